@@ -8,6 +8,9 @@ from .backend.comparison.compare import compare as compare
 from .backend.comparison.fit import fit_settings as fit_settings
 from .backend.comparison.settings import CompareSettings as CompareSettings
 from .backend.errors import InputError as InputError
+from .backend.finding.calibrate import calibrate as calibrate
+from .backend.finding.measure import measure as measure
+from .backend.groups.compare import compare_groups as compare_groups
 from .backend.image import Image as Image
 from .backend.moran.local import local_moran as local_moran
 from .backend.moran.segment import segment as segment
@@ -15,8 +18,11 @@ from .backend.moran.settings import SegmentSettings as SegmentSettings
 from .backend.results.annotation import Annotation as Annotation
 from .backend.similarity.settings import SimilaritySettings as SimilaritySettings
 from .backend.similarity.similarity import similarity as similarity
+from .backend.tracking.settings import TrackSettings as TrackSettings
+from .backend.tracking.track import track as track
 from .batch.large import analyse_in_chunks as analyse_in_chunks
 from .batch.recipe import Recipe as Recipe
+from .batch.results import open_results as open_results
 from .batch.run import run_batch as run_batch
 from .io.annotations.read import read_annotation as read_annotation
 from .io.images.read import read_image as read_image

@@ -55,7 +55,7 @@ def test_the_controls_named_in_bold_exist(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = {file for file, _ in links(ROOT / "README.md")}
+    listed = {file for page in (ROOT / "README.md", DOCS / "columns.md") for file, _ in links(page)}
     assert set(DOCS.rglob("*.md")) <= listed
 
 

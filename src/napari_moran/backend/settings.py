@@ -82,6 +82,8 @@ class Settings:
 
     # The subcommand, and the name in a settings file.
     analysis: ClassVar[str]
+    # Names that older settings files hold, and that no longer mean anything.
+    retired: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
         for name, spec in self.specs().items():

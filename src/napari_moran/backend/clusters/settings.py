@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from napari_moran.backend.errors import InputError
-from napari_moran.backend.settings import SourceSettings, setting
+from napari_moran.backend.finder_settings import FinderSettings
+from napari_moran.backend.settings import setting
 
 MIN_SPOT_SIZE = 1.0
 MAX_SPOT_SIZE = 64.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class DetectSettings(SourceSettings):
+class DetectSettings(FinderSettings):
     """How `detect_clusters` finds clusters."""
 
     analysis: ClassVar[str] = "detect"

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from napari_moran.backend.settings import SourceSettings, setting
+from napari_moran.backend.finder_settings import FinderSettings
+from napari_moran.backend.settings import setting
 
 # The paper's best order is a quarter of the objects' diameter.
 DIAMETER_PER_ORDER = 4
@@ -11,7 +12,7 @@ MAX_ORDER = 64
 
 
 @dataclass(frozen=True, kw_only=True)
-class SegmentSettings(SourceSettings):
+class SegmentSettings(FinderSettings):
     """How `segment` finds objects."""
 
     analysis: ClassVar[str] = "segment"

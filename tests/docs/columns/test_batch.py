@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import pandas as pd
+
+
+def test_batch(command, check, listed, automatic):
+    lines = [
+        "segment stack.tif --axes ZYX --pixel-size-um 0.3 --z-step-um 0.5",
+        "segment stack.tif --axes ZYX --stack each",
+        "detect movie.tif --stack each",
+        "compare annotated",
+        "colocalize pairs --pair _post _pre --draws 19",
+    ]
+    for number, line in enumerate(lines):
+        command(f"napari-moran {line} -o out{number}")
+
+    def written(name):
+        return [pd.read_csv(path) for path in Path().glob(f"out*/{name}.csv")]
+
+    origin = listed["Where a row comes from"]
+    # Colocalization's own summary is checked above.
+    related = [table.filter(regex="^(?!first_|second_)") for table in written("summary")]
+    shared = origin, automatic, listed["Scores"], listed["Colocalization of an image"]
+    check("Summary of a batch", related, *shared)
+    objects = listed["Objects"], listed["Associated objects"]
+    check("Objects of a batch", written("objects"), origin, *objects)
+    others = [*written("cells"), *written("matches"), *written("overlaps")]
+    own = listed["Cells"], listed["Matches"], listed["Pairs"]
+    check("Where a row comes from", [*others, origin & set().union(*written("summary"))], *own)
