@@ -34,6 +34,15 @@ class Image:
     stored_step
         The steps by which Fiji measures this file, in the file's own unit, believable or not.
         Tables made in Fiji are read with them or, if there are none, with `spacing_um`.
+    times_s
+        When each frame was taken, in seconds after the first; empty if that is not known.
+        With no T axis they belong to the slices, as which many movies are saved.
+    time_source
+        Where the times came from, in the user's words.
+    bit_depth
+        The bits that the camera or detector filled, where the file states them.
+    exposures_ms
+        The exposure of each channel, where the file states them all.
     """
 
     data: Any
@@ -44,6 +53,10 @@ class Image:
     channel_names: tuple[str, ...] = ()
     name: str = ""
     stored_step: Mapping[str, float] = field(default_factory=dict)
+    times_s: tuple[float, ...] = ()
+    time_source: str = ""
+    bit_depth: int | None = None
+    exposures_ms: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         axes = "".join(self.axes or "YX").upper()
