@@ -21,6 +21,7 @@ T = TypeVar("T")
 _LEAST_BAND = 1 << 15
 # NaNs and infinities keep their meaning; sums may be reordered, which lets loops vectorise.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_thread_limit: int | None = None
 
 
 def kernel(function: F) -> F:
@@ -33,8 +34,16 @@ def kernel(function: F) -> F:
 
 
 def thread_count() -> int:
-    """Return how many threads an analysis uses; `cv2.setNumThreads` limits ours too."""
-    return max(1, cv2.getNumThreads())
+    """Return how many threads an analysis uses."""
+    return _thread_limit or max(1, cv2.getNumThreads())
+
+
+def limit_threads(count: int | None) -> None:
+    """Let analyses use so many threads; None lifts the limit."""
+    global _thread_limit
+    _thread_limit = count
+    # OpenCV's macOS wheels ignore every limit but 0, which switches their threads off.
+    cv2.setNumThreads(-1 if count is None else 0 if count == 1 else count)
 
 
 def in_bands(work: Callable[[int, int], T], length: int, pixels_each: int = _LEAST_BAND) -> list[T]:

@@ -4,8 +4,10 @@ import cv2
 import numpy as np
 from scipy import ndimage as ndi
 
-from napari_moran.backend.compiled import in_bands, kernel
+from napari_moran.backend.compiled import kernel
 from napari_moran.backend.image import Array
+
+_BLOCK = 1 << 15
 
 
 def label_pieces(mask: Array, *, diagonal: bool = True) -> tuple[Array, int]:
@@ -21,7 +23,7 @@ def label_pieces(mask: Array, *, diagonal: bool = True) -> tuple[Array, int]:
 def label_sizes(labels: Array, count: int) -> Array:
     """Return the number of pixels of labels 1 to `count`."""
     sizes = np.zeros(count + 1, np.int64)
-    _count(labels.reshape(-1), sizes)
+    _count(np.require(labels, np.int32, "CW").reshape(-1), sizes)
     return sizes[1:]
 
 
@@ -33,20 +35,16 @@ def keep_labels(labels: Array, keep: Array) -> Array:
 
 
 def relabel(labels: Array, numbers: Array) -> Array:
-    """Return `numbers[labels]`, several times faster."""
+    """Return `numbers[labels]`, in blocks whose indices stay in the processor's cache."""
     old, new = labels.reshape(-1), np.empty(labels.size, numbers.dtype)
-    in_bands(lambda start, stop: _look_up(old[start:stop], numbers, new[start:stop]), old.size, 1)
+    for start in range(0, old.size, _BLOCK):
+        block = slice(start, start + _BLOCK)
+        numbers.take(old[block], out=new[block], mode="clip")
     return new.reshape(labels.shape)
 
 
 @kernel
 def _count(labels: Array, sizes: Array) -> None:
     for label in labels:
-        if label:
+        if 0 < label < len(sizes):
             sizes[label] += 1
-
-
-@kernel
-def _look_up(labels: Array, numbers: Array, out: Array) -> None:
-    for at in range(labels.size):
-        out[at] = numbers[np.uint64(labels[at])]

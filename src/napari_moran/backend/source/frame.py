@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,6 +14,14 @@ _KEPT_TYPES = tuple(np.dtype(kind) for kind in (np.uint8, np.uint16, np.float32,
 # A lone pixel this many times further out than the others' range is no measurement.
 _WILD = 2000
 _SAMPLES = 4096
+
+
+class Whole(NamedTuple):
+    """The frame that a chunk was cut from: its shape, how many pixels exist, and their extremes."""
+
+    shape: tuple[int, ...]
+    existing: int
+    limits: tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +40,8 @@ class Frame:
         The step along each axis, in pixel widths.
     index
         The frame's place in its stack; empty for a single frame.
+    whole
+        For a chunk, the frame that it is part of.
     """
 
     pixels: Array
@@ -38,6 +49,7 @@ class Frame:
     regions: Array | None
     aspect: tuple[float, ...]
     index: tuple[int, ...] = ()
+    whole: Whole | None = None
 
     @classmethod
     def of(
@@ -46,7 +58,8 @@ class Frame:
         """Convert pixels of any type, byte order and layout, with no loss."""
         native = pixels.dtype.newbyteorder("=")
         if native not in _KEPT_TYPES:
-            native = np.dtype(np.float32 if native.itemsize <= 2 else np.float64)
+            whole = native.kind in "iu" and -(2**24) <= pixels.min() <= pixels.max() <= 2**24
+            native = np.dtype(np.float32 if whole or native.itemsize <= 2 else np.float64)
         pixels = np.ascontiguousarray(pixels, native)
         valid = None if regions is None else np.ascontiguousarray(regions > 0)
         if native.kind == "f" and not (finite := np.isfinite(pixels)).all():
@@ -84,8 +97,15 @@ class Frame:
         return self.pixels.size if self.valid is None else int(np.count_nonzero(self.valid))
 
     @cached_property
+    def floats(self) -> Array:
+        """The pixels as float32, unless they are float64: kernels compile once for each type."""
+        return np.require(self.pixels, np.promote_types(self.pixels.dtype, np.float32), "W")
+
+    @cached_property
     def limits(self) -> tuple[float, float]:
-        """The lowest and highest value that exists; zeros if none does."""
+        """The lowest and highest value that exists in the whole frame; zeros if none does."""
+        if self.whole:
+            return self.whole.limits
         if self.valid is None:
             low, high, _, _ = cv2.minMaxLoc(as_rows(self.pixels))
             return low, high

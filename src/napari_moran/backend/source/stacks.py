@@ -12,7 +12,7 @@ from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.settings import SourceSettings
 from napari_moran.backend.source.channels import Channel, choose_channel
 from napari_moran.backend.source.frame import Frame
-from napari_moran.backend.source.regions import region_for
+from napari_moran.backend.source.regions import Regions, regions_for
 
 Index = tuple[int, ...]
 Box = tuple[slice, ...]
@@ -34,8 +34,13 @@ class Stack:
     maximum: bool
     frame_axes: str
     spacing_um: dict[str, float]
-    region: Array | None
+    regions: Regions | None
     tamed: bool
+
+    @property
+    def region(self) -> Array | None:
+        """The regions' labels."""
+        return None if self.regions is None else self.regions.labels
 
     @property
     def axes(self) -> str:
@@ -136,8 +141,6 @@ def plan_stack(image: Any, settings: SourceSettings, region: Any = None) -> Stac
     elif mode == "auto" and settings.averages_time and "T" in extra:
         projected = "T"
     stepped = "".join(axis for axis in extra if axis not in (*fixed, *frame_axes, projected))
-    if region is not None:
-        region = region_for(region, image, extra, stepped + frame_axes, fixed)
     return Stack(
         image,
         choose_channel(image, settings.channel),
@@ -147,9 +150,9 @@ def plan_stack(image: Any, settings: SourceSettings, region: Any = None) -> Stac
         mode == "max",
         frame_axes,
         _spacing(image, settings),
-        region,
+        None if region is None else regions_for(region, image, stepped + frame_axes, fixed),
         # The papers' methods take every pixel as it is.
-        getattr(settings, "method", "published") != "published",
+        getattr(settings, "method", None) != "published",
     )
 
 

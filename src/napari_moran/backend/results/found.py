@@ -1,0 +1,52 @@
+"""What a method finds in one frame, before it is measured."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from napari_moran.backend.image import Array
+
+Columns = dict[str, Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """A method's objects.
+
+    Attributes
+    ----------
+    labels, count
+        int32, from 1 to `count` with none empty.
+    columns
+        What only the method knows of each object: its `score`, or a more exact centre.
+    chosen
+        What the method measured on this frame, such as its noise.
+    searched
+        Where objects were sought, if that is not simply every pixel that exists.
+    cells
+        The cells' labels, if the method outlined them itself.
+    clutter, outside
+        How many clear peaks were left out for lying under the level, or outside the cells.
+    by_chance
+        How many objects noise alone would give.
+    steps
+        The image after each step of a published method.
+    """
+
+    labels: Array
+    count: int
+    columns: Columns = field(default_factory=dict)
+    chosen: Mapping[str, float | bool] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+    searched: Array | None = None
+    cells: Array | None = None
+    clutter: int = 0
+    outside: int = 0
+    by_chance: float = 0.0
+    steps: Mapping[str, Array] = field(default_factory=dict)
+
+    @classmethod
+    def nothing(cls, shape: tuple[int, ...]) -> "Found":
+        """Return no objects in a frame of this shape."""
+        return cls(np.zeros(shape, np.int32), 0)
