@@ -12,19 +12,15 @@ from napari_moran import __version__
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.settings import Settings, SourceSettings, Spec
 from napari_moran.backend.similarity.settings import SimilaritySettings
-from napari_moran.batch.recipe import FINDERS, RELATIONS, Recipe
+from napari_moran.batch.analyses.table import ANALYSES, FINDERS, SIDES
+from napari_moran.batch.recipe import Recipe
 from napari_moran.batch.time_left import TimeLeft
 
 S = TypeVar("S", bound=Settings)
 
 DONE, SOME_FAILED, REFUSED, INTERRUPTED = 0, 1, 2, 130
-_COMMANDS = {
-    "segment": "Find and measure objects by Local Moran's I.",
-    "detect": "Outline the cells in TIRF images, and find their clusters.",
-    "rank": "Rank cells by how alike their clusters are.",
-    "compare": "Score the objects found against the annotation beside each image.",
-    "colocalize": "Find which objects of one channel sit on those of another.",
-}
+_COMMANDS = {name: each.purpose for name, each in ANALYSES.items()}
+_COMMANDS["rank"] = "Rank cells by how alike their clusters are."
 _STATUS = (
     "Exit status: 0 if all went well, 1 if some images could not be analysed, "
     "2 if the run was refused or could not be finished, 130 if it was interrupted."
@@ -39,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if not words or words[0] not in _COMMANDS:
             return _open(words)
-        return (_rank if words[0] == "rank" else _batch)(words[0], words[1:], terminal)
+        return (_batch if words[0] in ANALYSES else _rank)(words[0], words[1:], terminal)
     except (InputError, OSError) as error:
         terminal.complain(f"napari-moran: {error}")
         return REFUSED
@@ -74,22 +70,21 @@ def _batch(command: str, words: list[str], terminal: "_Terminal") -> int:
     _add_choice_of_settings(chooser, command)
     recipe = _saved_recipe(command, chooser.parse_known_args(words)[0])
     parser = _parser(command)
-    _add_batch_options(parser, command)
-    finders = [recipe.finder, recipe.second or recipe.finder]
-    offered = _add_flags(parser, [each for each in (recipe.relation, *finders) if each])
+    _add_batch_options(parser, recipe)
+    offered = _add_flags(parser, [*recipe.steps[1:], *recipe.finders])
     given = parser.parse_intermixed_args(words)
 
     values = {name: value for name, value in vars(given).items() if name in offered}
     changes = {name: value for name in recipe.files if (value := vars(given).get(name)) is not None}
-    if recipe.relation:
-        own = {name: values.pop(name) for name in recipe.relation.specs() if name in values}
-        changes["relation"] = _changed([recipe.relation], own)[0]
-    finders = _changed(finders, values)
-    if command == "colocalize":
-        if given.channels:
-            finders = [f.replace(channel=c) for f, c in zip(finders, given.channels, strict=True)]
-        changes["second"] = finders[1]
-    recipe = replace(recipe, finder=finders[0], **changes)
+    later = [
+        _changed([step], {name: values.pop(name) for name in step.specs() if name in values})[0]
+        for step in recipe.steps[1:]
+    ]
+    finders = _changed(recipe.finders, values)
+    if channels := vars(given).get("channels"):
+        finders = [f.replace(channel=c) for f, c in zip(finders, channels, strict=True)]
+    second = finders[1] if finders[1:] else None
+    recipe = replace(recipe, steps=(finders[0], *later), second=second, **changes)
 
     from napari_moran.batch.run import run_batch
 
@@ -162,18 +157,19 @@ def _parser(command: str) -> argparse.ArgumentParser:
 def _add_choice_of_settings(parser: argparse.ArgumentParser, command: str) -> None:
     add = parser.add_argument
     add("--settings", metavar="FILE", help="Saved by a dock or by a run; flags override it.")
-    if command in RELATIONS:
+    analysis = ANALYSES.get(command)
+    if analysis and analysis.after:
         add("--using", choices=FINDERS, help="How objects are found, and so which flags there are.")
-    for role in ("first", "second") if command == "colocalize" else ():
+    for role in SIDES if analysis and analysis.channels == 2 else ():
         add(f"--{role}-settings", metavar="FILE", help=f"How the {role} channel is analysed.")
 
 
-def _add_batch_options(parser: argparse.ArgumentParser, command: str) -> None:
+def _add_batch_options(parser: argparse.ArgumentParser, recipe: Recipe) -> None:
     add = parser.add_argument
-    if command == "compare":
+    if recipe.annotated:
         usual = "By default NAME.mask.tif, NAME.roi, NAME.zip, NAME.points.csv or the like"
         add("--annotation", metavar="FILE", help=f'{usual}; "{{name}}.*.zip" is several observers.')
-    if command == "colocalize":
+    if recipe.takes_pair:
         two = {"nargs": 2, "metavar": ("FIRST", "SECOND")}
         add("--channels", **two, help="Needed if a file has more than two.")  # type: ignore[arg-type]
         add("--pair", **two, help="What tells two files apart, as in _pre _post.")  # type: ignore[arg-type]
@@ -184,17 +180,14 @@ def _add_batch_options(parser: argparse.ArgumentParser, command: str) -> None:
 
 def _saved_recipe(command: str, given: argparse.Namespace) -> Recipe:
     using = vars(given).get("using")
-    if given.settings:
-        recipe = Recipe.load(given.settings, command)
-    else:
-        relation = RELATIONS[command]() if command in RELATIONS else None
-        recipe = Recipe(FINDERS.get(command, FINDERS["segment"])(), relation)
+    analysis = ANALYSES[command]
+    recipe = Recipe(*filter(None, [analysis.after, analysis.settings()]))
+    recipe = Recipe.load(given.settings, command) if given.settings else recipe
     if using and using != recipe.finder.analysis:
-        recipe = replace(recipe, finder=FINDERS[using](), second=None)
+        recipe = replace(recipe, steps=(FINDERS[using](), *recipe.steps[1:]), second=None)
     if path := vars(given).get("first_settings"):
-        recipe = replace(
-            recipe, finder=Recipe.load(path).finder, second=recipe.second or recipe.finder
-        )
+        steps = Recipe.load(path).finder, *recipe.steps[1:]
+        recipe = replace(recipe, steps=steps, second=recipe.finders[1])
     if path := vars(given).get("second_settings"):
         recipe = replace(recipe, second=Recipe.load(path).finder)
     return recipe

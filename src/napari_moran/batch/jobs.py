@@ -10,11 +10,12 @@ from itertools import count
 from pathlib import Path
 
 from napari_moran.backend.errors import InputError
+from napari_moran.batch.analyses.table import ENDINGS
 from napari_moran.batch.companions import named_files, paired, usual_annotations
 from napari_moran.batch.inputs import Listing
 from napari_moran.batch.recipe import NAME, Recipe
 from napari_moran.io.images.read import ImageFile, image_stem
-from napari_moran.io.results.folder import file_names, stamp
+from napari_moran.io.results.folder import stamp
 
 _FORBIDDEN = re.compile(r'[\x00-\x1f<>:"/\\|?*\ud800-\udfff]')
 _LONGEST_NAME = 200  # bytes, which leaves room for our endings
@@ -114,7 +115,7 @@ def plan_jobs(
     def completed(job: Job, names: list[str]) -> Job:
         image = job.paths[0]
         try:
-            marks = annotations(image, names) if recipe.analysis == "compare" else ()
+            marks = annotations(image, names) if recipe.annotated else ()
             regions = _beside(recipe.region, image, names, "region") if recipe.region else ()
             if len(regions) > 1:
                 raise InputError(f"{len(regions)} files fit the region's name; keep one of them.")
@@ -182,6 +183,6 @@ def _distinct(jobs: list[Job]) -> Iterator[Job]:
     for job in jobs:
         base = job.name + (job.paths[0].suffix[:8] if uses[key(job.name)] > 1 else "")
         names = (f"{base} ({number})" if number > 1 else base for number in count(1))
-        name = next(name for name in names if taken.isdisjoint(map(key, file_names(name))))
-        taken.update(map(key, file_names(name)))
+        name = next(name for name in names if taken.isdisjoint(key(name + e) for e in ENDINGS))
+        taken.update(key(name + ending) for ending in ENDINGS)
         yield replace(job, name=name)

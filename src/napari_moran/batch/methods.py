@@ -5,49 +5,13 @@ from typing import Any
 
 from napari_moran import __version__
 from napari_moran.backend.settings import Settings, SourceSettings, Spec
+from napari_moran.batch.analyses.table import ANALYSES, PAPERS, SIDES
 from napari_moran.batch.recipe import Recipe
 from napari_moran.io.results.folder import Record
 from napari_moran.io.results.report import Methods
 from napari_moran.io.wording import rounded
 
-TITLES = {
-    "segment": "Moran segmentation",
-    "detect": "TIRF cluster detection",
-    "compare": "Comparison with annotations",
-    "colocalize": "Colocalization",
-}
-_PAPERS = {
-    "Dávid et al. (2024)": (
-        "Dávid et al. (2024). A novel image segmentation method based on spatial autocorrelation "
-        "identifies A-type potassium channel clusters in the thalamus. eLife.",
-        "10.7554/eLife.89361",
-    ),
-    "Hattori et al. (2024)": (
-        "Hattori et al. (2024). SimMolCC: A similarity of automatically detected bio-molecule "
-        "clusters between fluorescent cells. Applied Sciences 14, 7958.",
-        "10.3390/app14177958",
-    ),
-}
-_WAYS = {
-    ("segment", "published"): "were segmented by Local Moran's I as in Dávid et al. (2024)",
-    ("segment", "refined"): (
-        "were segmented by a refinement of the Local Moran's I method of Dávid et al. (2024) "
-        "that tests against the local background and limits the false objects per image"
-    ),
-    ("detect", "published"): "were detected by the five steps of Hattori et al. (2024)",
-    ("detect", "adaptive"): (
-        "were detected as peaks of a scale-matched filter above the local background, each with "
-        "its own outline, in place of the fixed steps of Hattori et al. (2024)"
-    ),
-}
-_RELATIONS = {
-    "compare": "They were matched one to one with the annotation of each image",
-    "colocalize": (
-        "Objects were classed by their association with those of the other channel, following "
-        "Dávid et al. (2024), and the associated share was tested against random placements "
-        "that keep the objects' shapes"
-    ),
-}
+TITLES = {name: each.title for name, each in ANALYSES.items()}
 # Settings that count only under some values of another.
 _READ_ONLY_BY = {
     "iou": ("match", ("iou", "circles")),
@@ -55,7 +19,6 @@ _READ_ONLY_BY = {
     "radius": ("match", ("circles",)),
     "min_overlap_percent": ("association", ("overlap",)),
 }
-_SUBJECTS = {"first": "Objects in the first channel", "second": "Objects in the second channel"}
 
 
 def methods(recipe: Recipe, records: Sequence[Record]) -> Methods:
@@ -63,9 +26,8 @@ def methods(recipe: Recipe, records: Sequence[Record]) -> Methods:
     count = f"{len(records):,} images were" if len(records) != 1 else "One image was"
     sentences = [f"{count} analysed with napari-moran {__version__}."]
     for role, asked in recipe.roles.items():
-        what = _RELATIONS.get(role) or (
-            f"{_SUBJECTS.get(role, 'Objects')} {_WAYS[asked.analysis, asked.as_dict()['method']]}"
-        )
+        what = ANALYSES[asked.analysis].sentence(asked).rstrip(".")
+        what += f" in the {role} channel" * (role in SIDES)
         used = [record.used["settings"][role] for record in records]
         sentences.append(f"{what} ({'; '.join(_values(asked, used))}).")
     if recipe.region:
@@ -75,7 +37,7 @@ def methods(recipe: Recipe, records: Sequence[Record]) -> Methods:
         known = "" if len(sizes) == len(records) else f" in the {len(sizes)} images that state it"
         sentences.append(f"The pixel size was {_span(sizes)} µm{known}.")
     text = " ".join(sentences)
-    return Methods(text, [paper for cited, paper in _PAPERS.items() if cited in text])
+    return Methods(text, [paper for cited, paper in PAPERS.items() if cited in text])
 
 
 def _values(asked: Settings, used: list[dict[str, Any]]) -> list[str]:

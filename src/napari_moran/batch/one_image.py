@@ -16,7 +16,7 @@ def run_job(recipe: Recipe, folder: ResultFolder, job: Job, progress: Progress =
     Only a failure to write is raised, since it would befall all other images too.
     """
     # Only a worker waits for these imports, not the process that hands out the jobs.
-    from napari_moran.batch.analyses import analyse
+    from napari_moran.batch.steps import analyse
     from napari_moran.batch.storing import store
 
     if not folder.claimed:

@@ -1,40 +1,33 @@
 """What a batch does with each image. Quick to import, like the settings that it holds."""
 
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
-from napari_moran.backend.clusters.settings import DetectSettings
-from napari_moran.backend.colocalization.settings import ColocalizeSettings
-from napari_moran.backend.comparison.settings import CompareSettings
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finders import Finder
-from napari_moran.backend.moran.settings import SegmentSettings
 from napari_moran.backend.settings import Settings
+from napari_moran.batch.analyses.table import ANALYSES, FINDERS, SIDES
 
-Relation = CompareSettings | ColocalizeSettings
+if TYPE_CHECKING:
+    from napari_moran.backend.image import Image
 
-FINDERS: dict[str, type[Finder]] = {"segment": SegmentSettings, "detect": DetectSettings}
-RELATIONS: dict[str, type[Relation]] = {
-    "compare": CompareSettings,
-    "colocalize": ColocalizeSettings,
-}
 # In the name of a file beside each image, this stands for the image's own name.
 NAME = "{name}"
+RELATIONS = ANALYSES.keys() - FINDERS.keys()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Recipe:
     """How objects are found in each image, and what is then done with them.
 
     Parameters
     ----------
-    finder
-        `SegmentSettings` or `DetectSettings`.
-    relation
-        `CompareSettings` to score the objects against annotations, or `ColocalizeSettings`
-        to relate them to those of a second channel.
+    *steps
+        `SegmentSettings` (the default) or `DetectSettings`, which find and keep objects, and
+        then the settings of what follows, such as `CompareSettings` or `ColocalizeSettings`.
+        The first two may be named `finder` and `relation`.
     second
         How the second channel's objects are found; by default like the first's.
     pair
@@ -46,22 +39,28 @@ class Recipe:
         One ROI file or mask for all images, or one beside each, as in "{name}.cell.roi".
     """
 
-    finder: Finder = field(default_factory=SegmentSettings)
-    relation: Relation | None = None
-    _: KW_ONLY
+    steps: tuple[Settings, ...]
     second: Finder | None = None
     pair: tuple[str, str] | None = None
     annotation: str | None = None
     region: str | None = None
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.finder, Finder) or not isinstance(self.second, Finder | None):
+    def __init__(self, *steps: Settings | None, **options: Any) -> None:
+        first, *later = options.pop("steps", steps) or [None]
+        later = [options.pop("relation")] if "relation" in options else later
+        steps = (options.pop("finder", first) or FINDERS["segment"](), *filter(None, later))
+        if unknown := options.keys() - self.__dataclass_fields__.keys():
+            raise TypeError(f"A Recipe has no {unknown.pop()}.")
+        vars(self).update(options, steps=steps)
+        names = [getattr(step, "analysis", "") for step in steps[1:]]
+        if len(names) > len(set(names) & ANALYSES.keys() - FINDERS.keys()):
+            kinds = ", ".join(each.settings.__name__ for each in ANALYSES.values() if each.after)
+            raise InputError(f"After finding objects, a recipe takes at most one each of {kinds}.")
+        if not all(getattr(each, "analysis", "") in FINDERS for each in self.finders):
             raise InputError("Give the way to find objects as SegmentSettings or DetectSettings.")
-        if not isinstance(self.relation, Relation | None):
-            raise InputError("Give the relation as CompareSettings or ColocalizeSettings.")
-        if self.analysis != "colocalize" and (self.second or self.pair):
+        if (self.second or self.pair) and not self.takes_pair:
             raise InputError("A second channel needs ColocalizeSettings as the relation.")
-        if self.analysis != "compare" and self.annotation:
+        if self.annotation and not self.annotated:
             raise InputError("An annotation needs CompareSettings as the relation.")
         if self.pair is not None:
             words = tuple(self.pair) if isinstance(self.pair, list | tuple) else ()
@@ -76,17 +75,48 @@ class Recipe:
             object.__setattr__(self, name, text or None)
 
     @property
+    def finder(self) -> Finder:
+        """The first step."""
+        return cast(Finder, self.steps[0])
+
+    @property
+    def relation(self) -> Settings | None:
+        """The last step, unless it is the first."""
+        return self.steps[-1] if self.steps[1:] else None
+
+    @property
     def analysis(self) -> str:
         """The subcommand that this recipe belongs to."""
-        return (self.relation or self.finder).analysis
+        return self.steps[-1].analysis
+
+    @property
+    def takes_pair(self) -> bool:
+        """Whether two channels are analysed."""
+        return any(ANALYSES[step.analysis].channels == 2 for step in self.steps[1:])
+
+    @property
+    def annotated(self) -> bool:
+        """Whether each image needs an annotation."""
+        return any(ANALYSES[step.analysis].annotated for step in self.steps[1:])
+
+    @property
+    def finders(self) -> list[Finder]:
+        """How each channel's objects are found."""
+        return [self.finder, self.second or self.finder][: 1 + self.takes_pair]
 
     @property
     def roles(self) -> dict[str, Settings]:
         """All the settings, by their name in a settings file."""
-        if isinstance(self.relation, ColocalizeSettings):
-            second = self.second or self.finder
-            return {"first": self.finder, "second": second, "colocalize": self.relation}
-        return {each.analysis: each for each in (self.finder, self.relation) if each}
+        names = SIDES if self.takes_pair else [self.finder.analysis]
+        found = dict(zip(names, self.finders, strict=True))
+        return found | {step.analysis: step for step in self.steps[1:]}
+
+    def channels(self, images: Sequence["Image"]) -> list[tuple["Image", Finder]]:
+        """Return each channel to analyse with its settings, given a job's file or two."""
+        choose = ANALYSES[self.analysis].function("channels")
+        return (
+            choose(images, self.finders, self.steps[-1]) if choose else [(images[0], self.finder)]
+        )
 
     @property
     def files(self) -> dict[str, Any]:
@@ -97,28 +127,30 @@ class Recipe:
     @classmethod
     def of(cls, roles: Mapping[str, Any], analysis: str | None = None, **files: Any) -> "Recipe":
         """Make a recipe for `analysis` of settings named as in `roles`; the rest are defaults."""
-        analysis = analysis or next((name for name in RELATIONS if name in roles), None)
-        kind = FINDERS.get(analysis or "", Finder)
+        kind = FINDERS.get(analysis or "", tuple(FINDERS.values()))
         finders = {name: each for name, each in roles.items() if isinstance(each, kind)}
-        relation = None
-        if analysis in RELATIONS:
-            relation = roles.get(analysis) or RELATIONS[analysis]()
-        if not finders and (relation is None or analysis not in roles):
+        later = [each for each in roles.values() if each.analysis not in FINDERS]
+        if not finders and not any(analysis in (None, each.analysis) for each in later):
             raise InputError(
                 f"The settings are for {', '.join(roles) or 'another analysis'}; "
                 f"choose settings for {analysis or 'segment or detect'}."
             )
-        second = finders.pop("second", None) if analysis == "colocalize" else None
+        if analysis and analysis not in [each.analysis for each in later[-1:]]:
+            later = (
+                [] if analysis in FINDERS else [roles.get(analysis, ANALYSES[analysis].settings())]
+            )
+        bare = cls(None, *later)
+        second = finders.pop("second", None) if bare.takes_pair else None
         if len(finders) > 1:
             raise InputError(
                 f"The settings hold {' and '.join(finders)}; choose a file with one of them."
             )
         return cls(
-            next(iter(finders.values()), SegmentSettings()),
-            relation,
+            next(iter(finders.values()), ANALYSES[bare.analysis].after),
+            *later,
             second=second,
-            pair=files.get("pair") if analysis == "colocalize" else None,
-            annotation=files.get("annotation") if analysis == "compare" else None,
+            pair=files.get("pair") if bare.takes_pair else None,
+            annotation=files.get("annotation") if bare.annotated else None,
             region=files.get("region"),
         )
 
@@ -127,7 +159,7 @@ class Recipe:
         """Read settings that a dock saved, or a run's settings.json."""
         from napari_moran.io.settings import load_all_settings, read_settings_file
 
-        roles = load_all_settings(path, *FINDERS.values(), *RELATIONS.values())
+        roles = load_all_settings(path, *(each.settings for each in ANALYSES.values()))
         stored = read_settings_file(path).get("files")
         files = stored if isinstance(stored, dict) else {}
         try:

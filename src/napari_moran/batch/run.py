@@ -11,13 +11,14 @@ from napari_moran.backend.chunks.limits import BYTES_PER_PIXEL, LARGEST_FRAME
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finders import Finder
 from napari_moran.backend.progress import Progress, silent
+from napari_moran.batch.analyses.table import ANALYSES, ENDINGS, TABLES
 from napari_moran.batch.inputs import Listing, Paths, find_images
 from napari_moran.batch.jobs import Job, Survey, plan_jobs, sources, survey
-from napari_moran.batch.methods import TITLES, methods
+from napari_moran.batch.methods import methods
 from napari_moran.batch.one_image import failure, run_job
 from napari_moran.batch.recipe import Recipe
 from napari_moran.batch.workers import CRASHED, ClusterWorkers, LocalWorkers, Workers
-from napari_moran.io.results.folder import SETTINGS, TABLES, Record, ResultFolder
+from napari_moran.io.results.folder import SETTINGS, Record, ResultFolder
 from napari_moran.io.results.joined import join_tables
 from napari_moran.io.results.report import write_report
 from napari_moran.io.settings import save_settings
@@ -101,7 +102,7 @@ def run_batch(
     if workers is not None and workers < 1:
         raise InputError(f"The number of workers must be at least 1, not {workers}.")
     recipe = _recipe(settings)
-    folder = ResultFolder(Path(out).expanduser().absolute())
+    folder = ResultFolder(Path(out).expanduser().absolute(), TABLES, ENDINGS)
     listing = find_images(inputs)
     named, passed_over = sources(listing, recipe)
     records: dict[str, Record] = {}
@@ -204,18 +205,17 @@ def _write_run_files(
     folder: ResultFolder, recipe: Recipe, listing: Listing, result: BatchResult
 ) -> None:
     records = result.images
-    for table in TABLES:
+    for table in dict.fromkeys(["summary", *(name for r in records for name in r.tables)]):
         having = [r for r in records if table in r.tables or table == "summary"]
-        if having:
-            parts = [folder.part(record.name, f"{table}.csv") for record in having]
-            join_tables(folder.path / f"{table}.csv", parts)
+        parts = [folder.part(record.name, f"{table}.csv") for record in having]
+        join_tables(folder.path / f"{table}.csv", parts)
     done = [record for record in records if not record.problem]
     images = {record.name: record.used for record in done}
     save_settings(folder.path / SETTINGS, recipe.roles, files=recipe.files, images=images)
     write_report(
         folder,
         records,
-        title=f"{TITLES[recipe.analysis]}: {listing.root.name}",
+        title=f"{ANALYSES[recipe.analysis].title}: {listing.root.name}",
         headline=result.describe(),
         methods=methods(recipe, done),
         passed_over=result.passed_over,

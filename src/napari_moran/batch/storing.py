@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from napari_moran.backend.source.stacks import Stack
-from napari_moran.batch.analyses import Analysed
+from napari_moran.batch.analyses.step import Analysed
 from napari_moran.batch.jobs import Job
 from napari_moran.batch.one_image import failure
 from napari_moran.batch.summaries import WHOLE

@@ -12,7 +12,6 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -22,15 +21,7 @@ from napari_moran.io.atomic import PARTIAL_PATTERN, WriteError, write_text
 
 FORMAT_VERSION = 1
 STATE = ".napari-moran"
-TABLES = ("summary", "objects", "cells", "matches", "overlaps")
 SETTINGS, REPORT = "settings.json", "report.html"
-_RUN_FILES = (SETTINGS, REPORT, *(f"{table}.csv" for table in TABLES))
-_ROLES = ("", ".first", ".second")
-_ENDINGS = (
-    *(role + kind for role, kind in product(_ROLES, (".labels.tif", ".RoiSet.zip"))),
-    *(f".{role}.labels.tif" for role in ("cells", "region", "outcomes")),
-    ".labels.zarr",
-)
 
 
 class Occupied(InputError):
@@ -78,11 +69,6 @@ class Record:
     used: dict[str, Any] = field(default_factory=dict)
 
 
-def file_names(name: str) -> list[str]:
-    """Return every file that may be written for the image of this name."""
-    return [name + ending for ending in _ENDINGS]
-
-
 def stamp(paths: Iterable[Path]) -> str:
     """Return a digest of the sizes and dates of some files, or of all that a folder holds."""
     digest = hashlib.blake2s(digest_size=8)
@@ -96,9 +82,16 @@ def stamp(paths: Iterable[Path]) -> str:
 
 @dataclass(frozen=True)
 class ResultFolder:
-    """The output folder of one run."""
+    """The output folder of one run, which may write these tables, and for each image files
+    that end so."""
 
     path: Path
+    tables: tuple[str, ...] = ()
+    endings: tuple[str, ...] = ()
+
+    def file_names(self, name: str) -> list[str]:
+        """Return every file that may be written for the image of this name."""
+        return [name + ending for ending in self.endings]
 
     @property
     def claimed(self) -> bool:
@@ -126,8 +119,10 @@ class ResultFolder:
     def forget(self, name: str) -> None:
         """Delete the files that an image's record lists, and then the record."""
         record = _read_record(self.part(name, "record.json"))
-        files = [self.path / file for file in file_names(name) if record and file in record.files]
-        parts = ["jpg", *(f"{table}.csv" for table in TABLES), "record.json"]
+        files = [
+            self.path / file for file in self.file_names(name) if record and file in record.files
+        ]
+        parts = ["jpg", *(f"{table}.csv" for table in self.tables), "record.json"]
         for path in (*files, *(self.part(name, end) for end in parts)):
             remove(path)
 
@@ -150,11 +145,14 @@ class ResultFolder:
             for name, (_, state) in images.items()
             if overwrite or not self.finished(name, state)
         ]
+        run_files = [SETTINGS, REPORT, *(f"{table}.csv" for table in self.tables)]
         stale = [each for each in records if overwrite or each.name not in images]
         ours = {file for record in records for file in record.files}
-        ours.update(file for name in earlier.get("unfinished", []) for file in file_names(name))
-        ours.update(_RUN_FILES if earlier else ())
-        at_stake = [*_RUN_FILES, *(file for name in waiting for file in file_names(name))]
+        ours.update(
+            file for name in earlier.get("unfinished", []) for file in self.file_names(name)
+        )
+        ours.update(run_files if earlier else ())
+        at_stake = [*run_files, *(file for name in waiting for file in self.file_names(name))]
         at_stake += [file for record in stale for file in record.files]
         there = [file for file in at_stake if os.path.lexists(self.path / file)]
         protected = {os.path.realpath(path) for path in inputs}
@@ -168,7 +166,7 @@ class ResultFolder:
                 raise Occupied(f"{self.path / foreign[0]} is there already, and not from this run")
         for record in stale:
             self.forget(record.name)
-        for file in _RUN_FILES if overwrite else ():
+        for file in run_files if overwrite else ():
             remove(self.path / file)
         for folder in {self.path, self.path / STATE, *((self.path / n).parent for n in images)}:
             for partial in folder.glob(PARTIAL_PATTERN):

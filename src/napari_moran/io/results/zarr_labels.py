@@ -3,15 +3,12 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array
-from napari_moran.io.images.formats import install_command
 
 # Each level of the pyramid is this many times coarser in Y and X, down to about this side.
 _STEP, _SMALLEST_SIDE = 4, 2048
@@ -36,11 +33,6 @@ class LabelPyramid:
         spacing_um: Mapping[str, float],
     ) -> "LabelPyramid":
         """Begin an OME-Zarr 0.5 label image that is all 0."""
-        if find_spec("zarr") is None:
-            raise InputError(
-                "The labels of so large an image are written as OME-Zarr, which needs an extra; "
-                f"install it with: {install_command('zarr>=3')}"
-            )
         import zarr
         from zarr.codecs import BloscCodec
 

@@ -1,0 +1,63 @@
+"""What each step of a recipe is given, and what it hands on.
+
+An analysis's file has the first of these functions, and may have the others:
+
+- `analyse(before, settings, task)` returns the `Analysed` so far with its own results.
+- `channels(images, finders, settings)` returns an (image, finder) for each channel to analyse.
+- `sample(before, settings, task)` returns what one image tells about the experiment, and
+  `calibrate(samples, settings)` makes of these the settings for all, and warnings.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from napari_moran.backend.finders import Finder
+from napari_moran.backend.image import Array
+from napari_moran.backend.progress import Progress
+from napari_moran.backend.results.objects import Objects
+from napari_moran.backend.settings import Settings
+from napari_moran.backend.source.stacks import Stack
+from napari_moran.io.results.overlay import Outlines
+
+
+@dataclass(frozen=True)
+class Task:
+    """One image: each channel to analyse with its settings, and the files that go with it.
+
+    Labels too large for the memory go to `zarr_path`; it is None if a later step needs them.
+    """
+
+    channels: Sequence[tuple[Stack, Finder]]
+    annotations: Sequence[Path]
+    zarr_path: Path | None
+    progress: Progress
+
+
+@dataclass(frozen=True)
+class Analysed:
+    """One image's results so far.
+
+    Attributes
+    ----------
+    found, maps
+        The objects and where they were sought, and further labels with the same axes, by
+        what their files' names end in.
+    figures
+        The numbers to plot, by title; the main result comes first.
+    pixels, outlines, detail
+        The frame that the overlay shows, what is drawn on it, and which part it is, if not all.
+    """
+
+    found: dict[str, tuple[Objects, Stack]]
+    tables: dict[str, pd.DataFrame]
+    used: dict[str, Settings]
+    finding: str
+    figures: dict[str, float]
+    warnings: Sequence[str]
+    pixels: Array
+    outlines: list[Outlines]
+    maps: dict[str, Array] = field(default_factory=dict)
+    detail: str = ""

@@ -1,0 +1,131 @@
+"""One record for each analysis, which the command, the batch and the Batch dock read.
+
+Quick to import: an analysis's code is only named here.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+
+from napari_moran.backend.clusters.settings import DetectSettings
+from napari_moran.backend.colocalization.settings import ColocalizeSettings
+from napari_moran.backend.comparison.settings import CompareSettings
+from napari_moran.backend.moran.settings import SegmentSettings
+from napari_moran.backend.settings import Settings
+
+# By the words that cite them: the reference and its DOI.
+PAPERS = {
+    "Dávid et al. (2024)": (
+        "Dávid et al. (2024). A novel image segmentation method based on spatial autocorrelation "
+        "identifies A-type potassium channel clusters in the thalamus. eLife.",
+        "10.7554/eLife.89361",
+    ),
+    "Hattori et al. (2024)": (
+        "Hattori et al. (2024). SimMolCC: A similarity of automatically detected bio-molecule "
+        "clusters between fluorescent cells. Applied Sciences 14, 7958.",
+        "10.3390/app14177958",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A step that a recipe can hold, and a subcommand.
+
+    Attributes
+    ----------
+    module
+        Its file in this folder, whose functions `step.py` describes.
+    wording
+        Its sentence for the methods paragraph, or one for each of its methods.
+    main
+        The column of the summary that is its main result.
+    tables, maps
+        What it adds to a result folder: TABLE.csv, and NAME.MAP.labels.tif.
+    after
+        How its objects are found by default; None if it finds them itself.
+    channels, annotated
+        How many channels it takes, and whether each image needs an annotation.
+    """
+
+    settings: type[Settings]
+    title: str
+    purpose: str
+    module: str
+    wording: str | Mapping[str, str]
+    main: str = "count"
+    tables: tuple[str, ...] = ("cells",)
+    maps: tuple[str, ...] = ("cells",)
+    after: Settings | None = None
+    channels: int = 1
+    annotated: bool = False
+
+    def function(self, name: str) -> Callable | None:
+        """Import a function of the analysis's file, if it has one of that name."""
+        return getattr(import_module(f"{__package__}.{self.module}"), name, None)
+
+    def sentence(self, settings: Settings) -> str:
+        """Say what was done; `PAPERS` has the works that this cites."""
+        wording = self.wording
+        return wording if isinstance(wording, str) else wording[settings.as_dict()["method"]]
+
+
+_RECORDS = (
+    Analysis(
+        SegmentSettings,
+        "Moran segmentation",
+        "Find and measure objects by Local Moran's I.",
+        "finding",
+        {
+            "published": "Objects were segmented by Local Moran's I as in Dávid et al. (2024).",
+            "refined": "Objects were segmented by a refinement of the Local Moran's I method of "
+            "Dávid et al. (2024) that tests against the local background.",
+        },
+    ),
+    Analysis(
+        DetectSettings,
+        "TIRF cluster detection",
+        "Outline the cells in TIRF images, and find their clusters.",
+        "finding",
+        {
+            "published": "Clusters were detected by the five steps of Hattori et al. (2024).",
+            "adaptive": "Clusters were detected as peaks of a scale-matched filter above the local "
+            "background, in place of the fixed steps of Hattori et al. (2024).",
+        },
+    ),
+    Analysis(
+        CompareSettings,
+        "Comparison with annotations",
+        "Score the objects found against the annotation beside each image.",
+        "comparing",
+        "They were matched one to one with the annotation of each image.",
+        main="f1",
+        tables=("matches",),
+        maps=("outcomes",),
+        after=SegmentSettings(),
+        annotated=True,
+    ),
+    Analysis(
+        ColocalizeSettings,
+        "Colocalization",
+        "Find which objects of one channel sit on those of another.",
+        "colocalizing",
+        "Objects were classed by their association with those of the other channel, following "
+        "Dávid et al. (2024), and the associated share was tested against random placements "
+        "that keep the objects' shapes.",
+        main="first_fraction",
+        tables=("overlaps",),
+        maps=("region",),
+        after=SegmentSettings(),
+        channels=2,
+    ),
+)
+ANALYSES = {each.settings.analysis: each for each in _RECORDS}
+FINDERS = {name: each.settings for name, each in ANALYSES.items() if each.after is None}
+TABLES = tuple(dict.fromkeys(["summary", "objects", *(n for a in _RECORDS for n in a.tables)]))
+SIDES = "first", "second"
+ENDINGS = (
+    *(s + kind for s in ("", ".first", ".second") for kind in (".labels.tif", ".RoiSet.zip")),
+    *dict.fromkeys(f".{name}.labels.tif" for each in _RECORDS for name in each.maps),
+    ".labels.zarr",
+)
