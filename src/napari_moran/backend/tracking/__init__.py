@@ -1,0 +1,1 @@
+"""Following spots through a movie, and what their tracks say."""
