@@ -16,7 +16,6 @@ class DetectSettings(FinderSettings):
     """How `detect_clusters` finds clusters."""
 
     analysis: ClassVar[str] = "detect"
-    averages_time: ClassVar[bool] = True
 
     method: str = setting(
         "adaptive",
@@ -42,8 +41,17 @@ class DetectSettings(FinderSettings):
         high=1,
         method="adaptive",
     )
-    outline_cells: bool = setting(
-        True, "Only in cells", "Outline each cell, and leave out the spots on the glass."
+    outline_cells: bool | None = setting(
+        None,
+        "Only in cells",
+        "Outline each cell, and leave out the spots on the coverslip.",
+        automatic=True,
+    )
+    average: bool | None = setting(
+        None,
+        "Average frames",
+        "Whether a movie is averaged; by default it is, unless its spots move.",
+        automatic=True,
     )
     level: float | None = setting(
         None,
@@ -108,6 +116,11 @@ class DetectSettings(FinderSettings):
         high=100,
         method="published",
     )
+
+    @property
+    def averages_time(self) -> bool:
+        """Whether a movie is averaged, unless `stack` says otherwise."""
+        return self.average is not False
 
     def __post_init__(self) -> None:
         super().__post_init__()
