@@ -1,0 +1,1 @@
+"""Comparing groups of images, with the replicate as the unit."""
