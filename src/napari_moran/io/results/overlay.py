@@ -1,5 +1,7 @@
-"""A small picture of an image with its objects outlined."""
+"""Pictures of an image with its objects outlined: a small one, and one to zoom into."""
 
+import base64
+import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,6 +11,7 @@ import numpy as np
 from napari_moran.backend.image import Array
 
 SIDE = 640
+CLOSE_UP_SIDE = 2048
 CYAN, YELLOW, MAGENTA = "#00e5ff", "#ffe500", "#ff4fd8"
 _SAMPLE = 1 << 16
 _JPEG = (
@@ -48,6 +51,32 @@ def overlay_jpeg(pixels: Array, outlines: Sequence[Outlines]) -> bytes:
         bgr = np.frombuffer(bytes.fromhex(colour[1:]), np.uint8)[::-1]
         picture[where] = picture[where] * (1 - opacity) + bgr * opacity
     return cv2.imencode(".jpg", picture, _JPEG)[1].tobytes()
+
+
+def close_up(pixels: Array, outlines: Sequence[Outlines]) -> bytes:
+    """Return JSON with the pixels at full size, and apart from them the outlines.
+
+    An outline is a picture of where a pixel's label differs from that on its left (85), above
+    it (170) or both, so that the report can draw thin lines at any zoom. Of a larger image, the
+    middle `CLOSE_UP_SIDE` pixels are kept.
+    """
+    shape = pixels.shape[-2:]
+    top, left = (max(0, (n - CLOSE_UP_SIDE) // 2) for n in shape)
+    box = (..., slice(top, top + CLOSE_UP_SIDE), slice(left, left + CLOSE_UP_SIDE))
+    plane = np.fmax.reduce(pixels[box]) if pixels.ndim == 3 else pixels[box]
+    drawn = []
+    for name, colour, labels in outlines:
+        flat = np.pad(labels[box].max(axis=0) if labels.ndim == 3 else labels[box], 1)
+        beside, above = flat[1:, 1:] != flat[1:, :-1], flat[1:, 1:] != flat[:-1, 1:]
+        edges = beside * np.uint8(85) + above * np.uint8(170)
+        drawn.append({"name": name, "colour": colour, "edges": _encoded(".png", edges)})
+    part = "" if plane.shape == shape else f"detail from y = {top}, x = {left}"
+    picture = _encoded(".jpg", _grey(plane), cv2.IMWRITE_JPEG_QUALITY, 85)
+    return json.dumps({"picture": picture, "outlines": drawn, "part": part}).encode()
+
+
+def _encoded(kind: str, picture: Array, *options: int) -> str:
+    return base64.b64encode(cv2.imencode(kind, picture, options)[1].tobytes()).decode()
 
 
 def _grey(plane: Array) -> Array:

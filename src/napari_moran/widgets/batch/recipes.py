@@ -9,8 +9,8 @@ from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_moran.backend.errors import InputError
-from napari_moran.batch.methods import TITLES
-from napari_moran.batch.recipe import FINDERS, RELATIONS, Recipe
+from napari_moran.batch.analyses.table import ANALYSES, FINDERS
+from napari_moran.batch.recipe import Recipe
 from napari_moran.widgets.batch.fields import text_field
 from napari_moran.widgets.shared.choice import Choice
 from napari_moran.widgets.shared.dock import Dock, open_docks
@@ -62,9 +62,9 @@ class RecipeChoice(QWidget):
         """The recipe as it is now."""
         recipe = self._stated()
         words = self._words[0].text().strip(), self._words[1].text().strip()
-        if recipe.analysis == "colocalize":
+        if recipe.takes_pair:
             recipe = replace(recipe, pair=words if any(words) else None)
-        if recipe.analysis == "compare":
+        if recipe.annotated:
             recipe = replace(recipe, annotation=self._annotation.text().strip())
         return replace(recipe, region=self.region.text().strip())
 
@@ -80,7 +80,7 @@ class RecipeChoice(QWidget):
         """List the docks that are open now, and show what the chosen one says."""
         docks = [each for each in open_docks(self._dock.viewer, Dock) if _is_source(each)]
         options: dict[Any, str] = {each: f"{each.title} dock" for each in docks}
-        options |= {kind: f"Defaults: {TITLES[name]}" for name, kind in FINDERS.items()}
+        options |= {kind: f"Defaults: {ANALYSES[name].title}" for name, kind in FINDERS.items()}
         options |= {self._file: self._file.name} if self._file else {}
         preferred = [self._chosen] if self._by_user else docks[-1:]
         self.source.offer(
@@ -109,7 +109,7 @@ class RecipeChoice(QWidget):
             return Recipe(source())
         settings: Any = source.settings
         roles = getattr(source, "all_settings", {settings.analysis: settings})
-        if settings.analysis in RELATIONS and len(roles) < 2 + (settings.analysis == "colocalize"):
+        if (analysis := ANALYSES[settings.analysis]).after and len(roles) <= analysis.channels:
             raise InputError(
                 f"A batch has to find the objects itself; in {source.title}, choose "
                 "images or the results of another dock."
@@ -121,14 +121,14 @@ class RecipeChoice(QWidget):
         self._chosen = source
         try:
             recipe = self._stated()
-            analysis, note = recipe.analysis, _departures(recipe)
+            note = _departures(recipe)
         except InputError as error:
-            analysis, note = "", str(error)
-        if source is not before and analysis == "colocalize" and isinstance(source, Dock):
+            recipe, note = Recipe(), str(error)
+        if source is not before and recipe.takes_pair and isinstance(source, Dock):
             self._show_pair(_pair_of(source))
         self._note.setText(note)
-        self._form.show_row(self._pair, analysis == "colocalize")
-        self._form.show_row(self._annotation, analysis == "compare")
+        self._form.show_row(self._pair, recipe.takes_pair)
+        self._form.show_row(self._annotation, recipe.annotated)
         self.changed.emit()
 
     def _show_files(self, recipe: Recipe) -> None:
@@ -142,7 +142,7 @@ class RecipeChoice(QWidget):
 
 
 def _is_source(dock: Dock) -> bool:
-    return dock.settings is not None and dock.settings.analysis in (*FINDERS, *RELATIONS)
+    return dock.settings is not None and dock.settings.analysis in ANALYSES
 
 
 def _departures(recipe: Recipe) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from napari_moran.backend.source.stacks import plan_stack
-from napari_moran.batch.recipe import FINDERS
+from napari_moran.batch.analyses.table import FINDERS
 from napari_moran.io.images.read import read_image
 from napari_moran.io.results.folder import Record
 from napari_moran.widgets.reader import LayerData, file_layers, image_layers
