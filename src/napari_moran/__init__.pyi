@@ -1,4 +1,3 @@
-from .backend.clusters.detect import detect_clusters as detect_clusters
 from .backend.clusters.settings import DetectSettings as DetectSettings
 from .backend.colocalization.bivariate import bivariate_moran as bivariate_moran
 from .backend.colocalization.colocalize import colocalize as colocalize
@@ -8,12 +7,14 @@ from .backend.comparison.compare import compare as compare
 from .backend.comparison.fit import fit_settings as fit_settings
 from .backend.comparison.settings import CompareSettings as CompareSettings
 from .backend.errors import InputError as InputError
+from .backend.finder_settings import MeasureSettings as MeasureSettings
 from .backend.finding.calibrate import calibrate as calibrate
+from .backend.finding.detect import detect_clusters as detect_clusters
 from .backend.finding.measure import measure as measure
+from .backend.finding.segment import segment as segment
 from .backend.groups.compare import compare_groups as compare_groups
 from .backend.image import Image as Image
 from .backend.moran.local import local_moran as local_moran
-from .backend.moran.segment import segment as segment
 from .backend.moran.settings import SegmentSettings as SegmentSettings
 from .backend.results.annotation import Annotation as Annotation
 from .backend.similarity.settings import SimilaritySettings as SimilaritySettings

@@ -13,10 +13,6 @@ Finder = SegmentSettings | DetectSettings
 
 def find_with(settings: Finder, image: Any, **options: Any) -> "Objects[Any]":
     """Call `segment` or `detect_clusters`."""
-    if isinstance(settings, DetectSettings):
-        from napari_moran.backend.clusters.detect import detect_clusters
+    from napari_moran.backend.finding.find import find_with
 
-        return detect_clusters(image, settings=settings, **options)
-    from napari_moran.backend.moran.segment import segment
-
-    return segment(image, settings=settings, **options)
+    return find_with(settings, image, **options)

@@ -126,6 +126,11 @@ class Settings:
         """Return a copy with some values changed; None makes a value automatic again."""
         return dataclasses.replace(self, **changes)
 
+    def without(self, *names: str) -> Self:
+        """Return a copy in which these settings, where it has them, are at their defaults."""
+        specs = self.specs()
+        return self.replace(**{name: specs[name].default for name in names if name in specs})
+
     def as_dict(self) -> dict[str, Any]:
         """Return the values by name, ready for JSON."""
         return {name: getattr(self, name) for name in self.specs()}
@@ -146,9 +151,6 @@ def _specs(cls: type) -> dict[str, Spec]:
 @dataclass(frozen=True, kw_only=True)
 class SourceSettings(Settings):
     """Which pixels of an image are analysed, and how large they are."""
-
-    # Whether a movie is averaged, unless `stack` says otherwise, or analysed frame by frame.
-    averages_time: ClassVar[bool] = False
 
     channel: str | None = setting(
         None,
@@ -179,6 +181,11 @@ class SourceSettings(Settings):
     z_step_um: float | None = setting(
         None, "Slice spacing", "Overrides the file's z step.", unit="µm", low=1e-6, high=1e6
     )
+
+    @property
+    def averages_time(self) -> bool:
+        """Whether a movie is averaged, unless `stack` says otherwise."""
+        return False
 
     def needed_by(self, name: str) -> tuple[str, str] | None:
         if name in ("z", "t") and self.stack != "plane":

@@ -31,4 +31,17 @@ class Stages:
         return self.reuse(stage, key, lambda: Stages(keep=self._keep))
 
 
+class Same:
+    """A key that is equal only for the very same object, such as an array."""
+
+    def __init__(self, value: object) -> None:
+        self._value = value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Same) and other._value is self._value
+
+    def __hash__(self) -> int:
+        return id(self._value)
+
+
 NO_REUSE = Stages(keep=False)

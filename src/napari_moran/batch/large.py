@@ -1,36 +1,33 @@
 """Analysing an image that is larger than memory, with its labels going to OME-Zarr."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import psutil
 
 from napari_moran.backend.chunks import limits
-from napari_moran.backend.chunks.find import find_in_chunks
-from napari_moran.backend.chunks.methods import why_not_in_chunks
-from napari_moran.backend.clusters.result import Clusters
+from napari_moran.backend.chunks.find import find_in_chunks, why_not_in_chunks
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finders import Finder
+from napari_moran.backend.finding.find import Search
 from napari_moran.backend.moran.settings import SegmentSettings
 from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.results.objects import Objects
-from napari_moran.backend.source.stacks import Stack, plan_stack
+from napari_moran.backend.source.stacks import ImageLike, Stack
 from napari_moran.io.atomic import atomic_path
 from napari_moran.io.images.read import read_image
 from napari_moran.io.results.zarr_labels import LabelPyramid
 
 
 def analyse_in_chunks(
-    image: Any,
+    image: ImageLike,
     path: str | Path,
     settings: Finder | None = None,
     *,
-    region: Any = None,
+    region: object = None,
     chunk_pixels: int | None = None,
-    client: Any = None,
+    client: object = None,
     progress: Progress = silent,
 ) -> Objects[Any]:
     """Segment an image, or detect its clusters, without ever holding it or its labels whole.
@@ -50,27 +47,28 @@ def analyse_in_chunks(
         Cut frames into chunks of about this size. By default only very large ones are cut.
     client
         A dask.distributed client to send the chunks to; by default this machine's cores.
+
+    Returns
+    -------
+    Objects
+        With lazy labels.
     """
     settings, path = settings or SegmentSettings(), Path(path).expanduser().absolute()
-    if cause := why_not_in_chunks(settings):
-        raise InputError(f"The image cannot be analysed in chunks, since {cause}.")
     if path.exists():
         raise InputError(f"{path} is there already; choose another name for the labels.")
-    stack = plan_stack(image, settings, region)
+    _refuse(settings)
+    search = Search.of(image, settings, region)
+    _refuse(search.settings)  # the calibration may have found cells to outline
+    stack = search.stack
     block = _block(stack, chunk_pixels or limits.CHUNK_PIXELS)
     layout = stack.axes, stack.shape, (1,) * len(stack.stepped) + block, stack.spacing_um
     with atomic_path(path) as partial:
+        labels: Any = LabelPyramid.create(partial, *layout)
         result = find_in_chunks(
-            stack,
-            settings,
-            LabelPyramid.create(partial, *layout),
-            block,
-            chunk_pixels=chunk_pixels,
-            client=client,
-            progress=progress,
+            search, labels, block, chunk_pixels=chunk_pixels, client=client, progress=progress
         )
-    result = replace(result, labels=read_image(path, lazy=True).data)
-    return _as_clusters(result, stack) if settings.analysis == "detect" else result
+    stored = read_image(path, lazy=True).data
+    return result.relabelled(stored, result.table).filtered()
 
 
 def needs_chunks(stack: Stack, settings: Finder, *, related: bool = False) -> bool:
@@ -90,12 +88,9 @@ def needs_chunks(stack: Stack, settings: Finder, *, related: bool = False) -> bo
     return not cause
 
 
-def _as_clusters(result: Objects[Any], stack: Stack) -> Clusters:
-    """Add what `detect_clusters` says of frames in which no cell is outlined."""
-    inside = np.broadcast_to(True if stack.region is None else stack.region > 0, stack.shape)
-    sizes = tuple({0: int(np.count_nonzero(inside[index]))} for index in stack.indices)
-    cells = np.broadcast_to(np.int32(0), stack.shape)
-    return Clusters(**vars(result), cells=cells, extras={}, sizes=sizes)
+def _refuse(settings: Finder) -> None:
+    if cause := why_not_in_chunks(settings):
+        raise InputError(f"The image cannot be analysed in chunks, since {cause}.")
 
 
 def _block(stack: Stack, chunk_pixels: int) -> tuple[int, ...]:

@@ -6,5 +6,5 @@ LARGEST_FRAME, CHUNK_PIXELS = 128_000_000, 16_000_000
 LARGEST_STACK = 512_000_000
 # What analysing and storing a frame in memory takes at most, and what each further frame adds.
 BYTES_PER_PIXEL, BYTES_PER_STORED_PIXEL = 48, 10
-# Automatic settings are chosen on so many parts of a frame, of about this many pixels.
+# The noise is measured on so many parts of a frame, of about this many pixels.
 SAMPLES, SAMPLE_PIXELS = 7, 2048**2

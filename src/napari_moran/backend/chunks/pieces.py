@@ -2,27 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from napari_moran.backend.chunks.tiles import Tile
-from napari_moran.backend.compiled import kernel
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.labelling import label_sizes
-from napari_moran.backend.processing.overlaps import largest_overlap, overlaps
-from napari_moran.backend.results.measure import (
-    Columns,
-    Totals,
-    accumulate,
-    columns_of,
-)
-from napari_moran.backend.results.objects import Found
-from napari_moran.backend.source.frame import Frame, as_rows
+from napari_moran.backend.processing.overlaps import largest_overlap
+from napari_moran.backend.results.areas import searched_sizes
+from napari_moran.backend.results.found import Columns, Found
+from napari_moran.backend.results.photometry import dark_level, surroundings
+from napari_moran.backend.results.totals import Totals
+from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.source.stacks import Box
 
 _NOWHERE = np.iinfo(np.int64).max
-_SUMMED = "corrected_intensity"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,52 +24,58 @@ class Pieces:
 
     Attributes
     ----------
-    totals, first, regions
-        Of the pixels in the core: their totals, the first one's flat index in the frame, and
-        their overlaps with the regions.
+    totals, first
+        Of the pixels in the core: their totals, and the first one's flat index in the frame.
+    around
+        The background and the noise.
     seam
         The flat indices and labels of the objects' pixels on either side of the core's edge.
     found
-        The method's result, less its labels.
+        The method's result, less its arrays.
+    searched, dark_level
+        Of the core, as in `FrameFacts`.
     """
 
     totals: Totals
     first: Array
-    regions: tuple[Array, Array, Array] | None
+    around: Array
     seam: tuple[Array, Array]
     found: Found
+    searched: Mapping[int, int]
+    dark_level: float
 
     @classmethod
-    def of(cls, frame: Frame, found: Found, tile: Tile, shape: tuple[int, ...]) -> "Pieces":
-        """Take what is needed from the result for a tile of a frame of `shape`."""
+    def of(cls, frame: Frame, others: Mapping[str, Frame], found: Found, tile: Tile) -> "Pieces":
+        """Take what is needed from the result for a tile of `frame.whole`."""
 
-        def in_frame(places: Sequence[Array]) -> Array:
-            moved = [place + start for place, start in zip(places, tile.corner, strict=True)]
-            return np.asarray(np.ravel_multi_index(moved, shape), np.int64)
+        def in_frame(box: Box) -> tuple[Array, Array]:
+            """Return the flat indices in the whole frame, and the labels, of a box's objects."""
+            assert frame.whole is not None
+            at = np.nonzero(found.labels[box])
+            moved = [a + side.start + c for a, side, c in zip(at, box, tile.corner, strict=True)]
+            return np.asarray(np.ravel_multi_index(moved, frame.whole.shape)), found.labels[box][at]
 
-        indices, labels = [np.zeros(0, np.int64)], [np.zeros(0, np.int32)]
-        for band in _bands(tile):
-            at = np.nonzero(found.labels[band])
-            indices.append(in_frame([a + side.start for a, side in zip(at, band, strict=True)]))
-            labels.append(found.labels[band][at])
+        bands = [in_frame(band) for band in _bands(tile)] or [(np.zeros(0, int),) * 2]
+        first, (places, labels) = np.full(found.count + 1, _NOWHERE), in_frame(tile.inner)
+        np.minimum.at(first, labels, places)
         own = np.zeros(found.labels.shape, np.int32)
         own[tile.inner] = found.labels[tile.inner]
-        first = np.full(found.count + 1, _NOWHERE)
-        _first_pixels(as_rows(own), first)
-        present = np.flatnonzero(first != _NOWHERE)
-        first[present] = in_frame(np.unravel_index(first[present], own.shape))
         starts = dict(zip("zyx"[-own.ndim :], tile.corner, strict=True))
         columns = {n: c + starts[n] if n in starts else c for n, c in found.columns.items()}
-        if _SUMMED in columns:  # per pixel, so that it fits an object that outgrows the window
-            columns[_SUMMED] = columns[_SUMMED] / label_sizes(found.labels, found.count)
+        boxes = Totals.of(frame, found.labels, found.count).boxes
+
+        regions = None if frame.regions is None else frame.regions[tile.inner]
+        core = Frame(frame.floats[tile.inner], None, regions, frame.aspect)
+        searched = frame.valid if found.searched is None else found.searched
+        searched = None if searched is None else searched[tile.inner]
         return cls(
-            accumulate(frame, own, found.count).moved(tile.corner),
+            Totals.of(frame, own, found.count, others).moved(tile.corner),
             first[1:],
-            None if frame.regions is None else overlaps(own, frame.regions),
-            (np.concatenate(indices), np.concatenate(labels)),
-            replace(
-                found, labels=np.zeros(0, np.int32), columns=columns, extras=plain_extras(found)
-            ),
+            np.column_stack(surroundings(frame, found.labels, boxes)),
+            (np.concatenate([b[0] for b in bands]), np.concatenate([b[1] for b in bands])),
+            replace(found, labels=np.zeros(0, np.int32), columns=columns, searched=None),
+            searched_sizes(core, searched),
+            dark_level(core, searched),
         )
 
 
@@ -85,21 +84,19 @@ class Joined:
     """A frame's objects, numbered in the order of their first pixels.
 
     `numbers` has, for each chunk, the object of each of its labels from 0. `crossing` tells
-    which objects lie in several chunks.
+    which objects lie in several chunks. What is `around` an object, and the method's `columns`,
+    come from the chunk that holds most of it.
     """
 
     numbers: list[Array]
+    totals: Totals
+    around: tuple[Array, Array]
     columns: Columns
     crossing: Array
 
 
-def join(
-    chunks: Sequence[Pieces],
-    aspect: tuple[float, ...],
-    spacing_um: Mapping[str, float],
-    min_size: int,
-) -> Joined:
-    """Make one object of the pieces that share a pixel at a seam, and measure it."""
+def join(chunks: Sequence[Pieces], min_size: int) -> Joined:
+    """Make one object of the pieces that share a pixel at a seam."""
     ends = np.cumsum([chunk.found.count for chunk in chunks])
     starts = np.r_[0, ends[:-1]]
     sizes = np.concatenate([chunk.totals.sizes for chunk in chunks])
@@ -113,21 +110,13 @@ def join(
     labels = number_of[group_of]
 
     totals = Totals.joined([chunk.totals for chunk in chunks], labels, count)
-    columns = columns_of(totals, aspect, spacing_um, _regions(chunks, starts, labels, count))
-    # What only the method can measure is taken from the chunk that holds most of the object.
     largest = largest_overlap(labels, np.arange(len(labels)), sizes, count)
     filled = [chunk.found.columns for chunk in chunks if chunk.found.count]
-    for name in filled[0] if filled else max((c.found.columns for c in chunks), key=len):
-        columns[name] = np.concatenate([each[name] for each in filled] or [np.zeros(0)])[largest]
-    if _SUMMED in columns:
-        columns[_SUMMED] *= totals.sizes
+    filled = filled or [max((chunk.found.columns for chunk in chunks), key=len)]
+    columns = {name: np.concatenate([each[name] for each in filled])[largest] for name in filled[0]}
+    background, noise = np.concatenate([chunk.around for chunk in chunks])[largest].T
     numbers = [np.r_[np.int32(0), labels[a:b]] for a, b in zip(starts, ends, strict=True)]
-    return Joined(numbers, columns, sizes[largest] < totals.sizes)
-
-
-def plain_extras(found: Found) -> dict[str, Any]:
-    """Return a method's extras less its arrays, which would fill the memory."""
-    return {name: value for name, value in found.extras.items() if np.isscalar(value)}
+    return Joined(numbers, totals, (background, noise), columns, sizes[largest] < totals.sizes)
 
 
 def _groups(chunks: Sequence[Pieces], starts: Array, count: int) -> tuple[int, Array]:
@@ -144,19 +133,6 @@ def _groups(chunks: Sequence[Pieces], starts: Array, count: int) -> tuple[int, A
     return groups, group_of
 
 
-def _regions(chunks: Sequence[Pieces], starts: Array, labels: Array, count: int) -> Array | None:
-    parts = [
-        (labels[chunk.regions[0] - 1 + start], *chunk.regions[1:])
-        for chunk, start in zip(chunks, starts, strict=True)
-        if chunk.regions is not None
-    ]
-    if not parts:
-        return None
-    own, regions, sizes = map(np.concatenate, zip(*parts, strict=True))
-    pairs, pair_of = np.unique(np.c_[own, regions], axis=0, return_inverse=True)
-    return largest_overlap(pairs[:, 0], pairs[:, 1], np.bincount(pair_of.ravel(), sizes), count)
-
-
 def _bands(tile: Tile) -> Iterator[Box]:
     """Yield, for each face of the core that is a seam, the pixel on either side of it."""
     lengths = [side.stop - side.start for side in tile.window]
@@ -164,11 +140,3 @@ def _bands(tile: Tile) -> Iterator[Box]:
     for axis, side in enumerate(tile.inner):
         for face in {side.start, side.stop} - {0, lengths[axis]}:
             yield (*grown[:axis], slice(face - 1, face + 1), *grown[axis + 1 :])
-
-
-@kernel
-def _first_pixels(rows: Array, first: Array) -> None:
-    for row in range(rows.shape[0] - 1, -1, -1):
-        for column in range(rows.shape[1] - 1, -1, -1):
-            if rows[row, column]:
-                first[rows[row, column]] = row * rows.shape[1] + column

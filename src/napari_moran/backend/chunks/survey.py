@@ -1,34 +1,21 @@
 """The numbers that describe a whole frame, gathered a part at a time."""
 
-import operator
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial, reduce
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 
 from napari_moran.backend.chunks import limits
 from napari_moran.backend.chunks.tasks import Tasks
 from napari_moran.backend.chunks.tiles import Tile, core_shape, cut
-from napari_moran.backend.moran.histogram import Histogram
-from napari_moran.backend.processing.intensity import find_padding
-from napari_moran.backend.results.objects import Found
-from napari_moran.backend.source.frame import Frame
+from napari_moran.backend.source.frame import Frame, Whole
 from napari_moran.backend.source.stacks import Index, Stack
 
 T = TypeVar("T")
 
-# Noise gives false objects in empty parts too, so on this setting all samples count alike.
-_EVEN = ("threshold",)
 _SPARSE = (..., slice(None, None, 8), slice(None, None, 8))
-
-
-class Overview(NamedTuple):
-    """How many pixels exist, their lowest and highest value, and parts that stand for all."""
-
-    existing: int
-    limits: tuple[float, float]
-    samples: list[Tile]
 
 
 class Survey:
@@ -36,46 +23,36 @@ class Survey:
 
     def __init__(self, stack: Stack, index: Index, tasks: Tasks) -> None:
         self._read, self._tasks = partial(stack.frame, index), tasks
-        shape = stack.shape[len(index) :]
+        self._shape = shape = stack.shape[len(index) :]
         none, ones = (0,) * len(shape), (1,) * len(shape)
         # The parts of a volume are several slices deep, and have more pixels to match.
         units = (16, 256, 256) if len(shape) == 3 else (64, 64)
         pixels = limits.SAMPLE_PIXELS * (4 if len(shape) == 3 else 1)
         self._parts = cut(shape, core_shape(shape, none, units, pixels), none, ones)
 
-    def histogram(self) -> Histogram:
-        """Return the histogram of all pixels that exist."""
-        return reduce(operator.add, self._map(Histogram.of, self._parts))
+    @cached_property
+    def whole(self) -> Whole:
+        """How many pixels exist, and their extremes."""
+        lows, highs = zip(*[own for n, own, _ in self._seen if n] or [(0.0, 0.0)], strict=True)
+        return Whole(self._shape, sum(n for n, _, _ in self._seen), (min(lows), max(highs)))
 
-    def overview(self) -> Overview:
-        """Return the overview; its samples range from the emptiest part to the busiest."""
-        seen = self._map(_describe, self._parts)
-        counts = [count for count, _, _ in seen]
-        ranges = [own for count, own, _ in seen if count] or [(0.0, 0.0)]
-        usable = [at for at, (count, _, sd) in enumerate(seen) if sd and 4 * count >= max(counts)]
-        ranked = sorted(usable, key=lambda at: seen[at][2]) or [int(np.argmax(counts))]
-        chosen = np.unique(np.linspace(0, len(ranked) - 1, limits.SAMPLES).round().astype(int))
-        return Overview(
-            sum(counts),
-            (min(low for low, _ in ranges), max(high for _, high in ranges)),
-            [self._parts[ranked[at]] for at in chosen],
-        )
-
-    def padding(self) -> int:
-        """Return how many of the pixels that exist are padding."""
-        return sum(self._map(_padding, self._parts))
-
-    def choices(self, find: Callable[[Frame], Found], samples: list[Tile]) -> dict[str, Any]:
-        """Return the median of what a method chooses on the samples, weighted by their signal."""
-        votes: dict[str, list[tuple[Any, float]]] = {}
-        for chosen, weight in self._map(partial(_choices, find), samples):
-            for name, value in chosen.items():
-                votes.setdefault(name, []).append((value, 1 if name in _EVEN else weight))
-        return {name: _elected(own) for name, own in votes.items()}
-
-    def _map(self, function: Callable[[Frame], T], parts: Sequence[Tile]) -> list[T]:
+    def each(self, function: Callable[[Frame], T]) -> list[T]:
+        """Return `function` of each part."""
         work = partial(_on_part, self._read, function)
-        return self._tasks.map(work, parts, pixels=parts[0].size, steps=3)
+        return self._tasks.map(work, self._parts, pixels=self._parts[0].size, steps=3)
+
+    def samples(self) -> list[Frame]:
+        """Return a few parts, from the emptiest to the busiest."""
+        counts, _, spreads = zip(*self._seen, strict=True)
+        usable = [at for at, sd in enumerate(spreads) if sd and 4 * counts[at] >= max(counts)]
+        ranked = sorted(usable, key=spreads.__getitem__) or [int(np.argmax(counts))]
+        chosen = np.unique(np.linspace(0, len(ranked) - 1, limits.SAMPLES).round().astype(int))
+        boxes = [self._parts[ranked[at]].core for at in chosen]
+        return [replace(self._read(box=box), whole=self.whole) for box in boxes]
+
+    @cached_property
+    def _seen(self) -> list[tuple[int, tuple[float, float], float]]:
+        return self.each(_describe)
 
 
 def _on_part(read: Callable[..., Frame], function: Callable[[Frame], T], part: Tile) -> T:
@@ -87,26 +64,3 @@ def _describe(frame: Frame) -> tuple[int, tuple[float, float], float]:
     if frame.valid is not None:
         values = values[frame.valid[_SPARSE]]
     return frame.count, frame.limits, float(values.std()) if values.size else 0.0
-
-
-def _padding(frame: Frame) -> int:
-    padding = find_padding(frame, certain=True)
-    if padding is None:
-        return 0
-    return int(np.count_nonzero(padding if frame.valid is None else padding & frame.valid))
-
-
-def _choices(find: Callable[[Frame], Found], frame: Frame) -> tuple[Mapping[str, Any], float]:
-    found = find(frame)
-    # By count alone, the sample that chose the lowest level would always win.
-    return found.chosen, float(np.nansum(np.maximum(found.columns.get("contrast", 0), 0)))
-
-
-def _elected(votes: list[tuple[Any, float]]) -> Any:
-    """Return the weighted median; a trait such as padding counts if any sample has it."""
-    values, weights = zip(*votes, strict=True)
-    if isinstance(values[0], bool | np.bool_):
-        return any(values)
-    return np.quantile(
-        values, 0.5, weights=weights if any(weights) else None, method="inverted_cdf"
-    )

@@ -5,7 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
+import psutil
+
+from napari_moran.backend.chunks import limits
 from napari_moran.backend.compiled import thread_count
+from napari_moran.backend.errors import InputError
 from napari_moran.backend.progress import Progress
 
 T = TypeVar("T")
@@ -24,6 +28,16 @@ class Tasks:
     def __init__(self, progress: Progress, total: int, client: Any = None) -> None:
         self._progress, self._total, self._client = progress, total, client
         self._done = 0.0
+
+    def check_memory(self, pixels: int) -> None:
+        """Refuse a chunk of so many pixels if this machine is to hold it and cannot."""
+        needed, large = limits.BYTES_PER_PIXEL * pixels, pixels > limits.CHUNK_PIXELS
+        if self._client is None and large and needed > psutil.virtual_memory().available:
+            raise InputError(
+                f"At this scale one chunk with its overlap needs {needed / 1e9:.0f} GB of free "
+                "memory; set a smaller order or spot size, or analyse a stack plane by plane "
+                "(--stack each)."
+            )
 
     def map(
         self, function: Callable[[T], R], items: Sequence[T], *, pixels: int, steps: float

@@ -9,7 +9,8 @@ import numpy as np
 from napari_moran.backend.comparison.baselines import standard_scores
 from napari_moran.backend.comparison.marks import Marks, marks_of
 from napari_moran.backend.comparison.observers import pieces_of
-from napari_moran.backend.finders import Finder, find_with
+from napari_moran.backend.finders import Finder
+from napari_moran.backend.finding.find import find_with
 from napari_moran.backend.image import Array, Image
 from napari_moran.backend.moran.settings import SegmentSettings
 from napari_moran.backend.settings import SourceSettings

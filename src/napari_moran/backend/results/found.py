@@ -1,11 +1,12 @@
 """What a method finds in one frame, before it is measured."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from napari_moran.backend.image import Array
+from napari_moran.backend.processing.labelling import keep_labels, label_sizes
 
 Columns = dict[str, Array]
 
@@ -50,3 +51,15 @@ class Found:
     def nothing(cls, shape: tuple[int, ...]) -> "Found":
         """Return no objects in a frame of this shape."""
         return cls(np.zeros(shape, np.int32), 0)
+
+    def within(self, cells: Array) -> "Found":
+        """Return the objects that lie mostly in cells."""
+        inside = label_sizes(self.labels * (cells > 0), self.count)
+        keep = 2 * inside >= label_sizes(self.labels, self.count)
+        return replace(
+            self,
+            labels=keep_labels(self.labels, keep),
+            count=int(keep.sum()),
+            columns={name: values[keep] for name, values in self.columns.items()},
+            outside=self.outside + int((~keep).sum()),
+        )

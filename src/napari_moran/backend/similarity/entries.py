@@ -1,24 +1,26 @@
 """Reducing an image to what ranking needs, so that the image itself can be forgotten."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from napari_moran.backend.clusters.detect import detect_clusters
 from napari_moran.backend.clusters.published.features import PAPER_BINNINGS, Binned, bin_clusters
 from napari_moran.backend.clusters.published.method import detect_published
+from napari_moran.backend.clusters.published.steps import Steps
 from napari_moran.backend.clusters.result import Clusters
 from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.errors import InputError
+from napari_moran.backend.finding.cells import NoCell, given_cells
+from napari_moran.backend.finding.find import Search
 from napari_moran.backend.image import Array, Image
 from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.results.measure import measure
 from napari_moran.backend.similarity.profile import Profile, profiles
 from napari_moran.backend.similarity.settings import STEPS, SimilaritySettings
-from napari_moran.backend.source.stacks import plan_stack
+from napari_moran.backend.source.frame import Frame
+from napari_moran.backend.source.stacks import ImageLike, plan_stack
 from napari_moran.backend.stages import Stages
 
 THUMBNAIL_SIDE = 96
@@ -42,6 +44,8 @@ class Entry:
         The published method's binned pieces by step; empty if there are none.
     thumbnail
         A uint8 square, or None where a result came without its image.
+    problem
+        Why the image could not be described, if it could not.
     """
 
     field: str
@@ -52,6 +56,7 @@ class Entry:
     profiles: Mapping[str, Profile]
     pieces: Mapping[str, Binned]
     thumbnail: Array | None
+    problem: str = ""
 
     @property
     def name(self) -> str:
@@ -70,98 +75,110 @@ class Field:
 
 
 def describe(
-    source: Any, name: str, group: str, settings: DetectSettings, progress: Progress = silent
+    source: ImageLike | Clusters,
+    name: str,
+    group: str,
+    settings: DetectSettings,
+    progress: Progress = silent,
+    cells: object = None,
 ) -> Field:
     """Describe an image by both methods, or a result of `detect_clusters` by its own."""
     if isinstance(source, Clusters):
-        if len(source.levels) > 1:
+        if len(source.frames) > 1:
             raise InputError(_ONE_FRAME)
-        return _field(name, group, source, source.extras if source.steps else None, None)
-
-    image, settings = _in_memory(source, settings, progress)
-    found = detect_clusters(image, settings=settings)
-    published = _published(image, settings, found) if image.axes == "YX" else None
-    return _field(name, group, found, published, image.data)
+        return _field(name, group, source, source.published, None)
+    try:
+        found, frame = _detected(source, settings, progress, cells)
+    except NoCell:
+        return Field(Entry(name, None, group, 0, 2, {}, {}, None, "no cell found"), ())
+    published = _published(frame, found, settings) if frame.pixels.ndim == 2 else None
+    return _field(name, group, found, published, frame.pixels)
 
 
 def picture(
     source: Image, entry: Entry, settings: SimilaritySettings, progress: Progress = silent
 ) -> tuple[Image, Array]:
     """Return an entry's image as one plane, and the labels that its score rests on."""
-    image, detection = _in_memory(source, settings.detection(), progress)
-    found = detect_clusters(image, settings=detection)
-    pixels, labels = image.data, found.labels
+    found, frame = _detected(source, settings.detection(), progress)
+    pixels, labels = frame.pixels, found.labels
     if settings.method == "published" and entry.pieces:
-        labels = _published(image, detection, found)["steps"][settings.step]
+        labels = _published(frame, found, settings.detection())[settings.step]
     if entry.cell is not None:
         labels = labels * (found.cells == entry.cell)
     if pixels.ndim == 3:
         pixels, labels = np.fmax.reduce(pixels), labels.max(axis=0)
-    return Image(pixels, "YX", image.spacing_um), labels
+    return Image(pixels, "YX", found.spacing_um), labels
 
 
-def _in_memory(
-    source: Any, settings: DetectSettings, progress: Progress
-) -> tuple[Image, DetectSettings]:
-    """Read or average the pixels once for both methods; return the settings that then apply."""
-    stack = plan_stack(source, settings)
-    if stack.stepped:
+def _detected(
+    source: ImageLike, settings: DetectSettings, progress: Progress, cells: object = None
+) -> tuple[Clusters, Frame]:
+    """Return the clusters, and the frame, which is read or averaged once for both methods."""
+    if plan_stack(source, settings.replace(average=True)).stepped:
         raise InputError(_ONE_FRAME)
-    image = Image(stack.frame(progress=progress).pixels, stack.axes, stack.spacing_um)
-    return image, settings.replace(channel=None, stack="auto", axes=None)
+    search = Search.of(source, settings, None, cells, None, progress)
+    if search.stack.stepped:  # its spots move, so its middle frame stands for the movie
+        still = replace(search.stack, stepped="", fixed={"T": search.stack.middle[0]})
+        given = given_cells(cells, still, search.settings)
+        search = Search(still, search.settings, given, Stages())
+    found = search.result([search.analyse((), progress)]).filtered()
+    assert isinstance(found, Clusters)
+    return found, search.frame(())
 
 
-def _published(image: Image, settings: DetectSettings, found: Clusters) -> Mapping[str, Any]:
-    """Return the published method's extras, with no table made and no cell outlined again."""
+def _published(frame: Frame, found: Clusters, settings: DetectSettings) -> Steps:
+    """Return the published method's steps, with no table made and no cell outlined again."""
     stages = Stages()
-    stages.reuse("cells", (), lambda: found.cells)
-    frame = plan_stack(image, settings).frame()
-    return detect_published(frame, settings, stages, None).extras
+    stages.reuse("footprints", (), lambda: np.array(found.cells))
+    borrowed = np.array(found.cells) if settings.cells_from else None
+    steps = detect_published(frame, settings, stages, borrowed).steps
+    assert isinstance(steps, Steps)
+    return steps
 
 
 def _field(
-    name: str,
-    group: str,
-    found: Clusters,
-    published: Mapping[str, Any] | None,
-    pixels: Array | None,
+    name: str, group: str, found: Clusters, published: Steps | None, pixels: Array | None
 ) -> Field:
-    adaptive, sizes = found.settings.method == "adaptive", found.sizes[0]
+    adaptive = found.settings.method == "adaptive"
+    sizes = found.summary.set_index("cell")[next(iter(found.size_columns))]
     steps = [found.spacing_um.get(axis, np.nan) for axis in found.axes]
+    coverslip = float(found.frames[0].values["dark_level"])
     binned, kept, owners = _pieces(published, found.cells) if published else ({}, {}, np.zeros(0))
 
     def entry(cell: int | None) -> Entry:
-        table, room = found.table, sum(sizes.values())
-        own, shown = np.ones(len(owners), bool), found.cells > 0
+        table, room = found.table, sum(found.frames[0].searched.values())
+        own = np.ones(len(owners), bool)
         if cell is not None:
-            table, room = table[table["cell"] == cell], sizes[cell]
-            own, shown = owners == cell, found.cells == cell
+            table, room, own = table[table["cell"] == cell], sizes[cell], owners == cell
         rooms = {"px": room, "µm": room * np.prod(steps)}
         pieces = {
             step: {feature: bins[there & own] for feature, bins in binned.items()}
             for step, there in kept.items()
         }
+        thumbnail = None
+        if pixels is not None:
+            thumbnail = _thumbnail(pixels, found.cells == cell if cell else found.cells > 0)
         return Entry(
             name,
             cell,
             group,
             len(table),
             found.labels.ndim,
-            profiles(table, rooms, found.extras["floor"]) if adaptive else {},
+            profiles(table, rooms, coverslip) if adaptive else {},
             # Noise alone gives thousands of pieces, and would score about 0.99 with any cell.
             pieces if len(table) else {},
-            None if pixels is None else _thumbnail(pixels, shown),
+            thumbnail,
         )
 
-    numbers = [cell for cell in sizes if cell]
+    numbers = [int(cell) for cell in sizes.index if cell]
     return Field(entry(None), tuple(map(entry, numbers)) if len(numbers) > 1 else ())
 
 
-def _pieces(published: Mapping[str, Any], cells: Array) -> tuple[Binned, dict[str, Array], Array]:
+def _pieces(published: Steps, cells: Array) -> tuple[Binned, dict[str, Array], Array]:
     """Return step 3d's pieces: their bins, the steps that keep them, and the cell under each."""
-    count = published["counts"]["3d"]
-    columns = measure(published["frame"], published["steps"]["3d"], count, {})
-    kept = {step: published["kept"].get(step, np.ones(count, bool)) for step in STEPS}
+    count = published.count_after("3d")
+    columns = measure(published.frame, published["3d"], count, {})
+    kept = {step: published.kept.get(step, np.ones(count, bool)) for step in STEPS}
     y, x = (np.rint(columns[axis]).astype(np.intp) for axis in "yx")
     return bin_clusters(columns, PAPER_BINNINGS), kept, cells[y, x]
 

@@ -16,7 +16,7 @@ from napari_moran.backend.image import Array
 
 _STEPS_A_WIDTH = 3
 # The share of the clusters' own contrast that counts as stain, so that an unstained membrane,
-# whose level over the glass is mere noise, is never divided by.
+# whose level over the coverslip is mere noise, is never divided by.
 _LEAST_STAIN = 0.25
 
 
@@ -55,18 +55,18 @@ AXES = {
 Profile = dict[str, Array]
 
 
-def profiles(table: pd.DataFrame, rooms: dict[str, float], floor: float) -> dict[str, Profile]:
+def profiles(table: pd.DataFrame, rooms: dict[str, float], coverslip: float) -> dict[str, Profile]:
     """Return the profile of some cells' clusters in "px" and, if it is known, in "µm".
 
-    `rooms` is the cells' area or volume in each unit, and `floor` the level of the glass. Contrast
-    is taken relative to the stain above the glass, which cancels gain, offset and exposure.
+    `rooms` is the cells' area or volume in each unit, and `coverslip` its level. Contrast
+    is taken relative to the stain above the coverslip, which cancels gain, offset and exposure.
     """
     if table.empty:
         return {}
     # A cluster with no free pixel around it has no background of its own.
-    background = np.nan_to_num(table["background"].to_numpy(float), nan=floor)
+    background = np.nan_to_num(table["background"].to_numpy(float), nan=coverslip)
     contrast = np.maximum(table["max_intensity"].to_numpy(float) - background, 0)
-    stain = max(np.median(background) - floor, 0) + _LEAST_STAIN * np.median(contrast)
+    stain = max(np.median(background) - coverslip, 0) + _LEAST_STAIN * np.median(contrast)
     unitless = {"shape": table["elongation"].to_numpy(), "contrast": contrast / (stain or 1)}
     found = {}
     for unit, suffix in (("px", "px"), ("µm", "um")):

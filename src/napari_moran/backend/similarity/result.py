@@ -27,11 +27,14 @@ class Similarity:
     ----------
     scores
         A matrix for "profile" and one for "published". An unscored cell's row and column are NaN.
+    cautions
+        What the calibration leaves in doubt; they lead the `warnings`.
     """
 
     entries: tuple[Entry, ...]
     scores: Mapping[str, Array]
     settings: SimilaritySettings
+    cautions: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"<{self.settings.method} similarity of {len(self.entries)} cells>"
@@ -67,7 +70,7 @@ class Similarity:
             "pieces": [len(each) for each in lost],
             "outside_range": [np.count_nonzero(each) for each in lost],
             "note": [
-                "" if has_score else f"Unscored: {self._why_unscored(entry)}"
+                "" if has_score else f"Unscored: {entry.problem or self._why_unscored(entry)}"
                 for entry, has_score in zip(self.entries, scored, strict=True)
             ],
         }
@@ -76,7 +79,7 @@ class Similarity:
     @cached_property
     def warnings(self) -> tuple[str, ...]:
         """What to know before trusting the scores."""
-        table, total, found = self.table, len(self.entries), []
+        table, total, found = self.table, len(self.entries), [*self.cautions]
         if unscored := (table["note"] != "").sum():
             found.append(f"Unscored: {unscored} of {total} cells, listed last.")
         if lost := table["outside_range"].sum():

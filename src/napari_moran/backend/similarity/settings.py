@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.errors import InputError
@@ -17,7 +17,7 @@ _PAPER_NAMES = {"ratio_area_bb": "extent", "ratio_width_height": "side_ratio"}
 
 def _as_in_detection(name: str, method: str | None) -> Any:
     spec = DetectSettings.specs()[name]
-    details = {key: getattr(spec, key) for key in ("unit", "low", "high", "choices")}
+    details = {key: getattr(spec, key) for key in ("unit", "low", "high", "choices", "automatic")}
     return setting(spec.default, spec.label, spec.help, method=method, **details)
 
 
@@ -58,7 +58,18 @@ class SimilaritySettings(SourceSettings):
     histograms: int = _as_in_detection("histograms", "published")
     spot_size: float | None = _as_in_detection("spot_size", "profile")
     sensitivity: float = _as_in_detection("sensitivity", "profile")
-    outline_cells: bool = _as_in_detection("outline_cells", None)
+    level: float | None = _as_in_detection("level", "profile")
+    keep: str | None = _as_in_detection("keep", "profile")
+    outline_cells: bool | None = _as_in_detection("outline_cells", None)
+    cells_from: str | None = _as_in_detection("cells_from", None)
+    cells_are: str | None = _as_in_detection("cells_are", None)
+    nuclei_order: int | None = _as_in_detection("nuclei_order", None)
+    nuclei_level: float | None = _as_in_detection("nuclei_level", None)
+    nuclei_sensitivity: float = _as_in_detection("nuclei_sensitivity", None)
+    grow: float = _as_in_detection("grow", None)
+    per_image: bool = setting(
+        False, "Choose for each image", "Choose size and contrast anew on each unrelated picture."
+    )
     permutations: int = setting(
         9999, "Permutations", "How often the group test shuffles the groups.", low=1, high=1_000_000
     )
@@ -77,6 +88,12 @@ class SimilaritySettings(SourceSettings):
         """Return the settings on which detection depends; the others only change the scores."""
         shared = (self.specs().keys() & DetectSettings.specs().keys()) - {"method"}
         return DetectSettings(**{name: getattr(self, name) for name in shared})
+
+    def calibrated(self, detection: DetectSettings) -> Self:
+        """Return a copy that has the automatic values of a calibrated `detection()`."""
+        shared = self.specs().keys() & detection.specs().keys()
+        automatic = [name for name in shared if self.specs()[name].automatic]
+        return self.replace(**{name: getattr(detection, name) for name in automatic})
 
 
 def _checked_features(text: str) -> str:

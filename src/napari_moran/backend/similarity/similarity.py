@@ -1,36 +1,40 @@
 """SimMolCC ranking: the entry point."""
 
 from collections.abc import Container, Iterable, Mapping, Sequence
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, islice
 
 from napari_moran.backend.clusters.result import Clusters
 from napari_moran.backend.errors import InputError
+from napari_moran.backend.finding.calibrate import SAMPLE_FRAMES, calibrate
 from napari_moran.backend.image import refuse_path
 from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.similarity.entries import Field, describe
 from napari_moran.backend.similarity.result import Similarity
 from napari_moran.backend.similarity.scores import profile_scores, published_scores
 from napari_moran.backend.similarity.settings import SimilaritySettings
+from napari_moran.backend.source.stacks import ImageLike
 
 
 def similarity(
-    images_or_results: Iterable[Any],
+    images_or_results: Iterable[ImageLike | Clusters] | Mapping[str, ImageLike | Clusters],
     method: str | None = None,
     *,
     names: Sequence[str] | None = None,
     groups: Sequence[str] | None = None,
     settings: SimilaritySettings | None = None,
     progress: Progress = silent,
-    **options: Any,
+    **options: object,
 ) -> Similarity:
     """Score how alike the clusters of every two cells are (doi:10.3390/app14177958).
 
     Parameters
     ----------
     images_or_results
-        `Image`s, (Y, X) arrays or results of `detect_clusters`, or a dict of them by name. A
-        generator is read one at a time, and no image is kept. An image gets both scores; a
-        result, that of its own method.
+        `Image`s, (Y, X) arrays or results of `detect_clusters`, or a dict of them by name. An image
+        gets both scores; a result, that of its own method. The images share one calibration. A
+        generator is read one at a time, and calibrated on its first twelve.
     method, **options
         Fields of `SimilaritySettings`. One left as None comes from `settings`, or else has
         its default: "profile".
@@ -40,6 +44,11 @@ def similarity(
         Values to start from, such as an earlier result's.
     progress
         Called with (done, total) as images are analysed; the total is 0 if it is unknown.
+
+    Returns
+    -------
+    Similarity
+        With the scores in `.matrix`, and `.rank(query)` for the most alike.
 
     Examples
     --------
@@ -56,8 +65,14 @@ def similarity(
     if not isinstance(images_or_results, Iterable) or getattr(images_or_results, "ndim", 0) == 2:
         images_or_results = [images_or_results]
     total = len(images_or_results) if isinstance(images_or_results, Sequence) else 0
+    rest = iter(images_or_results)
+    first = list(islice(rest, total or SAMPLE_FRAMES))
+    images = [each for each in first if not isinstance(each, Clusters)]
+    if images and not used.per_image:
+        with suppress(InputError):  # the image at fault is named below
+            used = used.calibrated(calibrate(images, used.detection()))
     fields: dict[str, Field] = {}
-    for at, source in enumerate(images_or_results):
+    for at, source in enumerate(chain(first, rest)):
         progress(at, total)
         own = getattr(source, "name", "") or f"image {at}"
         name = unused_name(_item(names, at, own), fields)
@@ -68,7 +83,14 @@ def similarity(
             raise InputError(f"{name}: {error}") from None
     if any(given is not None and len(given) != len(fields) for given in (names, groups)):
         raise InputError(f"Give one name and one group for each of the {len(fields)} images.")
-    return compare_fields(fields.values(), used)
+    result = compare_fields(fields.values(), used)
+    if images and not used.per_image and len(fields) > len(first):
+        caution = (
+            f"Only the first {len(first)} images were calibrated on; give a list, or settings "
+            "from nm.calibrate, to take in all groups."
+        )
+        return replace(result, cautions=(caution,) * (settings is None or settings.level is None))
+    return result
 
 
 def compare_fields(fields: Iterable[Field], settings: SimilaritySettings) -> Similarity:
@@ -99,7 +121,7 @@ def _item(given: Sequence[str] | None, at: int, default: str) -> str:
     return default if given is None or at >= len(given) else str(given[at])
 
 
-def _check_method(source: Any, method: str) -> None:
+def _check_method(source: object, method: str) -> None:
     needed = "published" if method == "published" else "adaptive"
     if isinstance(source, Clusters) and source.settings.method != needed:
         raise InputError(

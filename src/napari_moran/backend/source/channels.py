@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -35,11 +36,19 @@ def channels(image: Image) -> list[Channel]:
             continue
         prefix = f"{name} " if count > 1 else ""
         found += [Channel(prefix + c, {"C": index, "S": s}) for s, c in enumerate(COLOURS)]
-        found += [Channel(prefix + stain, {"C": index}, _unmixer(stain)) for stain in STAINS]
+        found += [Channel(prefix + s, {"C": index}, partial(_transmitted, s)) for s in STAINS]
     return found
 
 
-def choose_channel(image: Image, wanted: str | None) -> Channel:
+def other_channels(image: Image, chosen: Channel, *, stains: bool) -> list[Channel]:
+    """Return the channels that say something besides the chosen one, perhaps with the stains."""
+    others = [each for each in channels(image) if each.name != chosen.name]
+    if image.sizes.get("C", 1) == 1 and others and _is_grey(image):
+        return []
+    return [each for each in others if stains or not each.convert]
+
+
+def choose_channel(image: Image, wanted: str | None, setting: str = "channel") -> Channel:
     """Return the channel of that name or number; with several, the user has to choose."""
     offered = channels(image)
     if wanted is None:
@@ -57,7 +66,8 @@ def choose_channel(image: Image, wanted: str | None) -> Channel:
             return offered[int(name)]
         problem = f"The image has no channel {wanted!r}"
     names = ", ".join(channel.name or "0" for channel in offered)
-    raise InputError(f"{problem}; set channel (--channel) to one of: {names}.")
+    flag = setting.replace("_", "-")
+    raise InputError(f"{problem}; set {setting} (--{flag}) to one of: {names}.")
 
 
 def _is_grey(image: Image) -> bool:
@@ -69,15 +79,12 @@ def _is_grey(image: Image) -> bool:
     return bool((red == green).all() and (red == blue).all())
 
 
-def _unmixer(stain: str) -> Callable[[Array], Array]:
-    def transmitted(rgb: Array) -> Array:
-        """Return the share of light that this stain alone lets through, so it stays dark."""
-        from skimage.color import hdx_from_rgb
+def _transmitted(stain: str, rgb: Array) -> Array:
+    """Return the share of light that this stain alone lets through, so it stays dark."""
+    from skimage.color import hdx_from_rgb
 
-        white = 255 if rgb.dtype.itemsize == 1 else max(float(np.nanmax(rgb[..., :3])), 1e-12)
-        # Ruifrok and Johnston 2001: optical densities add, so stains unmix linearly.
-        density = -np.log(np.maximum(rgb[..., :3].astype(np.float32) / white, 1 / 255))
-        amount = density @ hdx_from_rgb[:, STAINS[stain]].astype(np.float32)
-        return np.asarray(np.exp(-amount / np.sqrt(3)), np.float32)
-
-    return transmitted
+    white = 255 if rgb.dtype.itemsize == 1 else max(float(np.nanmax(rgb[..., :3])), 1e-12)
+    # Ruifrok and Johnston 2001: optical densities add, so stains unmix linearly.
+    density = -np.log(np.maximum(rgb[..., :3].astype(np.float32) / white, 1 / 255))
+    amount = density @ hdx_from_rgb[:, STAINS[stain]].astype(np.float32)
+    return np.asarray(np.exp(-amount / np.sqrt(3)), np.float32)

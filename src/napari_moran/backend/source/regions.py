@@ -60,6 +60,13 @@ class Regions:
         zones = np.unique(self.labels[self.labels > 0])
         return sorted(set(self.members(zones)[1].tolist()))
 
+    @cached_property
+    def innermost_labels(self) -> Array:
+        """The number of the smallest region over each pixel."""
+        if not self.overlaps:
+            return self.labels
+        return self.innermost(np.arange(self.labels.max() + 1)).astype(np.int32)[self.labels]
+
     def mask(self, number: int) -> Array:
         """Return all the pixels of one region."""
         shared = (zone for zone, numbers in self.overlaps.items() if number in numbers)

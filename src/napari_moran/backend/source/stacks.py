@@ -1,10 +1,12 @@
 """Turning an image of any axes into the planes or volumes that are analysed."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array, Image, as_image
@@ -13,9 +15,15 @@ from napari_moran.backend.settings import SourceSettings
 from napari_moran.backend.source.channels import Channel, choose_channel
 from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.source.regions import Regions, regions_for
+from napari_moran.backend.stages import NO_REUSE, Stages
 
 Index = tuple[int, ...]
 Box = tuple[slice, ...]
+
+# An `Image`, or an array of (Y, X) pixels.
+ImageLike = Image | ArrayLike
+
+NO_PIXEL = "The image has no finite pixel to analyse; check it and the region."
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +72,8 @@ class Stack:
 
     @property
     def aspect(self) -> tuple[float, ...]:
-        """The step along each axis of a frame, in pixel widths; 1 where it is unknown."""
-        width = self.spacing_um.get("X")
-        return tuple(
-            self.spacing_um.get(axis, width) / width if width else 1.0 for axis in self.frame_axes
-        )
+        """The step along each axis of a frame, in pixel widths."""
+        return aspect_of(self.frame_axes, self.spacing_um)
 
     def frame(self, index: Index = (), progress: Progress = silent, box: Box = ()) -> Frame:
         """Read one frame, or a box of it, and nothing else of the image."""
@@ -79,6 +84,15 @@ class Stack:
         regions = None if self.region is None else np.broadcast_to(self.region, self.shape)[key]
         frame = replace(Frame.of(pixels, regions, self.aspect), index=index)
         return frame.without_wild_pixels() if self.tamed else frame
+
+    def kept_frame(
+        self, index: Index, stages: Stages, progress: Progress = silent, box: Box = ()
+    ) -> Frame:
+        """Read a frame; if it is all of the image, keep it in the `source_stages`."""
+        if index or box:
+            return self.frame(index, box=box)
+        stage = f"frame of {self.channel.name}, tamed {self.tamed}, whole {self.regions is None}"
+        return stages.reuse(stage, (), lambda: self.frame(progress=progress))
 
     def _read(self, position: dict[str, Any]) -> Array:
         position = position | self.channel.position
@@ -113,7 +127,19 @@ class Stack:
             return result if self.maximum else result / (length - missing)
 
 
-def plan_stack(image: Any, settings: SourceSettings, region: Any = None) -> Stack:
+def aspect_of(axes: str, spacing_um: Mapping[str, float]) -> tuple[float, ...]:
+    """Return the step along each axis, in pixel widths; 1 where it is unknown."""
+    width = spacing_um.get("X")
+    return tuple(spacing_um.get(axis, width) / width if width else 1.0 for axis in axes)
+
+
+def source_stages(stages: Stages | None, settings: SourceSettings) -> Stages:
+    """Return the stages that last while the same pixels are chosen."""
+    source = tuple(getattr(settings, name) for name in SourceSettings.specs())
+    return stages.within("source", (source, settings.averages_time)) if stages else NO_REUSE
+
+
+def plan_stack(image: ImageLike, settings: SourceSettings, region: object = None) -> Stack:
     """Decide what each axis is for, reading no pixels.
 
     With `stack="auto"` Z is analysed in 3-D, and T as the settings' `averages_time` says.

@@ -14,12 +14,11 @@ from napari_moran.backend.clusters.adaptive.patches import WIDEST, Relief
 from napari_moran.backend.clusters.adaptive.prepare import SPIKE_SIZE, Prepared
 from napari_moran.backend.clusters.adaptive.size import choose_size
 from napari_moran.backend.clusters.adaptive.view import Filtered, filter_frame
-from napari_moran.backend.clusters.cells import outline_cells
 from napari_moran.backend.clusters.pixels import Pixels
 from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.labelling import keep_labels
-from napari_moran.backend.results.objects import Found
+from napari_moran.backend.results.found import Found
 from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.stages import Stages
 
@@ -84,8 +83,6 @@ def detect_adaptive(
     # A second thread does what needs no outline, and later what needs no level.
     with ThreadPoolExecutor(1) as helper:
         early = helper.submit(filtered, settings.spot_size)
-        if cells is None and settings.outline_cells:
-            cells = stages.reuse("cells", (), lambda: outline_cells(frame, pixels))
         field = _Field.of(pixels, cells)
         prepared, ready = early.result()
 
@@ -97,7 +94,6 @@ def detect_adaptive(
         seen = ready or sized.reuse("seen", (), lambda: filter_frame(prepared, size))
         window = field.window(WIDEST * size)
         relief = helper.submit(sized.reuse, "relief", (), lambda: Relief(seen, pixels, window))
-        dark = helper.submit(stages.reuse, "dark", (), pixels.dark_level)
         levels = sized.reuse(
             "levels",
             (settings.texture, settings.min_snr, settings.level),
@@ -112,16 +108,11 @@ def detect_adaptive(
     return Found(
         labels,
         centres.shape[1],
-        dict(zip("zyx"[-labels.ndim :], centres, strict=True))
-        | {"cell": field.cells[tuple(np.rint(centres).astype(int))]},
+        dict(zip("zyx"[-labels.ndim :], centres, strict=True)),
         {"spot_size": size, "least_noise": prepared.least_noise, "padded": pixels.padded}
         | vars(levels),
-        extras={
-            "cells": field.cells,
-            "left_out": left_out,
-            "clutter": clear.chosen(~bright).within(field.area).at.size,
-            "floor": dark.result(),
-        },
+        outside=left_out,
+        clutter=clear.chosen(~bright).within(field.area).at.size,
     )
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from napari_moran.backend.clusters.cells import outline_cells
+from napari_moran.backend.cells.footprints import outline_cells
 from napari_moran.backend.clusters.published import levels
 from napari_moran.backend.clusters.published.pieces import (
     Pieces,
@@ -13,12 +13,12 @@ from napari_moran.backend.clusters.published.pieces import (
     divide,
     without_specks,
 )
-from napari_moran.backend.clusters.published.steps import ByStep
+from napari_moran.backend.clusters.published.steps import Steps
 from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.labelling import keep_labels, label_pieces
-from napari_moran.backend.results.objects import Found
+from napari_moran.backend.results.found import Found
 from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.stages import NO_REUSE, Stages
 
@@ -43,12 +43,7 @@ class _Cell:
 def detect_published(
     frame: Frame, settings: DetectSettings, stages: Stages, cells: Array | None
 ) -> Found:
-    """Find clusters as the paper does, in the user's `cells` or region if there is one.
-
-    The extras are "cells", "steps" and "counts" by step, "histograms" of steps 1a and 4d,
-    "level", which is step 4d's or None, "kept", which says for steps 4a to 4d whether each piece
-    of step 3d is still there, and "frame", for measuring those pieces.
-    """
+    """Find clusters as the paper does, in the user's `cells` or region if there is one."""
     if frame.pixels.ndim != 2:
         raise InputError(
             "The published method works on planes; choose a projection, one plane or every "
@@ -56,8 +51,9 @@ def detect_published(
         )
     if cells is not None:  # the user's outline can change between calls
         stages = NO_REUSE
-    kept = stages.within("published", settings.outline_cells)
-    cell = kept.reuse("cell", (), lambda: _cell(frame, settings.outline_cells, stages, cells))
+    wanted = settings.outline_cells is not False
+    kept = stages.within("published", wanted)
+    cell = kept.reuse("cell", (), lambda: _cell(frame, wanted, stages, cells))
     pieces = kept.reuse(
         "pieces",
         settings.kernel,
@@ -77,17 +73,15 @@ def detect_published(
         else:
             warnings += (f'No bin meets the "{settings.rule}" rule, so step 4d kept every piece.',)
 
-    image_after = partial(_image_after, cell, pieces, keep)
-    extras = {
-        "cells": cell.labels,
-        "steps": ByStep(image_after),
-        "counts": ByStep(partial(_count_after, cell, pieces, keep)),
-        "histograms": {"1a": (cell.histogram,), "4d": histograms},
-        "level": level,
-        "kept": pieces.kept | {"4d": keep},
-        "frame": frame,
-    }
-    return Found(image_after("4d"), int(keep.sum()), warnings=warnings, extras=extras)
+    steps = Steps(
+        frame,
+        partial(_image_after, cell, pieces, keep),
+        partial(_count_after, cell, pieces, keep),
+        {"1a": (cell.histogram,), "4d": histograms},
+        level,
+        pieces.kept | {"4d": keep},
+    )
+    return Found(steps["4d"], int(keep.sum()), warnings=warnings, cells=cell.labels, steps=steps)
 
 
 def _cell(frame: Frame, wanted: bool, stages: Stages, given: Array | None) -> _Cell:
@@ -106,7 +100,7 @@ def _cell(frame: Frame, wanted: bool, stages: Stages, given: Array | None) -> _C
         mask = without_specks(bright)
         if np.count_nonzero(mask) >= _LEAST_CELL * frame.count:
             return _prepared(frame, bright, mask, label_pieces(mask)[0], histogram, ())
-        labels = stages.reuse("cells", (), lambda: outline_cells(frame))
+        labels = stages.reuse("footprints", (), lambda: outline_cells(frame))
         used = (
             "the adaptive method's outline was used"
             if labels.any()

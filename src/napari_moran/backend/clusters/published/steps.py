@@ -1,12 +1,14 @@
 """The image after each step, made when it is asked for."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import TypeVar
+from dataclasses import dataclass
 
-T = TypeVar("T")
+from napari_moran.backend.clusters.published.levels import LevelHistogram
+from napari_moran.backend.image import Array
+from napari_moran.backend.source.frame import Frame
 
 STEP_NAMES = {
-    "1a": "Brighter than the glass",
+    "1a": "Brighter than the coverslip",
     "1b": "The cell, without specks",
     "2a": "Brighter than the membrane",
     "2b": "Laplacian edges",
@@ -24,16 +26,33 @@ STEP_NAMES = {
 FIRST_NUMBERED = "3c"
 
 
-class ByStep(Mapping[str, T]):
-    """A value for each step, computed on every look-up so that none takes up memory."""
+@dataclass(frozen=True, eq=False)
+class Steps(Mapping[str, Array]):
+    """The image after each step, made on every look-up so that none takes up memory.
 
-    def __init__(self, compute: Callable[[str], T]) -> None:
-        self._compute = compute
+    Attributes
+    ----------
+    count_after
+        Returns the number of pieces, or edges, after a step.
+    histograms
+        Those that steps "1a" and "4d" read their levels from.
+    level
+        Step 4d's level, if it has one.
+    kept
+        For steps "4a" to "4d", whether each piece of step 3d is still there.
+    """
 
-    def __getitem__(self, step: str) -> T:
+    frame: Frame
+    image_after: Callable[[str], Array]
+    count_after: Callable[[str], int]
+    histograms: Mapping[str, tuple[LevelHistogram, ...]]
+    level: float | None
+    kept: Mapping[str, Array]
+
+    def __getitem__(self, step: str) -> Array:
         if step not in STEP_NAMES:
             raise KeyError(step)
-        return self._compute(step)
+        return self.image_after(step)
 
     def __iter__(self) -> Iterator[str]:
         return iter(STEP_NAMES)

@@ -20,7 +20,7 @@ from napari_moran.backend.moran.window import check_order
 from napari_moran.backend.processing.filters import enlarge
 from napari_moran.backend.processing.intensity import Intensity
 from napari_moran.backend.processing.labelling import keep_labels, label_pieces, relabel
-from napari_moran.backend.results.objects import Found
+from napari_moran.backend.results.found import Found
 from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.stages import Stages
 
@@ -96,10 +96,8 @@ def segment_refined(
             "photon": tested.noise.photon * unit,
             "padded": intensity.padded,
         },
-        extras={
-            "clutter": int(np.isfinite(standout).sum() - kept.sum()),
-            "by_chance": float(chance.false_peaks(np.array(max(weakest, least_z)))),
-        },
+        clutter=int(np.isfinite(standout).sum() - kept.sum()),
+        by_chance=float(chance.false_peaks(np.array(max(weakest, least_z)))),
     )
 
 
@@ -138,12 +136,7 @@ def _columns(
     evidence: Evidence, null: Null, intensity: Intensity, chance: Chance
 ) -> dict[str, Array]:
     z = null.z(evidence.best_cell)
-    corrected = evidence.excess * abs(intensity.unit)
-    background = null.background[evidence.best_cell].astype(float)
     return {
-        "background": intensity.offset + intensity.unit * background,
-        "contrast": corrected / evidence.size,
-        "corrected_intensity": corrected,
         # The chance that noise alone gives so high a peak anywhere in the image.
         "p_value": -np.expm1(-chance.false_peaks(z)),
         "score": z,

@@ -10,12 +10,11 @@ import cv2
 import numpy as np
 from scipy import ndimage as ndi
 
-from napari_moran.backend.clusters.glass import fit_glass
-from napari_moran.backend.clusters.noise import quantile
-from napari_moran.backend.clusters.pixels import Pixels
+from napari_moran.backend.cells.coverslip import fit_coverslip, quantile
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.basins import Basins
 from napari_moran.backend.processing.filters import blur, mean_of_existing
+from napari_moran.backend.processing.intensity import existing, find_padding
 from napari_moran.backend.processing.labelling import (
     keep_labels,
     label_pieces,
@@ -35,39 +34,46 @@ _LEAST_RADIUS = math.sqrt(_LEAST_AREA / math.pi)
 _EDGE_RADIUS = 4
 # Cells are parted at a neck narrower than this share of the smaller one.
 _NECK = 0.7
-# In SDs of the smoothed glass: where a cell begins, and what is sure.
+# In SDs of the smoothed coverslip: where a cell begins, and what is sure.
 _CELL_SDS = 3.5
 _SURE_SDS = 6.5
-# So few bins of glass may be quiet by chance, and a cell must then stand twice as high.
-_SCANT_GLASS = 600
-# A cell outshines the glass's uneven light too, by this many of its SDs.
+# So few bins of coverslip may be quiet by chance, and a cell must then stand twice as high.
+_SCANT_COVERSLIP = 600
+# A cell outshines the coverslip's uneven light too, by this many of its SDs.
 _UNEVEN_SDS = 2.5
 # A cell's edge lies at this share of its level nearby.
 _EDGE = 0.35
 _HAZE = 0.15
 # Things that fill more of the border than this are tissue, or the inside of a cell.
 _MOST_BORDER = 0.5
-# Nor is it glass if so much of it, as a share of the cells' area, is lit: think of dendrites.
+# Nor is it coverslip if so much of it, as a share of the cells' area, is lit: think of dendrites.
 _MOST_STRAYS = 0.33
+# On a cleared surround, islands of this many pixels are cells or nuclei, not clusters.
+_LEAST_SPECIMEN = 500
 
 
-def outline_cells(frame: Frame, pixels: Pixels | None = None) -> Array:
+def outline_cells(frame: Frame) -> Array:
     """Return int32 labels of the cells, shaped like the frame; all 0 if none stands out.
 
     A volume is outlined on its projection along z. Where the surround has been cleared to
-    zero, what was left are the cells. `pixels` save converting the frame again.
+    zero, what was left are the cells.
     """
-    pixels = pixels or Pixels.of(frame)
-    values, valid = pixels.values, pixels.valid
+    padded = find_padding(frame, specimen=_LEAST_SPECIMEN) is not None
+    valid = exists = existing(frame, padded)
+    low, high = frame.limits
+    with np.errstate(over="ignore", invalid="ignore"):  # only in pixels that do not exist
+        values = ((frame.floats - low) / (high - low or 1)).astype(np.float32, copy=False)
+    if exists is not None:
+        values[~exists] = 0
     if values.ndim == 3:
         slices = len(values) if valid is None else valid.sum(axis=0).clip(1)
         values = (values.sum(axis=0) / slices).astype(np.float32)
         valid = None if valid is None else np.asarray(valid.any(axis=0))
     labels = _outline_plane(values, valid)
-    if pixels.padded and valid is not None and not labels.any():
+    if padded and valid is not None and not labels.any():
         labels = label_pieces(valid)[0]
-    if pixels.valid is not None:
-        return np.asarray(labels * pixels.valid)
+    if exists is not None:
+        return np.asarray(labels * exists)
     return np.ascontiguousarray(np.broadcast_to(labels, frame.pixels.shape))
 
 
@@ -82,23 +88,23 @@ def _outline_plane(values: Array, valid: Array | None) -> Array:
             break
         binned = mean_of_existing(reduced, values, valid)
         smooth = _smoothed(binned, known)
-        surface, spread = fit_glass(smooth, known)
+        surface, spread = fit_coverslip(smooth, known)
         light = _smoothed(binned - surface, known)
         cells = _candidates(binned - surface, light, known, spread)
-        inside, glass = cells > 0, known & ~_shaped(cells > 0, cv2.MORPH_DILATE, _EDGE_RADIUS)
-        if not (inside.any() and glass.any()):
+        inside, bare = cells > 0, known & ~_shaped(cells > 0, cv2.MORPH_DILATE, _EDGE_RADIUS)
+        if not (inside.any() and bare.any()):
             continue
         level = quantile(light[inside], 0.5)
-        doubt = 1 + _SCANT_GLASS / np.count_nonzero(glass)
-        if level < doubt * _SURE_SDS * light[glass].std():
+        doubt = 1 + _SCANT_COVERSLIP / np.count_nonzero(bare)
+        if level < doubt * _SURE_SDS * light[bare].std():
             continue  # the spots may yet merge in wider bins
         border = known & (cv2.erode(known.view(np.uint8), _disc(1), borderValue=0) == 0)
         enclosed = inside[border].mean() <= _MOST_BORDER
-        strays = np.count_nonzero(light[glass] > level / 4)
+        strays = np.count_nonzero(light[bare] > level / 4)
         if (
             enclosed
             and strays < _MOST_STRAYS * np.count_nonzero(inside)
-            and level > _UNEVEN_SDS * smooth[glass].std()
+            and level > _UNEVEN_SDS * smooth[bare].std()
             and _edge_step(inside, light, known) > level / 2
         ):
             return _enlarged(cells, values.shape)
@@ -115,7 +121,7 @@ def _smoothed(values: Array, known: Array) -> Array:
 
 
 def _candidates(above: Array, light: Array, known: Array, spread: float) -> Array:
-    """Label what rises over the glass; `light` is `above` smoothed, and `spread` its SD there."""
+    """Label what rises over the coverslip; `light` is `above` smoothed, with this `spread`."""
     body = cv2.morphologyEx(light, cv2.MORPH_OPEN, _disc(_THINNEST_RADIUS))
     nearby = cv2.dilate(body, _disc(_GAP_RADIUS))
     # Smoothing moves an edge outwards, so it is drawn on the sharp image.
@@ -130,7 +136,7 @@ def _candidates(above: Array, light: Array, known: Array, spread: float) -> Arra
 
 
 def _levels(light: Array, labels: Array) -> Array:
-    """Return each label's upper quartile, after a 0 for the glass."""
+    """Return each label's upper quartile, after a 0 for the coverslip."""
     boxes = enumerate(ndi.find_objects(labels), 1)
     return np.array([0, *(quantile(light[box][labels[box] == n], 0.75) for n, box in boxes)])
 

@@ -1,68 +1,43 @@
-"""Each cluster's brightness above its own background."""
+"""The background around each object, and around all of them."""
 
 import math
 
+import cv2
 import numpy as np
 
 from napari_moran.backend.compiled import in_bands, kernel
 from napari_moran.backend.image import Array
-from napari_moran.backend.results.measure import Columns
-from napari_moran.backend.source.frame import Frame, as_volume
+from napari_moran.backend.source.frame import Frame, as_rows, as_volume
 
-# The gap between a cluster and its rectangle is half its width, within these limits.
+# The gap between an object and its rectangle is half its width, within these limits.
 _NEAREST, _FURTHEST = 2, 16
 _ENOUGH = 24
 # Of second differences of Gaussian noise.
 _SD_PER_STEP = math.sqrt(math.pi / 12)
+_DARK_BLOCK, _DARKEST = 16, 0.02
 
 
-def photometry(frame: Frame, labels: Array, count: int) -> Columns:
-    """Return the background, contrast, corrected intensity and signal-to-noise of each label.
+def surroundings(frame: Frame, labels: Array, boxes: Array) -> tuple[Array, Array]:
+    """Return the background and the noise around objects with these `Totals.boxes`.
 
     The background is the median, and the noise the spread from pixel to pixel, along a
-    rectangle around the cluster, passing over other clusters.
+    rectangle around the object, passing over other objects.
     """
-    volume = as_volume(labels)
-    boxes, sums = np.zeros((count + 1, 6), np.int64), np.zeros((count + 1, 3))
-    pixels = as_volume(frame.pixels)
-    _enclose(volume, pixels, boxes, sums)
-    free = volume == 0 if frame.valid is None else (volume == 0) & as_volume(frame.valid)
-    found = np.full((count, 2), np.nan)
-    in_bands(
-        lambda start, stop: _surround(pixels, free, boxes[1:][start:stop], found[start:stop]),
-        count,
-        256,
-    )
-    (size, total, peak), (background, noise) = sums[1:].T, found.T
-    contrast = peak - background
-    with np.errstate(divide="ignore", invalid="ignore"):
-        snr = contrast / noise
-    return {
-        "background": background,
-        "contrast": contrast,
-        "corrected_intensity": total - size * background,
-        "snr": snr,
-    }
+    pixels = as_volume(frame.floats)
+    free = as_volume(labels == 0 if frame.valid is None else (labels == 0) & frame.valid)
+    boxes, found = np.ascontiguousarray(boxes), np.full((len(boxes), 2), np.nan)
+    in_bands(lambda a, b: _surround(pixels, free, boxes[a:b], found[a:b]), len(boxes), 256)
+    return found[:, 0], found[:, 1]
 
 
-@kernel
-def _enclose(labels: Array, pixels: Array, boxes: Array, sums: Array) -> None:
-    """Note each label's first and last z, y and x, and its size, total and peak."""
-    depth, height, width = labels.shape
-    for z in range(depth):
-        for y in range(height):
-            for x in range(width):
-                label = labels[z, y, x]
-                if label == 0:
-                    continue
-                value, box, own = np.float64(pixels[z, y, x]), boxes[label], sums[label]
-                if own[0] == 0:
-                    box[0], box[1], box[2], own[2] = z, y, x, value
-                box[1], box[2] = min(box[1], y), min(box[2], x)
-                box[3], box[4], box[5] = z, max(box[4], y), max(box[5], x)
-                own[0] += 1
-                own[1] += value
-                own[2] = max(own[2], value)
+def dark_level(frame: Frame, searched: Array | None) -> float:
+    """Return the mean level of the darkest parts, which are the coverslip if any is bare."""
+    rows = as_rows(frame.floats if searched is None else np.where(searched, frame.floats, np.nan))
+    blocks = [max(length // _DARK_BLOCK, 1) for length in rows.shape]
+    whole = rows[: blocks[0] * _DARK_BLOCK, : blocks[1] * _DARK_BLOCK]
+    means = cv2.resize(whole, blocks[::-1], interpolation=cv2.INTER_AREA)
+    means = np.sort(means[np.isfinite(means)])
+    return float(means[round(_DARKEST * (means.size - 1))]) if means.size else np.nan
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""Outlining whole cells."""

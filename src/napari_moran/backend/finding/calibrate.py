@@ -1,0 +1,278 @@
+"""Choosing the automatic settings once, for all the images of an experiment."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import TypeVar
+
+import numpy as np
+
+from napari_moran.backend.clusters.settings import DetectSettings
+from napari_moran.backend.errors import InputError
+from napari_moran.backend.finder_settings import FinderSettings
+from napari_moran.backend.finders import Finder
+from napari_moran.backend.finding.cells import (
+    Cells,
+    cell_stack,
+    cells_in,
+    given_cells,
+    nuclei_settings,
+    outlines_itself,
+)
+from napari_moran.backend.finding.methods import method_of
+from napari_moran.backend.finding.motion import spots_move
+from napari_moran.backend.image import Array, refuse_path
+from napari_moran.backend.moran.settings import SegmentSettings
+from napari_moran.backend.processing.labelling import label_sizes
+from napari_moran.backend.progress import Progress, silent
+from napari_moran.backend.source.frame import Frame
+from napari_moran.backend.source.regions import Regions
+from napari_moran.backend.source.stacks import Box, ImageLike, Stack, plan_stack
+from napari_moran.backend.stages import NO_REUSE, Stages
+
+S = TypeVar("S", bound=FinderSettings)
+
+# The sample has about this many frames. A larger frame gives parts, of a smaller size.
+SAMPLE_FRAMES = 12
+LARGEST_SAMPLE, _PART_PIXELS = 4096**2, 2048**2
+# Cells are counted in if this share of the sample shows any: dim images may hide theirs.
+_SHARE_WITH_CELLS = 1 / 3
+# What is so many times smaller than the footprint that it lies in is no nucleus.
+_SPOTS_A_CELL = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A frame to calibrate on.
+
+    Attributes
+    ----------
+    cell_frame, cells
+        The same frame in the channel where cells are sought, or the cells that were given.
+    averaged
+        Whether it is the average of a movie; None if there was no such choice.
+    """
+
+    frame: Frame
+    cell_frame: Frame | None
+    cells: Array | None
+    averaged: bool | None
+
+
+def calibrate(
+    images: Iterable[ImageLike] | ImageLike,
+    settings: S | None = None,
+    *,
+    progress: Progress = silent,
+    **options: object,
+) -> S:
+    """Choose size, contrast level and whether cells are outlined, once for an experiment.
+
+    Counts can be compared only if all images are held to the same values. Noise is still
+    measured on each.
+
+    Parameters
+    ----------
+    images
+        `Image`s or (Y, X) arrays of one stain, from all groups. Up to twelve, evenly spread
+        over the list, are read.
+    settings, **options
+        `SegmentSettings` (the default) or `DetectSettings`, and fields that override them.
+        A value that is set stays as it is.
+    progress
+        Called with (done, total) as images are read.
+
+    Returns
+    -------
+    SegmentSettings or DetectSettings
+        The same settings with the automatic values fixed.
+
+    Examples
+    --------
+    >>> import napari_moran as nm
+    >>> from napari_moran.samples.puncta import puncta
+    >>> images = [puncta(seed, size=128).image for seed in range(3)]
+    >>> settings = nm.calibrate(images)
+    >>> nm.segment(images[0], settings=settings).settings == settings
+    True
+    """
+    if not isinstance(settings, FinderSettings | None):
+        raise InputError("Give settings as SegmentSettings or DetectSettings.")
+    start: S = settings or SegmentSettings()  # type: ignore[assignment]
+    start = start.merged(start, **options)
+    refuse_path(images, "read_image")
+    if not isinstance(images, Iterable) or getattr(images, "ndim", 0) == 2:
+        images = [images]
+    listed = images if isinstance(images, Sequence) else list(images)
+    if not listed:
+        raise InputError("Give at least one image to calibrate on.")
+    chosen, samples = evenly(len(listed), SAMPLE_FRAMES), []
+    for done, at in enumerate(chosen):
+        progress(done, len(chosen))
+        samples += sample_frames(listed[at], start, images=len(chosen))
+    return calibrate_frames(samples, start)
+
+
+def sample_frames(
+    image: ImageLike,
+    settings: FinderSettings,
+    *,
+    images: int = 1,
+    region: object = None,
+    cells: object = None,
+    stages: Stages = NO_REUSE,
+    progress: Progress = silent,
+) -> list[Sample]:
+    """Read one image's share of a sample that is spread over so many `images`."""
+    stack, averaged = plan_stack(image, settings, region), None
+    if _may_average(stack, settings):
+        assert isinstance(settings, DetectSettings)
+        averaged = not _moves(plan_stack(image, settings.replace(average=False), region), settings)
+        stack = plan_stack(image, settings.replace(average=averaged), region)
+    given = given_cells(cells, stack, settings)
+    of_cells = cell_stack(stack, settings) if given is None else None
+    places = list(product(stack.indices, _parts(stack)))
+    chosen = evenly(len(places), math.ceil(SAMPLE_FRAMES / images))
+    samples: list[Sample] = []
+    blank: list[Sample] = []
+    # A blank frame says nothing, so another takes its place.
+    for at in dict.fromkeys([*chosen, *range(len(places))]):
+        index, box = places[at]
+        read = partial(Stack.kept_frame, index=index, box=box, stages=stages, progress=progress)
+        frame = read(stack)
+        cell_frame = frame if of_cells is stack else of_cells and read(of_cells)
+        own = None if given is None else np.broadcast_to(given.labels, stack.shape)[index][box]
+        if frame.limits[0] < frame.limits[1]:
+            samples.append(Sample(frame, cell_frame, own, averaged))
+        elif frame.count:
+            blank = [Sample(frame, cell_frame, own, averaged)]
+        if len(samples) == len(chosen):
+            break
+    return samples or blank
+
+
+def calibrate_frames(samples: Sequence[Sample], settings: S, stages: Stages = NO_REUSE) -> S:
+    """Fix the automatic settings on a sample; `stages` serve a sample of one frame."""
+    if choices := [sample.averaged for sample in samples if sample.averaged is not None]:
+        settings = settings.replace(average=(average := all(choices)))
+        samples = [sample for sample in samples if sample.averaged in (None, average)]
+    if not samples:
+        return settings
+    alone = len(samples) == 1
+    own = [cell_stages(stages if alone else Stages(), settings) for _ in samples]
+    stages = stages if alone else NO_REUSE
+    sought = [(s.cell_frame, kept) for s, kept in zip(samples, own, strict=True) if s.cell_frame]
+    if sought:
+        settings = _calibrate_cells(sought, settings)
+    if not isinstance(settings, Finder):
+        return settings
+
+    whole = outlines_itself(settings) and vars(settings)["outline_cells"] is False
+    cells = [
+        cells_in(s.cell_frame, settings, kept) if s.cell_frame and not whole else s.cells
+        for s, kept in zip(samples, own, strict=True)
+    ]
+    # A frame with no cell is not counted, so it has no say either, unless none has any.
+    counted = [at for at, labels in enumerate(cells) if labels is None or labels.any()]
+    frames = [samples[at].frame for at in counted or range(len(samples))]
+    parts = [_compartments(cells[at], samples[at].frame, settings) for at in counted]
+    calibrated: S = method_of(settings).calibrate(
+        frames, settings, stages, parts or [None] * len(frames)
+    )
+    return calibrated
+
+
+def cell_stages(stages: Stages, settings: FinderSettings) -> Stages:
+    """Return the stages of seeking cells, apart from those of the objects."""
+    return stages.within("cells", settings.cells_from)
+
+
+def is_calibrated(stack: Stack, settings: FinderSettings, *, cells_given: bool) -> bool:
+    """Tell whether the settings leave nothing to choose for this image."""
+    names = ["order", "spot_size", "level"]
+    if vars(settings).get("method") == "published":
+        names = ["order"]
+    if not cells_given and cell_stack(stack, settings):
+        of_nuclei = [] if settings.cells_are == "footprints" else ["nuclei_order", "nuclei_level"]
+        names += ["outline_cells"] if outlines_itself(settings) else ["cells_are", *of_nuclei]
+    unset = any(vars(settings).get(name, 0) is None for name in names)
+    return not (unset or _may_average(stack, settings))
+
+
+def evenly(length: int, most: int) -> list[int]:
+    """Return up to `most` places in a sequence, each in the middle of an equal stretch."""
+    count = min(length, most)
+    return [(2 * at + 1) * length // (2 * count) for at in range(count)]
+
+
+def _may_average(stack: Stack, settings: FinderSettings) -> bool:
+    undecided = isinstance(settings, DetectSettings) and settings.average is None
+    default = vars(settings).get("method") != "published" and settings.stack == "auto"
+    return undecided and default and stack.projected == "T"
+
+
+def _moves(frames: Stack, settings: DetectSettings) -> bool:
+    parts = _parts(frames)
+    early, late = (
+        frames.frame(index, box=parts[len(parts) // 2])
+        for index in (frames.indices[0], frames.middle)
+    )
+    return spots_move(early, late, settings)
+
+
+def _parts(stack: Stack) -> list[Box]:
+    """Return the boxes that a frame is sampled in: the whole of it, unless it is very large."""
+    shape = stack.shape[len(stack.stepped) :]
+    if math.prod(shape) <= LARGEST_SAMPLE:
+        return [()]
+    cuts = [1] * len(shape)
+    while math.prod(shape) > _PART_PIXELS * math.prod(cuts):
+        cuts[int(np.argmax(np.array(shape) * stack.aspect / cuts))] += 1
+    sides = (
+        [slice(length * at // count, length * (at + 1) // count) for at in range(count)]
+        for length, count in zip(shape, cuts, strict=True)
+    )
+    boxes = list(product(*sides))
+    # In the order of the rows, an even spread can fall on one column.
+    return [boxes[at] for at in np.random.default_rng(0).permutation(len(boxes))]
+
+
+def _calibrate_cells(frames: Sequence[tuple[Frame, Stages]], settings: S) -> S:
+    """Choose whether cells are outlined, or what kind the other channel shows."""
+    as_footprints = settings.replace(cells_are="footprints")
+
+    def common(outlines: list[Array]) -> bool:
+        return bool(np.mean([each.any() for each in outlines]) >= _SHARE_WITH_CELLS)
+
+    def footprints() -> list[Array]:
+        return [cells_in(frame, as_footprints, stages) for frame, stages in frames]
+
+    if outlines_itself(settings):
+        undecided = vars(settings)["outline_cells"] is None
+        return settings.replace(outline_cells=common(footprints())) if undecided else settings
+    filled = [(frame, stages) for frame, stages in frames if frame.count]
+    if settings.cells_are == "footprints" or not filled:
+        return settings
+    start, lone = nuclei_settings(settings), filled[0][1] if len(filled) == 1 else NO_REUSE
+    nuclei = method_of(start).calibrate([f for f, _ in filled], start, lone, [None] * len(filled))
+    as_nuclei = settings.replace(
+        cells_are="nuclei", nuclei_order=nuclei.order, nuclei_level=nuclei.level
+    )
+    if settings.cells_are is None and common(outlines := footprints()):
+        segmented = [cells_in(frame, as_nuclei, stages) for frame, stages in filled]
+        if _typical_size(outlines) > _SPOTS_A_CELL * _typical_size(segmented):
+            return as_footprints
+    return as_nuclei
+
+
+def _typical_size(frames: list[Array]) -> float:
+    sizes = np.concatenate([label_sizes(labels, int(labels.max())) for labels in frames])
+    return float(np.median(sizes)) if sizes.size else 0.0
+
+
+def _compartments(labels: Array | None, frame: Frame, settings: FinderSettings) -> Array | None:
+    if labels is None:
+        return None
+    return Cells.grown(Regions(labels), settings.grow, frame.aspect).compartments
