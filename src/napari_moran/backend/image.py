@@ -17,6 +17,25 @@ Array = NDArray[Any]
 AXES = "TZCYXSQ"
 
 
+@dataclass(frozen=True)
+class FijiScale:
+    """The coordinates that Fiji gives to a file's pixels, in the file's own unit.
+
+    Attributes
+    ----------
+    steps
+        Along X, Y and Z, believable or not; if there are none, the pixel size in µm is used.
+    origin
+        The y and x, in pixels, from which Fiji's Results count.
+    y_up
+        Whether their y grows towards the top.
+    """
+
+    steps: Mapping[str, float] = field(default_factory=dict)
+    origin: tuple[float, float] = (0, 0)
+    y_up: bool = False
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Image:
     """An image of any number of dimensions.
@@ -31,9 +50,8 @@ class Image:
         The step along X, Y and Z, where it is known.
     spacing_source
         Where the pixel size came from, in the user's words.
-    stored_step
-        The steps by which Fiji measures this file, in the file's own unit, believable or not.
-        Tables made in Fiji are read with them or, if there are none, with `spacing_um`.
+    fiji_scale
+        How Fiji measures this file; tables made in Fiji are read with it.
     times_s
         When each frame was taken, in seconds after the first; empty if that is not known.
         With no T axis they belong to the slices, as which many movies are saved.
@@ -43,6 +61,13 @@ class Image:
         The bits that the camera or detector filled, where the file states them.
     exposures_ms
         The exposure of each channel, where the file states them all.
+    warnings, notes
+        What to act on, and what to know, about how the file was read.
+
+    Examples
+    --------
+    >>> Image(np.zeros((5, 64, 64)), "ZYX", {"Z": 0.5, "X": 0.1}).sizes
+    {'Z': 5, 'Y': 64, 'X': 64}
     """
 
     data: Any
@@ -52,11 +77,13 @@ class Image:
     spacing_source: str = ""
     channel_names: tuple[str, ...] = ()
     name: str = ""
-    stored_step: Mapping[str, float] = field(default_factory=dict)
+    fiji_scale: FijiScale = field(default_factory=FijiScale)
     times_s: tuple[float, ...] = ()
     time_source: str = ""
     bit_depth: int | None = None
     exposures_ms: tuple[float, ...] = ()
+    warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         axes = "".join(self.axes or "YX").upper()

@@ -1,15 +1,24 @@
 """Turning whatever goes wrong with a file into one sentence."""
 
+import struct
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from json import JSONDecodeError
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
 from napari_moran.backend.errors import InputError
+
+# Metadata that cannot be parsed leaves the pixels readable.
+UNPARSABLE = (LookupError, TypeError, ValueError, AttributeError)
+_BAD_BYTES = (EOFError, struct.error, zlib.error, BadZipFile, ParseError, JSONDecodeError)
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Raise InputError if the block fails; libraries meet damaged files with any error at all."""
+    """Raise InputError if the block fails, with the cause of the failure."""
     try:
         if not path.exists():
             raise InputError(f"There is no file {path}; check its name and folder.")
@@ -27,7 +36,27 @@ def reading(path: Path) -> Iterator[None]:
             f"{path.name} does not fit in memory; read a part of it, or close other programs."
         ) from error
     except Exception as error:
-        raise damaged(path, " ".join(str(error).split())[:100] or type(error).__name__) from error
+        raise _explained(path, error) from error
+
+
+def _explained(path: Path, error: Exception) -> InputError:
+    kind = type(error)
+    cause = " ".join(str(error).split())[:120].rstrip(".") or kind.__name__
+    if isinstance(error, OSError) and error.errno:
+        name = Path(str(error.filename or path)).name
+        return InputError(f"Cannot read {name} ({error.strerror}); check its drive and folder.")
+    if isinstance(error, ImportError):
+        return InputError(
+            f"A library that {path.name} needs does not load ({cause}); install it again."
+        )
+    # The readers' and codecs' own errors, and Pillow's OSError, are about the file's bytes.
+    own = kind.__name__.endswith("FileError") or kind.__module__.startswith("imagecodecs")
+    if own or isinstance(error, (*_BAD_BYTES, OSError)):
+        return damaged(path, cause)
+    return InputError(
+        f"Cannot read {path.name} ({kind.__name__}: {cause}); if it opens elsewhere, update "
+        "napari-moran and its libraries, or export it in another format."
+    )
 
 
 def damaged(path: Path, cause: str) -> InputError:

@@ -34,9 +34,9 @@ def annotation_on(
     """Read an annotation of an Image layer, which stands for one channel of its file."""
     if layer is None:
         return read_annotation(path, None, settings)
-    image = replace(image_of(layer), stored_step=layer.metadata.get("stored_step", {}))
-    if image.spacing_um != layer.metadata.get("spacing_um"):  # the user has calibrated it since
-        image = replace(image, stored_step={})
+    image = image_of(layer)
+    if image.spacing_um == layer.metadata.get("spacing_um"):  # not calibrated by the user since
+        image = replace(image, fiji_scale=layer.metadata.get("fiji_scale", image.fiji_scale))
     count = None if settings and settings.channel_count else layer.metadata.get("channel_count")
     return read_annotation(path, image, settings, channel_count=count)
 

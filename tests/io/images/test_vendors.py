@@ -85,13 +85,27 @@ def test_nd2_positions_colours_and_calibration(tmp_path, monkeypatch):
         is_legacy=False,
         metadata=Namespace(channels=[Namespace(volume=volume, channel=Namespace(name="RGB"))]),
         experiment=[Namespace(type="XYPosLoop", parameters=Namespace(points=points))],
+        text_info={"capturing": "Exposure: 50 ms"},
+        attributes=Namespace(bitsPerComponentSignificant=12),
+        _rdr=Namespace(_frame_offsets=dict.fromkeys(range(5))),
+        frame_metadata=lambda n: Namespace(
+            channels=[Namespace(time=Namespace(relativeTimeMs=n * n))]
+        ),
         read_frame=frames.__getitem__,
         close=lambda: None,
     )
     monkeypatch.setattr("nd2.ND2File", lambda path: file)
     (path := tmp_path / "a.nd2").write_bytes(b"\xda\xce\xbe\x0a")
     assert list_scenes(path) == ["A1", "position 2"]
-    assert_reads(path, frames[3:, ..., ::-1], "ZYXS", {"Y": 0.2, "X": 0.2}, series=1)
+    # The last slice of the second position was never taken.
+    image = assert_reads(path, frames[3:5, ..., ::-1], "ZYXS", {"Y": 0.2, "X": 0.2}, series=1)
+    assert (image.times_s, image.bit_depth, image.exposures_ms) == ((0, 0.007), 12, (50,))
+
+
+def test_nd2_still_lists_the_frames_that_it_holds():
+    from nd2._readers import ModernReader
+
+    assert isinstance(ModernReader._frame_offsets, property)
 
 
 def test_oif(tmp_path):

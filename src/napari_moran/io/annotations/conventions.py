@@ -6,6 +6,7 @@ from napari_moran.io.annotations.marks import IMAGE_UNIT, PIXELS
 
 # Stands, in `sign`, for the unnamed column in which ImageJ numbers its rows from 1.
 ROW_NUMBERS = "<rows>"
+FIJI_RESULTS = "Fiji Results"
 
 
 @dataclass(frozen=True)
@@ -122,8 +123,8 @@ CONVENTIONS = (
         kind=("classification", "class"),
     ),
     Convention("Fiji list of maxima", rf"^,{ROW_NUMBERS},x,y,$", whole=True),
-    Convention("Fiji Results", **_FIJI),  # type: ignore[arg-type]
-    Convention("Fiji Results", x=("xm",), y=("ym",), unit_without_areas=PIXELS, **_FIJI),  # type: ignore[arg-type]
+    Convention(FIJI_RESULTS, **_FIJI),  # type: ignore[arg-type]
+    Convention(FIJI_RESULTS, x=("xm",), y=("ym",), unit_without_areas=PIXELS, **_FIJI),  # type: ignore[arg-type]
     *(
         Convention(
             program,

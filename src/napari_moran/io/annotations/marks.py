@@ -29,6 +29,8 @@ class Marks:
         frames. NaN where a mark has none.
     unit, z_unit
         PIXELS, IMAGE_UNIT or a unit of length.
+    from_fiji_origin
+        Whether x and y count from the origin of the image's calibration, as in Fiji's Results.
     kinds
         Each mark's class, counter type or channel.
     left_out
@@ -43,6 +45,7 @@ class Marks:
     first_plane: int = 0
     unit: str = PIXELS
     z_unit: str = PIXELS
+    from_fiji_origin: bool = False
     names: Array | None = None
     kinds: Array | None = None
     scores: Array | None = None

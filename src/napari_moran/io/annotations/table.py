@@ -11,7 +11,12 @@ import pandas as pd
 
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array
-from napari_moran.io.annotations.conventions import CONVENTIONS, ROW_NUMBERS, Convention
+from napari_moran.io.annotations.conventions import (
+    CONVENTIONS,
+    FIJI_RESULTS,
+    ROW_NUMBERS,
+    Convention,
+)
 from napari_moran.io.annotations.marks import PIXELS, Mark, Marks, gathered
 from napari_moran.io.annotations.outlines import ellipse
 from napari_moran.io.images.calibration import micrometres
@@ -63,6 +68,7 @@ def read_mark_table(path: Path, text: str) -> Marks:
         first_plane=convention.first_plane,
         unit=unit,
         z_unit=columns["z"].unit or unit if "z" in columns else PIXELS,
+        from_fiji_origin=convention.program == FIJI_RESULTS,
         names=_texts(table, convention.name),
         kinds=_texts(table, convention.kind, titled=True),
         scores=values["score"]

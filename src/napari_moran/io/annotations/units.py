@@ -31,6 +31,10 @@ def in_pixels(
     if settings.origin != "auto":
         origin = np.full(len(origin), _ORIGINS[settings.origin])
     order = slice(None, None, -1 if settings.swap_xy else 1)
+    corner = np.zeros(2)
+    if marks.from_fiji_origin and unit != PIXELS and image:
+        corner = np.array(image.fiji_scale.origin)
+        scale[0] *= -1 if image.fiji_scale.y_up else 1
     rings = marks.rings and [
         [ring[:, order] / scale - shift for ring in outline]
         for outline, shift in zip(marks.rings, origin, strict=True)
@@ -67,7 +71,7 @@ def in_pixels(
         if any(np.nan_to_num(p).any() for p in planes.values())
         else "",
     ]
-    yx = marks.yx[:, order] / scale - origin[:, None]
+    yx = marks.yx[:, order] / scale + corner - origin[:, None]
     return replace(marks, yx=yx, rings=rings, planes=planes, warnings=warnings), how
 
 
@@ -79,8 +83,8 @@ def _steps(
     if unit == PIXELS:
         return ones
     spacing = dict(image.spacing_um) if image else {}
-    if unit == IMAGE_UNIT and image and image.stored_step:
-        spacing = dict(image.stored_step)
+    if unit == IMAGE_UNIT and image and image.fiji_scale.steps:
+        spacing = dict(image.fiji_scale.steps)
     if settings.pixel_size_um:
         spacing |= dict.fromkeys("YX", settings.pixel_size_um)
     if settings.z_step_um:

@@ -7,10 +7,10 @@ from napari_moran.io.images.scene import Scene
 
 _MICROMETRES = {
     1e-6: r"pm|picomet(er|re)s?",
-    1e-4: r"å|angstroms?",
+    1e-4: r"å|[aå]ngstr[oö]ms?",
     1e-3: r"nm|nano(met(er|re)s?)?",
-    # ImageJ escapes the µ, and it is lost when a table is saved in a Windows code page.
-    1.0: r"(u|µ|μ|\\u00b5|\\u03bc|\ufffd)m|microns?|micro(met(er|re)s?)?",
+    # The µ is lost when a table is saved in a Windows code page.
+    1.0: r"(u|µ|μ|\ufffd)m|microns?|micro(met(er|re)s?)?",
     1e3: r"mm|millimet(er|re)s?",
     1e4: r"cm|centimet(er|re)s?",
     25400.0: r"in|inch|inches",
@@ -49,7 +49,7 @@ def believable_spacing(scene: Scene) -> tuple[dict[str, float], str]:
     if not sizes:
         return {}, ""
     for size in sizes:
-        if doubt := _doubt(size, scene.spacing_source == RESOLUTION_TAG):
+        if doubt := _doubt(size, scene.may_be_dpi):
             return {}, f"the file's {size:.4g} µm is {doubt}, and was ignored"
     if "Z" in claimed and _is_placeholder(claimed["Z"]):
         del claimed["Z"]
@@ -64,7 +64,9 @@ def _doubt(size: float, from_tag: bool) -> str:
     for usual in _SCREEN_DPI:
         if math.isclose(dpi, usual, rel_tol=_SCREEN_MARGIN):
             return f"a screen resolution ({usual} dpi)"
-    whole = from_tag and dpi <= _FINEST_PRINT_DPI and abs(dpi - round(dpi)) < 0.02
+    # Converted to µm, a print resolution is still a round number; 127 dpi are a round 200 µm.
+    is_round = from_tag or (round(dpi) % 10 == 0 and round(dpi) % 127 != 0)
+    whole = is_round and dpi <= _FINEST_PRINT_DPI and abs(dpi - round(dpi)) < 0.02
     if whole or any(math.isclose(dpi, usual, rel_tol=_PRINT_MARGIN) for usual in _PRINT_DPI):
         return f"a print resolution ({dpi:.0f} dpi)"
     return ""

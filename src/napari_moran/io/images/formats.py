@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from sys import executable
+from sys import executable, version_info
 
 from napari_moran.backend.errors import InputError
 from napari_moran.io.images.scene import Scene
+
+# As in the marker of the extra `czi`.
+_PYTHON_WITHOUT_CZI = (3, 14)
 
 
 @dataclass(frozen=True)
@@ -19,14 +22,19 @@ class Format:
     suffixes: tuple[str, ...]
     signatures: tuple[bytes, ...] = ()
     library: str = ""
-    requirement: str = ""
 
     def scenes(self, path: Path) -> list[Scene]:
         """Return the file's scenes as its library describes them."""
         if self.library and find_spec(self.library) is None:
+            if self.name == "CZI" and version_info >= _PYTHON_WITHOUT_CZI:
+                raise InputError(
+                    f"{path.name} needs {self.library}, which is not built for Python "
+                    f"{version_info[0]}.{version_info[1]}; install napari-moran on Python 3.13, "
+                    "or export the file as OME-TIFF."
+                )
             raise InputError(
                 f"{path.name} needs the extra {self.suffixes[0][1:]}; install it with: "
-                + install_command(self.requirement or self.library)
+                + install_command(self.library)
             )
         return list(import_module(f"{__package__}.{self.module}").scenes(path))
 
@@ -37,7 +45,7 @@ TIFF = Format(
     (".tif", ".tiff", ".lsm", ".stk", ".btf", ".tf8", ".tf2"),
     (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
 )
-ZARR = Format("OME-Zarr", "ome_zarr", (".zarr",), library="zarr", requirement="zarr>=3")
+ZARR = Format("OME-Zarr", "ome_zarr", (".zarr",))
 FORMATS = (
     TIFF,
     Format("PNG", "pictures", (".png",), (b"\x89PNG",)),

@@ -1,5 +1,7 @@
 """Nikon ND2 files."""
 
+import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,7 +9,18 @@ import nd2
 import numpy as np
 
 from napari_moran.backend.image import Array
-from napari_moran.io.images.scene import KeptOpen, Scene, Window, by_planes, refuse_absurd
+from napari_moran.io.images.scene import (
+    Acquisition,
+    KeptOpen,
+    Scene,
+    Window,
+    by_planes,
+    refuse_absurd,
+    refuse_many_planes,
+)
+from napari_moran.io.images.times import in_seconds
+
+_EXPOSURE = re.compile(r"Exposure: ([\d.,]+) (\w+)")
 
 
 def scenes(path: Path) -> Iterator[Scene]:
@@ -22,6 +35,10 @@ def scenes(path: Path) -> Iterator[Scene]:
             # The frame is a view of the file, with colours as blue, green, red.
             return np.array((frame[..., ::-1] if file.is_rgb else frame)[window])
 
+    def stamp(number: int) -> float:
+        with opened.lock:
+            return float(file.frame_metadata(number).channels[0].time.relativeTimeMs / 1000)
+
     shape, axes = tuple(file.shape), "".join(file.sizes)
     refuse_absurd(path, shape, file.dtype, path.stat().st_size)
     frame_shape = tuple(length for axis, length in file.sizes.items() if axis in "CYXS")
@@ -35,5 +52,23 @@ def scenes(path: Path) -> Iterator[Scene]:
     names = tuple(each.channel.name for each in channels)
     loops = [loop for loop in file.experiment if loop.type == "XYPosLoop"]
     places = tuple(point.name or "" for loop in loops for point in loop.parameters.points)
-    axes = axes.replace("P", "R")
-    yield Scene("", axes, file.dtype, (level,), spacing, "ND2 metadata", names, places)
+    periods = [loop.parameters.periodMs for loop in file.experiment if loop.type == "TimeLoop"]
+    exposures = _EXPOSURE.findall(file.text_info.get("capturing", ""))
+    scene = Scene(
+        "",
+        axes.replace("P", "R"),
+        file.dtype,
+        (level,),
+        spacing,
+        "ND2 metadata",
+        names,
+        places,
+        acquisition=Acquisition("the ND2 file's", stamp, sum(periods[:1]) / 1000),
+        exposures_s=tuple(in_seconds(time.replace(",", "."), unit) for time, unit in exposures),
+        bit_depth=file.attributes.bitsPerComponentSignificant,
+    )
+    outer = shape[: -len(frame_shape)]
+    refuse_many_planes(path, count := math.prod(outer))
+    # nd2 gives zeros for a frame that is not in this list, and has no public way to ask.
+    held = range(count) if file.is_legacy else file._rdr._frame_offsets
+    yield scene.holding(np.isin(np.arange(count), list(held)).reshape(outer))

@@ -1,5 +1,6 @@
 """Olympus OIB and OIF files, which hold one TIFF a plane."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,10 +9,10 @@ from pathlib import Path, PurePath
 import numpy as np
 import oiffile
 
+from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array
 from napari_moran.io.images.calibration import in_micrometres
-from napari_moran.io.images.scene import KeptOpen, Scene, Window, by_planes
-from napari_moran.io.reading import damaged
+from napari_moran.io.images.scene import KeptOpen, Scene, Window, by_planes, refuse_many_planes
 
 # Planes are named as s_C001Z002T003.tif; reference pictures and thumbnails are not.
 _PLANE = re.compile(r".*?_((?:[A-Z]\d{3,})+)\.tif")
@@ -19,22 +20,34 @@ _PLANE = re.compile(r".*?_((?:[A-Z]\d{3,})+)\.tif")
 
 def scenes(path: Path) -> Iterator[Scene]:
     """Yield the acquisition."""
+    folder, is_oif = path.with_name(f"{path.name}.files"), path.suffix.lower() == ".oif"
+    if is_oif and not folder.is_dir():
+        raise InputError(
+            f"{path.name} has its pixels in {folder.name}; put that folder beside it, "
+            "or export it as OIB."
+        )
     opened = KeptOpen(path, oiffile.OifFile(path))
+    # oiffile lists the folder by an unescaped pattern, which brackets in the path defeat.
+    listed = map(str, folder.iterdir()) if is_oif else opened.file.glob()
     series: dict[str, dict[tuple[int, ...], str]] = defaultdict(dict)
-    for name in opened.file.glob():
+    for name in listed:
         if match := _PLANE.fullmatch(PurePath(name).name):
             place = tuple(map(int, re.findall(r"\d+", match[1])))
             series[re.sub(r"\d", "", match[1])][place] = name
     if not series:
         return
     axes, planes = max(series.items(), key=lambda item: len(item[1]))
-    numbers = [sorted(set(along)) for along in zip(*planes, strict=True)]
+    along_axes = zip(axes, zip(*planes, strict=True), strict=True)
+    # Channels are numbered by their detectors, of which some may be off.
+    numbers = [sorted({*n}) if a == "C" else range(min(n), max(n) + 1) for a, n in along_axes]
+    refuse_many_planes(path, math.prod(map(len, numbers)))
+    stored = np.zeros([len(along) for along in numbers], bool)
+    for place in planes:
+        stored[tuple(along.index(n) for along, n in zip(numbers, place, strict=True))] = True
     first = opened.file.asarray(next(iter(planes.values())))
 
     def read_plane(index: tuple[int, ...], window: Window) -> Array:
         place = tuple(along[at] for along, at in zip(numbers, index, strict=True))
-        if place not in planes:
-            raise damaged(path, "a plane is missing")
         with opened.lock:
             return np.asarray(opened.file.asarray(planes[place])[window])
 
@@ -50,6 +63,10 @@ def scenes(path: Path) -> Iterator[Scene]:
     channels = numbers[axes.index("C")] if "C" in axes else []
     dyes = [header.get(f"Channel {n} Parameters", {}).get("DyeName", "") for n in channels]
     names = tuple("" if dye in ("None", "(null)") else str(dye) for dye in dyes)
-    level = by_planes((*map(len, numbers), *first.shape), first.dtype, first.shape, read_plane)
+    level = by_planes(stored.shape + first.shape, first.dtype, first.shape, read_plane)
     axes = axes.replace("L", "E") + "YXS"[: first.ndim]
-    yield Scene("", axes, first.dtype, (level,), spacing, "Olympus metadata", names)
+    bits = int(picture.get("ValidBitCounts", 0))
+    scene = Scene(
+        "", axes, first.dtype, (level,), spacing, "Olympus metadata", names, bit_depth=bits
+    )
+    yield scene.holding(stored)

@@ -1,17 +1,16 @@
 """The OME-XML of a TIFF file, and the set of files that it describes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
 
-from napari_moran.backend.errors import InputError
-from napari_moran.io.images.scene import refuse_absurd
-
-# tifffile lists every plane that the XML claims before it looks for any.
-MAX_PLANES = 10_000_000
+from napari_moran.io.images.calibration import in_micrometres
+from napari_moran.io.images.scene import Acquisition, Scene, refuse_absurd, refuse_many_planes
+from napari_moran.io.images.times import in_seconds
 
 
 @dataclass(frozen=True)
@@ -45,31 +44,41 @@ class OmeHeader:
                 xml = other.ome_metadata or ""
         return cls(holder, path, xml, ElementTree.fromstring(xml))
 
-    @property
+    @cached_property
     def images(self) -> list[ElementTree.Element]:
-        """The Image elements."""
-        return self.root.findall("{*}Image")
+        """The Image elements of which any pixels are there."""
+        return [
+            image
+            for image in self.root.iterfind("{*}Image")
+            if image.find(".//{*}TiffData") is not None
+            and (not (files := self._files(image)) or any(map(Path.is_file, files)))
+        ]
+
+    def image_of(self, series: tifffile.TiffPageSeries) -> ElementTree.Element:
+        """Return the element that describes a series."""
+        every = series.parent.series if series.parent else []
+        if len(self.images) == len(every):
+            return self.images[next(at for at, each in enumerate(every) if each is series)]
+        images = self.root.findall("{*}Image")
+        return next((each for each in images if each.get("Name") == series.name), images[0])
 
     @property
     def first_file(self) -> Path:
         """The TIFF that stands for the whole set, whichever of its files was opened."""
         return next((file for file in self._files(self.root) if file.is_file()), self.opened)
 
-    def missing_files(self, image_name: str) -> list[str]:
-        """Return the names of an image's files that are not there."""
-        images = [image for image in self.images if image.get("Name", "") == image_name]
-        return [file.name for each in images for file in self._files(each) if not file.is_file()]
+    def missing_files(self, image: ElementTree.Element | None = None) -> list[str]:
+        """Return the names of the files that are not there, of one image or of all."""
+        files = self._files(self.root if image is None else image)
+        return [file.name for file in files if not file.is_file()]
 
     def refuse_absurd(self) -> None:
         """Refuse sizes that no image has."""
         for pixels in self.root.iterfind("{*}Image/{*}Pixels"):
             t, z, c, y, x = (int(pixels.get(f"Size{axis}", 1)) for axis in "TZCYX")
             refuse_absurd(self.opened, (t, z, c, y, x), np.dtype(np.uint8))
-            if t * z * c > MAX_PLANES:
-                raise InputError(
-                    f"{self.opened.name} claims {t * z * c:,} planes, and the limit is "
-                    f"{MAX_PLANES:,}; its header is probably damaged, so export it again."
-                )
+            # tifffile lists every plane that the XML claims before it looks for any.
+            refuse_many_planes(self.opened, t * z * c)
 
     def _files(self, element: ElementTree.Element) -> list[Path]:
         # A file finds itself by its UUID, so that it can be renamed.
@@ -78,6 +87,43 @@ class OmeHeader:
             for uuid in element.iterfind(".//{*}TiffData/{*}UUID")
         }
         return [_beside(self.path, name) for name in names if name]
+
+
+def described(scene: Scene, image: ElementTree.Element) -> Scene:
+    """Return the scene with what its Image element says."""
+    (pixels,) = image.findall("{*}Pixels")
+    channels = pixels.findall("{*}Channel")
+    stamps, exposures = {}, dict[int, float]()
+    for plane in pixels.iterfind("{*}Plane"):
+        t, z, c = (int(plane.get(f"The{axis}", 0)) for axis in "TZC")
+        stamps[t, z, c] = _seconds(plane, "DeltaT")
+        exposures.setdefault(c, _seconds(plane, "ExposureTime"))
+    places = [scene.plane_places(axis) for axis in "TZC"]
+
+    def stamp(plane: int) -> float:
+        t, z, c = (along[plane] for along in places)
+        return stamps[t, z, c]
+
+    return replace(
+        scene,
+        spacing_um={
+            axis: in_micrometres(
+                pixels.get(f"PhysicalSize{axis}"), pixels.get(f"PhysicalSize{axis}Unit", "µm")
+            )
+            for axis in "ZYX"
+        },
+        spacing_source="OME metadata",
+        channel_names=tuple((c.get("Name") or c.get("Fluor") or "").strip() for c in channels),
+        acquisition=Acquisition(
+            "OME's", stamp if stamps else None, _seconds(pixels, "TimeIncrement")
+        ),
+        exposures_s=tuple(exposures.get(c, np.nan) for c in range(len(channels) or 1)),
+        bit_depth=int(pixels.get("SignificantBits", 0)),
+    )
+
+
+def _seconds(element: ElementTree.Element, name: str) -> float:
+    return in_seconds(element.get(name), element.get(f"{name}Unit", "s"))
 
 
 def _beside(path: Path, name: str) -> Path:

@@ -54,7 +54,7 @@ def scenes(path: Path) -> Iterator[Scene]:
     steps = [in_micrometres(1 / float(each), "inch") if each else None for each in dpi]
     level = Level(shape, lambda window: pixels()[window], shape)
     spacing = dict(zip("XY", steps, strict=True))
-    yield Scene("", "YXS"[: len(shape)], dtype, (level,), spacing, RESOLUTION_TAG)
+    yield Scene("", "YXS"[: len(shape)], dtype, (level,), spacing, RESOLUTION_TAG, may_be_dpi=True)
 
 
 def _mode(picture: ImageFile) -> str:

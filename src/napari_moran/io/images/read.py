@@ -10,10 +10,12 @@ import numpy as np
 
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Image
+from napari_moran.io.images.axes import positions
 from napari_moran.io.images.calibration import believable_spacing
 from napari_moran.io.images.formats import format_of
 from napari_moran.io.images.lazy import LazyArray
-from napari_moran.io.images.scene import Scene, positions, refuse_absurd
+from napari_moran.io.images.scene import Scene, refuse_absurd
+from napari_moran.io.images.times import frame_times
 from napari_moran.io.reading import damaged, reading
 
 # Up to this size an image is read at once, and its file closed.
@@ -33,6 +35,15 @@ def read_image(path: str | Path, series: int | str = 0, *, lazy: bool | None = N
     lazy
         Whether `.data` stays in the file, to be read as it is sliced. By default it does
         above 64 MiB, and is a NumPy array otherwise.
+
+    Returns
+    -------
+    Image
+        The planes that the file holds, with their times, bit depth and exposures where stated.
+
+    Examples
+    --------
+    >>> image = read_image("plate.nd2", "A1")  # doctest: +SKIP
     """
     return ImageFile(path).image(series, lazy=lazy)
 
@@ -69,7 +80,11 @@ class ImageFile:
             )
         data = self.pyramid(series)[0]
         spacing, source = believable_spacing(scene)
-        count = dict(zip(scene.axes, scene.shape, strict=True)).get("C", 0)
+        count = dict(zip(scene.axes, scene.shape, strict=True)).get("C", int("S" not in scene.axes))
+        with reading(self.path):
+            times, time_source = frame_times(scene)
+        exposures = tuple(round(1000 * seconds, 6) for seconds in scene.exposures_s)
+        stated = len(exposures) == max(count, 1) and all(each > 0 for each in exposures)
         stem = image_stem(self.path)
         return Image(
             data if (data.nbytes > EAGER_BYTES if lazy is None else lazy) else np.asarray(data),
@@ -77,7 +92,13 @@ class ImageFile:
             spacing,
             spacing_source=source,
             channel_names=_channel_names(scene.channel_names, count),
-            stored_step=scene.stored_step,
+            fiji_scale=scene.fiji_scale,
+            times_s=times,
+            time_source=time_source,
+            bit_depth=scene.bit_depth or None,
+            exposures_ms=exposures if stated else (),
+            warnings=scene.warnings,
+            notes=scene.notes,
             name=stem if len(self.names) == 1 else f"{stem} - {scene.name}",
         )
 
@@ -85,6 +106,9 @@ class ImageFile:
         """Return a scene's pixels at each stored resolution, the finest first."""
         index = self._index(series)
         scene = self._scenes[index]
+        if scene.problem:
+            where = f"{scene.name} in " * (len(self.names) > 1)
+            raise InputError(f"{where}{self.path.name} {scene.problem}.")
         refuse_absurd(self.path, scene.shape, scene.dtype)
         return [
             LazyArray(self.path, level, scene.dtype, (_reopened, (self.path, index, depth)))
@@ -115,7 +139,7 @@ def _named(scenes: list[Scene]) -> Iterator[Scene]:
 
 def _channel_names(names: tuple[str, ...], count: int) -> tuple[str, ...]:
     """Return names that tell the channels apart, or none."""
-    if len(names) != count or len(set(names)) < 2:
+    if len(names) != count or len(set(names)) < min(count, 2) or not any(names):
         return ()
     # A name that is a number would be taken for another channel's number from 0.
     names = tuple(

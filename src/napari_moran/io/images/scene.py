@@ -1,28 +1,40 @@
 """One image of a file, described from its header, with a way to read any part of it."""
 
 import math
+import re
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
 from napari_moran.backend.errors import InputError
-from napari_moran.backend.image import Array
+from napari_moran.backend.image import Array, FijiScale
 
 # One slice an axis, each with a start and a stop inside the image, and no step.
 Window = tuple[slice, ...]
-F = TypeVar("F")
 
 MAX_SIDE = 1_000_000
 MAX_TERABYTES = 10
-MAX_SCENES = 100_000
-# No codec packs a real image tighter; smaller claims than _HARMLESS_BYTES are simply tried.
+MAX_PLANES = 10_000_000
+# No codec packs a real image tighter; smaller claims than HARMLESS_BYTES are simply tried.
 MAX_COMPRESSION = 50_000
-_HARMLESS_BYTES = 10**8
+HARMLESS_BYTES = 10**8
+_NO_SPECIMEN = re.compile(r"thumbnail|label|macro|overview|(.*\W)?(label|macro) image\]?")
+
+
+class Closable(Protocol):
+    """A library's open file."""
+
+    def close(self) -> None:
+        """Let go of the file."""
+
+
+F = TypeVar("F", bound=Closable)
+V = TypeVar("V")
 
 
 class KeptOpen(Generic[F]):
@@ -30,7 +42,7 @@ class KeptOpen(Generic[F]):
 
     def __init__(self, path: Path, file: F) -> None:
         self.path, self.file, self.lock = path, file, threading.RLock()
-        weakref.finalize(self, file.close)  # type: ignore[attr-defined]
+        weakref.finalize(self, file.close)
 
 
 @dataclass(frozen=True)
@@ -43,11 +55,33 @@ class Level:
 
 
 @dataclass(frozen=True)
+class Acquisition:
+    """What a file says about time: a stamp for a plane's number, or the planned interval.
+
+    `source` is whose they are, as in "ImageJ's".
+    """
+
+    source: str = ""
+    stamps_s: Callable[[int], float] | None = None
+    interval_s: float = 0
+
+
+@dataclass(frozen=True)
 class Scene:
     """A series, position or well, with its pyramid from the finest level down.
 
-    `axes` are in tifffile's letters, R standing for stage positions; `spacing_um` is what the
-    file claims, believable or not.
+    Attributes
+    ----------
+    axes
+        In tifffile's letters, R standing for stage positions.
+    spacing_um
+        What the file claims, believable or not; `may_be_dpi` if it may be meant for a printer.
+    planes
+        Each plane's number, or -1 where the file lacks it; of length 1 along a plane's own axes.
+    frames
+        The frames' first numbers, if some were left out.
+    problem
+        Why the scene cannot be read, to follow its name in a sentence.
     """
 
     name: str
@@ -58,7 +92,16 @@ class Scene:
     spacing_source: str = ""
     channel_names: tuple[str, ...] = ()
     position_names: tuple[str, ...] = ()
-    stored_step: Mapping[str, float] = field(default_factory=dict)
+    may_be_dpi: bool = False
+    fiji_scale: FijiScale = field(default_factory=FijiScale)
+    acquisition: Acquisition = Acquisition()
+    exposures_s: tuple[float, ...] = ()
+    bit_depth: int = 0
+    planes: Array | None = None
+    frames: tuple[int, ...] = ()
+    warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    problem: str = ""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -69,6 +112,51 @@ class Scene:
     def nbytes(self) -> int:
         """The size in memory at full resolution."""
         return math.prod(self.shape) * self.dtype.itemsize
+
+    def with_planes(self, numbers: Array) -> "Scene":
+        """Return the scene with the numbers of its planes, given along its first axes."""
+        inner = (1,) * (len(self.axes) - numbers.ndim)
+        return replace(self, planes=numbers.reshape(numbers.shape + inner))
+
+    def holding(self, stored: Array) -> "Scene":
+        """Return the scene with its planes numbered in order, given which of them exist."""
+        return self.with_planes(np.where(stored, np.arange(stored.size).reshape(stored.shape), -1))
+
+    def plane_places(self, letter: str) -> Array:
+        """Return each plane's place along an axis, for planes that are numbered in order."""
+        shape = () if self.planes is None else self.planes.shape
+        if letter not in self.axes[: len(shape)]:
+            return np.zeros(math.prod(shape), np.intp)
+        return np.broadcast_to(
+            np.indices(shape, sparse=True)[self.axes.index(letter)], shape
+        ).ravel()
+
+    def take(self, axis: int, places: Sequence[int]) -> "Scene":
+        """Return the scene at some rising places along an axis."""
+
+        def narrowed(level: Level) -> Level:
+            def read(window: Window) -> Array:
+                wanted = np.array(places[window[axis]])
+                parts = [
+                    level.read(_with(window, axis, slice(int(run[0]), int(run[-1]) + 1)))
+                    for run in np.split(wanted, np.flatnonzero(np.diff(wanted) > 1) + 1)
+                ]
+                return parts[0] if len(parts) == 1 else np.concatenate(parts, axis)
+
+            return Level(_with(level.shape, axis, len(places)), read, level.chunks)
+
+        def chosen(values: Sequence[V]) -> tuple[V, ...]:
+            return tuple(values[at] for at in places) if len(values) == self.shape[axis] else ()
+
+        scene = replace(self, levels=tuple(map(narrowed, self.levels)))
+        if self.planes is not None and self.planes.shape[axis] > 1:
+            scene = replace(scene, planes=self.planes.take(places, axis))
+        if self.axes[axis] == "T":
+            return replace(scene, frames=chosen(self.frames or range(self.shape[axis])))
+        if self.axes[axis] == "C":
+            names, exposures = chosen(self.channel_names), chosen(self.exposures_s)
+            return replace(scene, channel_names=names, exposures_s=exposures)
+        return scene
 
     def at(self, axis: int, index: int) -> "Scene":
         """Return the scene at one place along an axis, without that axis."""
@@ -82,7 +170,12 @@ class Scene:
             return Level(shape, read, chunks)
 
         axes = self.axes[:axis] + self.axes[axis + 1 :]
-        return replace(self, axes=axes, levels=tuple(map(narrowed, self.levels)))
+        planes = None if self.planes is None else self.planes.take(index, axis, mode="clip")
+        return replace(self, axes=axes, levels=tuple(map(narrowed, self.levels)), planes=planes)
+
+
+def _with(values: tuple[V, ...], at: int, value: V) -> tuple[V, ...]:
+    return (*values[:at], value, *values[at + 1 :])
 
 
 def by_planes(
@@ -120,50 +213,25 @@ def refuse_absurd(
     claimed = math.prod(map(int, shape)) * dtype.itemsize
     if max(shape) > MAX_SIDE or claimed > MAX_TERABYTES * 10**12:
         limit = f"{MAX_SIDE:,} along an axis and {MAX_TERABYTES} TB in all"
-    elif stored_bytes and claimed > max(_HARMLESS_BYTES, MAX_COMPRESSION * stored_bytes):
+    elif stored_bytes and claimed > max(HARMLESS_BYTES, MAX_COMPRESSION * stored_bytes):
         limit = f"{MAX_COMPRESSION:,} times the file's own {stored_bytes:,} bytes"
     else:
         return
     raise InputError(
         f"{path.name} claims {' × '.join(f'{length:,}' for length in shape)} pixels, and the "
-        f"limit is {limit}; its header is probably damaged, so export it again."
+        f"limit is {limit}; export it again, or a part of it."
     )
 
 
-def positions(path: Path, scene: Scene) -> Iterator[Scene]:
-    """Yield a scene for each stage position or tile, in the project's axes."""
-    if "R" not in scene.axes:
-        yield _in_our_axes(scene)
-        return
-    axis = scene.axes.index("R")
-    count = scene.shape[axis]
-    if count > MAX_SCENES:
+def refuse_many_planes(path: Path, count: int) -> None:
+    """Refuse more planes than can be listed."""
+    if count > MAX_PLANES:
         raise InputError(
-            f"{path.name} claims {count:,} positions, and the limit is {MAX_SCENES:,}; "
-            "its header is probably damaged, so export it again."
+            f"{path.name} claims {count:,} planes, and the limit is {MAX_PLANES:,}; "
+            "export a part of it."
         )
-    given = scene.position_names if len(scene.position_names) == count else ("",) * count
-    for index, own in enumerate(given):
-        name = f"{scene.name} {own or f'position {index + 1}'}".strip() if count > 1 else scene.name
-        yield from positions(path, replace(scene.at(axis, index), name=name, position_names=()))
 
 
-def _in_our_axes(scene: Scene) -> Scene:
-    """Drop axes of length 1, and give the others one of the letters TZCYXSQ."""
-    for axis in reversed(range(len(scene.axes))):
-        if scene.shape[axis] == 1 and scene.axes[axis] not in "YX":
-            scene = scene.at(axis, 0)
-    axes = scene.axes
-    if "C" not in axes and "E" in axes:  # the bands of a spectrum are its channels
-        axes, scene = axes.replace("E", "C", 1), replace(scene, channel_names=())
-    if "S" in axes and "C" not in axes and scene.shape[axes.index("S")] > 4:
-        axes = axes.replace("S", "C")
-    for missing in "YX":
-        if missing not in axes and "Z" in axes:  # a vertical section: depth runs down the picture
-            axes = axes.replace("Z", missing)
-            across = "X" if missing == "Y" else "Y"
-            spacing = {across: scene.spacing_um.get(across), missing: scene.spacing_um.get("Z")}
-            name = f"{scene.name} ({across}Z section)".strip()
-            scene = replace(scene, name=name, spacing_um=spacing)
-    named = (a if a in "TZCYXS" and a not in axes[at + 1 :] else "Q" for at, a in enumerate(axes))
-    return replace(scene, axes="".join(named))
+def is_specimen(name: str) -> bool:
+    """Tell a series by its name from the pictures that slide scanners add."""
+    return not _NO_SPECIMEN.fullmatch(name.strip().lower())

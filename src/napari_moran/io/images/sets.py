@@ -8,6 +8,7 @@ import tifffile
 
 from napari_moran.backend.errors import InputError
 from napari_moran.io.images.formats import IMAGE_SUFFIXES, TIFF, is_zarr
+from napari_moran.io.images.micro_manager import stack_files
 from napari_moran.io.images.ome import OmeHeader
 from napari_moran.io.reading import reading
 
@@ -26,28 +27,32 @@ def distinct_images(paths: Iterable[Path]) -> list[Path]:
     A file that cannot be read is kept, so that reading it gives the cause.
     """
     chosen: dict[Path, Path] = {}
+    firsts: dict[Path, Path] = {}
     for path in paths:
         if _THUMBNAIL.search(path.stem):
             continue
-        first = _first_of_set(path)
+        if path not in firsts:
+            members = _members(path)
+            firsts |= dict.fromkeys([path, *members], members[0])
+        first = firsts[path]
         if first == path or first not in chosen:
             chosen[first] = path
     return list(chosen.values())
 
 
-def _first_of_set(path: Path) -> Path:
+def _members(path: Path) -> list[Path]:
+    """Return the file that stands for a file's set, and then any others that are known."""
     if path.suffix.lower() not in TIFF.suffixes:
-        return path
+        return [path]
     if path.parent.name.lower().endswith(".oif.files"):
         main = path.parent.with_suffix("")
-        return main if main.is_file() else path
+        return [main if main.is_file() else path]
     try:
-        with reading(path), tifffile.TiffFile(path) as tiff:
-            if tiff.is_mmstack and "_MMStack" in path.name:
-                prefix = path.name.partition("_MMStack")[0] + "_MMStack"
-                named = (each for each in path.parent.glob("*.tif") if each.name.startswith(prefix))
-                return min(named, default=path)
-            header = OmeHeader.of(path, tiff)
-            return header.first_file if header else path
+        with reading(path):
+            if files := stack_files(path):
+                return [file.path for file in files]
+            with tifffile.TiffFile(path) as tiff:
+                header = OmeHeader.of(path, tiff)
+            return [header.first_file if header else path]
     except InputError:
-        return path
+        return [path]

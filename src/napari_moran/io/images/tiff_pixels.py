@@ -4,7 +4,6 @@ import itertools
 import math
 import threading
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import tifffile
@@ -13,8 +12,10 @@ from napari_moran.backend.image import Array
 from napari_moran.io.images.scene import KeptOpen, Level, Window, by_planes, window_shape
 from napari_moran.io.reading import damaged
 
+Page = tifffile.TiffPage | tifffile.TiffFrame
 
-def series_level(series: tifffile.TiffPageSeries, opened: KeptOpen[Any]) -> Level:
+
+def series_level(series: tifffile.TiffPageSeries, opened: KeptOpen[tifffile.TiffFile]) -> Level:
     """Return a series' pixels; the file stays open while the level exists."""
     keyframe, shape = series.keyframe, series.shape
     if series.dataoffset is not None and not series.is_multifile and not series.transform:
@@ -28,8 +29,8 @@ def series_level(series: tifffile.TiffPageSeries, opened: KeptOpen[Any]) -> Leve
     def read_plane(index: tuple[int, ...], window: Window) -> Array:
         with opened.lock:
             page = series[int(np.ravel_multi_index(index, shape[:-inner])) if index else 0]
-            if page is None:  # a plane that the acquisition skipped
-                return np.zeros(window_shape(window), series.dtype)
+            if page is None:
+                raise damaged(opened.path, "a plane is missing")
             _refuse_missing_data(opened.path, page)
             if not windowed or window_shape(window) == plane_shape:
                 pixels = _whole(page)
@@ -42,6 +43,12 @@ def series_level(series: tifffile.TiffPageSeries, opened: KeptOpen[Any]) -> Leve
         steps = dict(zip("YX", _segment_shape(keyframe)[2:], strict=False))
         chunks = tuple(steps.get(a, n) for a, n in zip(keyframe.axes, plane_shape, strict=True))
     return by_planes(shape, series.dtype, chunks, read_plane)
+
+
+def page_window(page: Page, opened: KeptOpen[tifffile.TiffFile], window: Window) -> Array:
+    """Return a part of one page."""
+    _refuse_missing_data(opened.path, page)
+    return _window(page, window, opened.lock)
 
 
 def _contiguous(series: tifffile.TiffPageSeries) -> Level:
@@ -61,14 +68,14 @@ def _contiguous(series: tifffile.TiffPageSeries) -> Level:
     return Level(shape, read, (1,) * len(shape))
 
 
-def _refuse_missing_data(path: Path, page: Any) -> None:
+def _refuse_missing_data(path: Path, page: Page) -> None:
     """Refuse a page with strips or tiles missing, which tifffile would fill with zeros."""
     ends = np.add(page.dataoffsets, page.databytecounts, dtype=float)
     if len(ends) < math.prod(page.keyframe.chunked) or ends.max() > page.parent.filehandle.size:
         raise damaged(path, "some of its pixels are missing")
 
 
-def _whole(page: Any) -> Array:
+def _whole(page: Page) -> Array:
     handle = page.parent.filehandle
     if not handle.closed:
         return np.asarray(page.asarray())
@@ -87,14 +94,14 @@ def _segment_shape(keyframe: tifffile.TiffPage) -> tuple[int, ...]:
     return (1, 1, min(keyframe.rowsperstrip, height), width, samples)
 
 
-def _window(page: Any, window: Window, lock: threading.RLock) -> Array:
+def _window(page: Page, window: Window, lock: threading.RLock) -> Array:
     keyframe = page.keyframe
     given = dict(zip(keyframe.axes, window, strict=True))
     samples_first = keyframe.shaped[0] > 1
     full = tuple(given.get(axis, slice(0, 1)) for axis in ("SZYX-" if samples_first else "-ZYXS"))
     path = page.parent.filehandle.path
     if keyframe.is_final:
-        dtype = keyframe.dtype.newbyteorder(page.parent.byteorder)
+        dtype = np.dtype(keyframe.dtype).newbyteorder(page.parent.byteorder)
         mapped = np.memmap(path, dtype, "r", page.dataoffsets[0], keyframe.shape)
         return np.array(mapped[window])
     steps = _segment_shape(keyframe)
@@ -113,6 +120,7 @@ def _window(page: Any, window: Window, lock: threading.RLock) -> Array:
             segment, corner, _ = decode(
                 data, index, jpegtables=page.jpegtables, jpegheader=keyframe.jpegheader
             )
+            assert segment is not None
             source, target = [], []
             for part, start, length in zip(full, corner, (1, *segment.shape), strict=True):
                 low, high = max(part.start, start), min(part.stop, start + length)

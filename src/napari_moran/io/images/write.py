@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import tifffile
@@ -34,13 +33,15 @@ def write_labels(
         )
     dtype = np.dtype(np.uint16 if highest < 2**16 else np.float32)
     spacing = spacing_um or {}
-    metadata: dict[str, Any] = {"axes": axes, "min": 0, "max": max(highest, 1)}
+    metadata: dict[str, str | float] = {"axes": axes, "min": 0, "max": max(highest, 1)}
     resolution = None
     if "X" in spacing:
         resolution = (1 / spacing["X"], 1 / spacing.get("Y", spacing["X"]))
         metadata["unit"] = "micron"
         if "Z" in axes and "Z" in spacing:
             metadata["spacing"] = spacing["Z"]
+        elif "Z" in axes:  # or ImageJ would take the step for 1 µm
+            metadata["zunit"] = "pixel"
     with atomic_path(path) as partial:
         tifffile.imwrite(
             partial,
