@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +24,7 @@ _DRAWS_A_BATCH = 50
 _TRIES = 50
 # In the map of ranks: outside the region, on the other channel, and above any rank.
 _OUTSIDE, _COVERED, _FAR = np.uint16(0), np.uint16(1), np.uint16(0xFFFF)
+_TOUCHING = 100
 # Whether an object still fits is asked after this many of its pixels.
 _BLOCK = np.uint64(128)
 
@@ -46,29 +46,23 @@ class Draws:
         Rising from 0, in pixel widths.
     slack
         A distance that is not among them is rounded up by at most this share.
-    near, covered
-        By draw: how many objects were within each distance, or covered by each percentage.
-    ranks, percents
-        For the first few draws: each object's place in `distances`, and percentage covered.
+    scores
+        By object and draw: up to 100, the percentage that the other channel left uncovered
+        where it touched; above that, 100 more than the gap's place in `distances`.
     """
 
     distances: Array
     slack: float
-    near: Array
-    covered: Array
-    ranks: Array
-    percents: Array
+    scores: Array
+
+    def associated(self, rule: Rule) -> Array:
+        """Return, by object and draw, whether it was associated."""
+        rank = np.searchsorted(self.distances, rule.within * (1 + self.slack), "right") - 1
+        return self.scores <= _TOUCHING + int(rank) - rule.percent
 
     def counts(self, rule: Rule) -> Array:
         """Return the number of associated objects in each draw."""
-        return self.covered[:, rule.percent] if rule.percent else self.near[:, self._rank(rule)]
-
-    def examples(self, rule: Rule) -> Array:
-        """Return, for the first few draws, which objects were associated."""
-        return self.percents >= rule.percent if rule.percent else self.ranks <= self._rank(rule)
-
-    def _rank(self, rule: Rule) -> int:
-        return int(np.searchsorted(self.distances, rule.within * (1 + self.slack), "right")) - 1
+        return np.asarray(self.associated(rule).sum(axis=0))
 
 
 def reach_for(within: float) -> int:
@@ -122,42 +116,31 @@ def draw(
     order = np.argsort(seat, kind="stable")
     groups = (seat, order, np.searchsorted(seat[order], zones.begins))
 
-    def batch(number: int) -> tuple[Array, ...]:
-        size = (len(shapes), min(_DRAWS_A_BATCH, draws - number * _DRAWS_A_BATCH))
-        taken, rank, percent = (np.empty(size, kind) for kind in (np.int64, np.uint16, np.uint8))
-        rng = np.random.default_rng([*seed, number])
-        _place(rng, ranks, spots, zones.begins, *groups, *bodies, taken, rank, percent)
-        if exact is not None:
-            # The distances rise by a constant factor, so a logarithm finds a gap's place.
-            gaps = exact(zones.pixels[taken])
-            above = np.log(np.maximum(gaps / limits[1], 1)) / np.float32(math.log1p(slack))
-            rank = np.minimum(np.ceil(above) + (gaps > 1e-9), len(limits)).astype(np.uint16)
-            percent = np.uint8(100) * (rank == 0)
-        near = np.cumsum(_tallies(rank, len(limits) + 1)[:, :-1], axis=1, dtype=np.int32)
-        covered = np.cumsum(_tallies(percent, 101)[:, ::-1], axis=1, dtype=np.int32)[:, ::-1]
-        return (near, covered) if number else (near, covered, rank.T, percent.T)
+    scores = np.empty((len(shapes), draws), np.uint16)
 
-    def band(numbers: range, first: int, last: int) -> list[tuple[Array, ...]]:
-        return [batch(number) for number in numbers[first:last]]
+    def fill(starts: range, first: int, last: int) -> None:
+        for start in starts[first:last]:
+            batch = scores[:, start : start + _DRAWS_A_BATCH]
+            taken, rng = np.empty(batch.shape, np.int64), np.random.default_rng([*seed, start])
+            score = np.empty_like(batch)
+            _place(rng, ranks, spots, zones.begins, *groups, *bodies, taken, score)
+            if exact is not None:
+                # The distances rise by a constant factor, so a logarithm finds a gap's place.
+                gaps = exact(zones.pixels[taken])
+                above = np.log(np.maximum(gaps / limits[1], 1)) / np.float32(math.log1p(slack))
+                score = (gaps > 1e-9) * (_TOUCHING + np.minimum(np.ceil(above) + 1, len(limits)))
+            batch[:] = score
 
-    done: list[tuple[Array, ...]] = []
-    batches = range(math.ceil(draws / _DRAWS_A_BATCH))
-    while todo := batches[len(done) :][: 2 * thread_count()]:
-        progress(len(done), len(batches))
-        done += chain.from_iterable(in_bands(partial(band, todo), len(todo)))
-    near, covered = (np.concatenate([each[column] for each in done]) for column in (0, 1))
-    return Draws(distances, slack, near, covered, *done[0][2:])
+    for done in range(0, draws, at_once := 2 * thread_count() * _DRAWS_A_BATCH):
+        progress(done, draws)
+        starts = range(done, min(done + at_once, draws), _DRAWS_A_BATCH)
+        in_bands(partial(fill, starts), len(starts))
+    return Draws(distances, slack, scores)
 
 
 def _with_margin(flat: Array, height: int, width: int) -> Array:
     rows = flat // width
     return np.asarray(flat + rows + rows // height * (width + 1))
-
-
-def _tallies(values: Array, kinds: int) -> Array:
-    counts = np.zeros((values.shape[1], kinds), np.int32)
-    _tally(values, counts)
-    return counts
 
 
 def _point_search(
@@ -183,8 +166,7 @@ def _place(
     offsets: Array,
     body_begins: Array,
     taken: Array,
-    nearest: Array,
-    percent: Array,
+    scores: Array,
 ) -> None:
     """Move each zone's objects along its pixels by one random step, wrapping at its end.
 
@@ -218,12 +200,5 @@ def _place(
                     if least != _OUTSIDE:
                         break
                     to = first + int(rng.random() * length) if attempt < _TRIES - 1 else seat[owner]
-                taken[owner, draw], nearest[owner, draw] = to, least - _COVERED
-                percent[owner, draw] = covered * share + 1e-9
-
-
-@kernel
-def _tally(values: Array, counts: Array) -> None:
-    for owner in range(len(values)):
-        for draw in range(len(counts)):
-            counts[draw, values[owner, draw]] += 1
+                taken[owner, draw] = to
+                scores[owner, draw] = _TOUCHING + least - _COVERED - int(covered * share + 1e-9)

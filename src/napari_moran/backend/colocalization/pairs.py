@@ -101,7 +101,7 @@ def _near_runs(
                     if apart > limit or at == end:
                         continue
                     wide = int(np.sqrt(limit - apart) / steps[2])
-                    at = _first_reaching(others, at, end, first - wide)
+                    at += np.searchsorted(others[at:end, STOP], first - wide + 1)
                     while at < end and others[at, START] <= last + wide:
                         left, right = max(first, others[at, START]), min(last, others[at, STOP] - 1)
                         gap = apart + (max(left - right, 0) * steps[2]) ** 2
@@ -127,12 +127,3 @@ def _near_runs(
             pair[0] = 0
             count += 1
     return count
-
-
-@kernel
-def _first_reaching(runs: Array, low: int, high: int, x: int) -> int:
-    """Return the first of a row's runs that holds x or lies past it."""
-    while low < high:
-        middle = (low + high) >> 1
-        low, high = (middle + 1, high) if runs[middle, STOP] <= x else (low, middle)
-    return low

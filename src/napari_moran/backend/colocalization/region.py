@@ -18,7 +18,7 @@ GIVEN, OWN, OCCUPIED = "the given region", "the results' own cells or region", "
 
 # A disc of 1.3 times the distance to the 6th neighbour is empty by chance once in 15,000 times.
 _NEIGHBOUR, _GAP_FACTOR = 6, 1.3
-_CELLS_PER_RADIUS = 12
+_BINS_PER_RADIUS = 12
 # The outermost objects fall short of the true edge by about this share of that disc's radius.
 _MARGIN = 0.15
 
@@ -61,7 +61,7 @@ def _occupied(first: Channel, second: Channel, steps: Array) -> Array:
     radius = max(_GAP_FACTOR * float(spacing), 2.0)
 
     # Closing by so wide a disc needs no more than a coarse grid.
-    block = np.clip(radius / _CELLS_PER_RADIUS // steps, 1, objects.shape).astype(int)
+    block = np.clip(radius / _BINS_PER_RADIUS // steps, 1, objects.shape).astype(int)
     sides = block * steps
     margin = np.where(np.array(objects.shape) > 1, np.ceil(radius / sides) + 1, 0).astype(int)
     coarse = np.zeros(-(-np.array(objects.shape) // block) + 2 * margin, bool)

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from napari_moran.backend.colocalization.channel import Channel
-from napari_moran.backend.compiled import kernel
 from napari_moran.backend.image import Array
 from napari_moran.backend.results.annotation import nearest_pixels
 from napari_moran.backend.source.frame import as_rows, as_volume
@@ -45,9 +44,7 @@ class Shapes:
             runs = np.column_stack([row, x, x + 1, np.flatnonzero(in_image)])[inside[pixels]]
             runs = runs[np.lexsort((runs[:, START], runs[:, ROW]))]
         else:
-            rows = as_rows(channel.labels * inside)
-            runs = np.empty((_find_runs(rows, np.empty((0, 4), np.int64)), 4), np.int64)
-            _find_runs(rows, runs)
+            runs = _runs(as_rows(channel.labels * inside))
         kept, runs[:, OWNER] = np.unique(runs[:, OWNER], return_inverse=True)
         points = channel.centres[kept] if channel.labels is None else None
         return cls(runs, kept, as_volume(inside).shape, points)
@@ -94,19 +91,10 @@ class Shapes:
         return np.minimum.reduceat(volume.reshape(-1)[self.pixels], begins)
 
 
-@kernel
-def _find_runs(rows: Array, runs: Array) -> int:
-    """Count the runs, and write them down if there is room."""
-    count = 0
-    for row in range(len(rows)):
-        line, start = rows[row], 0
-        for x in range(1, len(line) + 1):
-            if x < len(line) and line[x] == line[start]:
-                continue
-            if line[start]:
-                if len(runs):
-                    runs[count, ROW], runs[count, OWNER] = row, line[start] - 1
-                    runs[count, START], runs[count, STOP] = start, x
-                count += 1
-            start = x
-    return count
+def _runs(rows: Array) -> Array:
+    changes = np.ones((len(rows), rows.shape[1] + 1), bool)
+    np.not_equal(rows[:, 1:], rows[:, :-1], out=changes[:, 1:-1])
+    row, x = np.divmod(np.flatnonzero(changes), changes.shape[1])
+    starts = np.flatnonzero(x < rows.shape[1])
+    labels = rows[row[starts], x[starts]]
+    return np.column_stack([row[starts], x[starts], x[starts + 1], labels - 1])[labels > 0]

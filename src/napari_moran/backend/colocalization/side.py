@@ -21,7 +21,7 @@ from napari_moran.backend.results.objects import Objects
 ASSOCIATED, LONE = 1, 2
 
 _SIZES = ("area_um2", "volume_um3", "area_px", "volume_px")
-_CURVE_POINTS = 64
+_CURVE_POINTS, _EXAMPLES = 64, 50
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -131,7 +131,7 @@ class Side:
         for name in self.measures:
             values = self.table[name]
             ranks = values.rank().to_numpy()
-            examples: Any = [] if self.draws is None else self.draws.examples(self.rule)
+            examples = [] if self.draws is None else self.draws.associated(self.rule).T[:_EXAMPLES]
             rows[name] = {
                 "associated_median": values[self.associated].median(),
                 "lone_median": values[~self.associated].median(),
@@ -150,7 +150,7 @@ class Side:
             wanted = np.linspace(0, known[-1], _CURVE_POINTS + 1)
             at = np.unique(np.searchsorted(known, wanted, "right") - 1)
             near = np.searchsorted(np.sort(self.nearest.gap), known[at] * (1 + ROUNDING), "right")
-            drawn = self.draws.near[:, at]
+            drawn = np.array([self.draws.counts(Rule(each, 0)) for each in known[at]]).T
             counts = [near, drawn.mean(axis=0), *np.percentile(drawn, [2.5, 97.5], axis=0)]
             shares = [known[at], *(each / self.count for each in counts)]
             curve = pd.DataFrame(dict(zip(names, shares, strict=True)))
