@@ -127,3 +127,22 @@ def test_points_on_whole_pixels_have_the_chance_of_single_pixels(rng, spots, wit
     points = [Annotation(np.argwhere(each)) for each in labels]
     found = [nm.colocalize(*pair, CELL, draws=99, within_px=within) for pair in (labels, points)]
     assert (found[0].expected, found[0].p) == (found[1].expected, found[1].p)
+
+
+GRADIENTS = {
+    "steep": np.exp(-X / 20),
+    "oblique": np.exp(-(X + Y) / 40),
+    "radial": np.exp(-np.hypot(Y - 80, X - 110) / 20),
+    "band": 0.03 + np.exp(-((Y - 96 - 40 * np.sin(X / 40)) ** 2) / 300),
+}
+
+
+@pytest.mark.parametrize("density", GRADIENTS.values(), ids=GRADIENTS)
+def test_sharing_a_gradient_is_not_association_but_partners_in_it_are(rng, spots, density):
+    centres = [scattered(rng, density, 120) for _ in range(12)]
+    p, excess = scores([spots(each, radius=1.5) for each in centres], FRAME)
+    assert np.mean(p <= 0.05) <= 0.11
+    assert abs(excess.mean()) < 0.6
+    first, second = centres[:2]
+    first[:40] = second[:40]
+    assert nm.colocalize(spots(first, radius=1.5), spots(second, radius=1.5), FRAME).p <= 0.01

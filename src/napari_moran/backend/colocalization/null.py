@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
+from napari_moran.backend.colocalization.density import LEVELS, density_levels
 from napari_moran.backend.colocalization.distances import ROUNDING
 from napari_moran.backend.colocalization.point_grid import PointGrid
 from napari_moran.backend.colocalization.shapes import Shapes
@@ -19,7 +20,9 @@ from napari_moran.backend.progress import Progress
 # The draws hold the answer for every distance up to this many pixel widths, at least.
 _REACH = 32
 _MOST_DISTANCES = 4096
-_DRAWS_A_BATCH = 50
+_DRAWS_A_BATCH = _EXAMPLES = 50
+# So many landings tell the rate of association at each level of density.
+_LANDINGS = 500_000
 # An object that finds no room in this many tries stays where it is.
 _TRIES = 50
 # In the map of ranks: outside the region, on the other channel, and above any rank.
@@ -49,20 +52,61 @@ class Draws:
     scores
         By object and draw: up to 100, the percentage that the other channel left uncovered
         where it touched; above that, 100 more than the gap's place in `distances`.
+    levels, home
+        The other channel's density where each object landed in each draw, and where it lies.
     """
 
     distances: Array
     slack: float
     scores: Array
+    levels: Array
+    home: Array
 
     def associated(self, rule: Rule) -> Array:
-        """Return, by object and draw, whether it was associated."""
-        rank = np.searchsorted(self.distances, rule.within * (1 + self.slack), "right") - 1
-        return self.scores <= _TOUCHING + int(rank) - rule.percent
+        """Return, by object and for the first few draws, whether it was associated."""
+        return self.scores[:, :_EXAMPLES] <= self._limit(rule)
 
-    def counts(self, rule: Rule) -> Array:
-        """Return the number of associated objects in each draw."""
-        return np.asarray(self.associated(rule).sum(axis=0))
+    def counts(self, rule: Rule, members: Array | None = None) -> Array:
+        """Return the number of associated objects in each draw, of all or of some `members`.
+
+        Objects that land where the other channel is sparser than at home meet it less often
+        for that alone. The rates at each level of density make up for this, in mean and spread.
+        """
+        chosen = slice(None) if members is None else members
+        limit = self._limit(rule)
+        landed = self._landed if members is None else _tally(self.levels[members])
+        home = np.bincount(self.home[chosen], minlength=LEVELS)
+        rates = self._rates[:, min(limit, self._rates.shape[1] - 1)]
+        counts = (self.scores[chosen] <= limit).sum(axis=0, dtype=np.int32) + (
+            home - landed
+        ) @ rates
+        variances = rates * (1 - rates)
+        widening = np.sqrt((1 + home @ variances) / (1 + landed @ variances))
+        counts = counts.mean() + widening * (counts - counts.mean())
+        return np.asarray(counts.round().clip(0, home.sum()))
+
+    def _limit(self, rule: Rule) -> int:
+        rank = np.searchsorted(self.distances, rule.within * (1 + self.slack), "right") - 1
+        return _TOUCHING + int(rank) - rule.percent
+
+    @cached_property
+    def _landed(self) -> Array:
+        return _tally(self.levels)
+
+    @cached_property
+    def _rates(self) -> Array:
+        """By level and score, the share of the objects landing there that scored at most that."""
+        some = np.s_[:, : _LANDINGS // len(self.home) + 1]
+        kinds = int(self.scores.max()) + 1
+        codes = self.levels[some].astype(np.int32) * kinds + self.scores[some]
+        counts = np.bincount(codes.ravel(), minlength=LEVELS * kinds).reshape(LEVELS, kinds)
+        counts = counts.cumsum(axis=1)
+        return np.asarray(counts / np.maximum(counts[:, -1:], 1))
+
+
+def _tally(levels: Array) -> Array:
+    """Return, by draw, how many objects landed at each level."""
+    return np.array([np.bincount(draw, minlength=LEVELS) for draw in levels.T])
 
 
 def reach_for(within: float) -> int:
@@ -116,7 +160,8 @@ def draw(
     order = np.argsort(seat, kind="stable")
     groups = (seat, order, np.searchsorted(seat[order], zones.begins))
 
-    scores = np.empty((len(shapes), draws), np.uint16)
+    scores, levels = (np.empty((len(shapes), draws), kind) for kind in (np.uint16, np.uint8))
+    level_at = density_levels(other, zones.inside).reshape(-1)[zones.pixels % (height * width)]
 
     def fill(starts: range, first: int, last: int) -> None:
         for start in starts[first:last]:
@@ -129,13 +174,13 @@ def draw(
                 gaps = exact(zones.pixels[taken])
                 above = np.log(np.maximum(gaps / limits[1], 1)) / np.float32(math.log1p(slack))
                 score = (gaps > 1e-9) * (_TOUCHING + np.minimum(np.ceil(above) + 1, len(limits)))
-            batch[:] = score
+            batch[:], levels[:, start : start + _DRAWS_A_BATCH] = score, level_at[taken]
 
     for done in range(0, draws, at_once := 2 * thread_count() * _DRAWS_A_BATCH):
         progress(done, draws)
         starts = range(done, min(done + at_once, draws), _DRAWS_A_BATCH)
         in_bands(partial(fill, starts), len(starts))
-    return Draws(distances, slack, scores)
+    return Draws(distances, slack, scores, levels, level_at[seat])
 
 
 def _with_margin(flat: Array, height: int, width: int) -> Array:

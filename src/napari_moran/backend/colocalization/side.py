@@ -21,7 +21,7 @@ from napari_moran.backend.results.objects import Objects
 ASSOCIATED, LONE = 1, 2
 
 _SIZES = ("area_um2", "volume_um3", "area_px", "volume_px")
-_CURVE_POINTS, _EXAMPLES = 64, 50
+_CURVE_POINTS = 64
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -131,7 +131,7 @@ class Side:
         for name in self.measures:
             values = self.table[name]
             ranks = values.rank().to_numpy()
-            examples = [] if self.draws is None else self.draws.associated(self.rule).T[:_EXAMPLES]
+            examples = [] if self.draws is None else self.draws.associated(self.rule).T
             rows[name] = {
                 "associated_median": values[self.associated].median(),
                 "lone_median": values[~self.associated].median(),

@@ -22,6 +22,7 @@ class Zones(NamedTuple):
 
     pixels: Array
     begins: Array
+    inside: Array
 
 
 def divide(parts: Array, first: Shapes, second: Shapes, steps: Array) -> Zones:
@@ -49,7 +50,7 @@ def divide(parts: Array, first: Shapes, second: Shapes, steps: Array) -> Zones:
     zone = zone[inside]
     order = np.argsort(zone, kind="stable")
     begins = np.flatnonzero(np.diff(zone[order], prepend=-1, append=-1))
-    return Zones(np.flatnonzero(inside)[order], begins)
+    return Zones(np.flatnonzero(inside)[order], begins, inside)
 
 
 def _tiles(used: Array, side: float) -> Array:
