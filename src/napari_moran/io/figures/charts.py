@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from napari_moran.backend.image import Array
-from napari_moran.io.figures.write import new_figure, write_figure
+from napari_moran.io.figures.write import new_figure, plain, write_figure
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED = "#56b4e9", "#e69f00", "#009e73", "#d55e00"
@@ -101,7 +101,7 @@ def write_charts(path: str | Path, charts: Sequence[Chart], columns: int = 1) ->
         axes.set_xscale("log" if chart.log_x else "linear")
         axes.set_yscale("log" if chart.log_y else "linear")
         labels = {"xlabel": chart.x_label, "ylabel": chart.y_label, "title": chart.title}
-        axes.set(**{key: _plain(text) for key, text in labels.items()})
+        axes.set(**{key: plain(text) for key, text in labels.items()})
         if chart.x_ticks is not None:
             axes.set_xticks(chart.x_ticks, [f"{tick:g}" for tick in chart.x_ticks])
             axes.set_xticks([], minor=True)
@@ -117,9 +117,9 @@ def _draw(axes: Any, mark: Series | Heat | Rule) -> None:
         edges = mark.x_edges, mark.y_edges
         mesh = axes.pcolormesh(*edges, mark.values, vmin=low, vmax=high, rasterized=True)
         if mark.name:
-            axes.figure.colorbar(mesh, ax=axes, label=_plain(mark.name))
+            axes.figure.colorbar(mesh, ax=axes, label=plain(mark.name))
         return
-    style = {"color": mark.colour, "label": _plain(mark.name) or None}
+    style = {"color": mark.colour, "label": plain(mark.name) or None}
     if isinstance(mark, Rule):
         (axes.axvline if mark.axis == "x" else axes.axhline)(mark.at, linestyle="--", **style)
     elif mark.kind == "bars":
@@ -129,8 +129,3 @@ def _draw(axes: Any, mark: Series | Heat | Rule) -> None:
     else:
         form = {"line": "-", "dashes": "--", "dots": "o", "dotted line": "o-"}[mark.kind]
         axes.plot(mark.x, mark.y, form, markersize=3, **style)
-
-
-def _plain(text: str) -> str:
-    """matplotlib reads text between dollar signs as a formula."""
-    return text.replace("$", r"\$")
