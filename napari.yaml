@@ -81,4 +81,4 @@ contributions:
         ["*.tif", "*.tiff", "*.lsm", "*.stk", "*.btf", "*.tf8", "*.tf2", "*.png", "*.jpg", "*.jpeg",
          "*.nd2", "*.czi", "*.lif", "*.oib", "*.oif", "*.zarr",
          "*.roi", "*.zip", "*.csv", "*.tsv", "*.txt", "*.xls", "*.xml", "*.geojson", "*.json",
-         "frame_[0-9]*"]
+         "*.xlsx", "frame_[0-9]", "frame_[0-9][0-9]", "frame_[0-9][0-9][0-9]", "frame_[0-9][0-9][0-9][0-9]"]

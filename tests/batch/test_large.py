@@ -67,7 +67,7 @@ def test_refined_on_a_stitched_image(tmp_path, monkeypatch, split):
     pixels[:300, :400] = 0
     settings = nm.SegmentSettings(split=split, min_size=9)
     chunked = nm.analyse_in_chunks(pixels, tmp_path / "a.zarr", settings, chunk_pixels=700**2)
-    assert chunked.settings.padded
+    assert chunked.levels.padded[0]
     assert_same(chunked, nm.segment(pixels, settings=chunked.settings), rtol=1e-3)
     assert len(chunked.table) == pytest.approx(
         len(nm.segment(pixels, settings=settings).table), 0.05
@@ -95,14 +95,39 @@ def test_detection(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "advice"),
     [
-        (PUBLISHED.replace(permutations=99), "exact law"),
-        (nm.DetectSettings(), "--no-outline-cells"),
+        (PUBLISHED.replace(permutations=99), "exact test"),
+        (nm.DetectSettings(outline_cells=True), "--no-outline-cells"),
         (nm.DetectSettings(method="published"), "adaptive"),
     ],
 )
 def test_what_needs_the_whole_image_says_so(tmp_path, settings, advice):
     with pytest.raises(nm.InputError, match=advice):
         nm.analyse_in_chunks(np.zeros((64, 64)), tmp_path / "a.zarr", settings)
+
+
+def test_density_leaves_out_missing_pixels_and_the_result_ranks(tmp_path):
+    images = [puncta(seed, size=384).image.data.astype("f4") for seed in range(2)]
+    for image in images:
+        image[:, 200:] = np.nan
+    results = [
+        nm.analyse_in_chunks(
+            image, tmp_path / f"{at}.zarr", nm.DetectSettings(), chunk_pixels=200**2
+        )
+        for at, image in enumerate(images)
+    ]
+    assert results[0].summary.area_px.tolist() == [384 * 200]
+    assert nm.similarity(results).matrix[0, 1] > 0.8
+
+
+def test_the_keep_rule_and_other_channels(tmp_path):
+    pixels = np.stack([puncta(seed, size=256).image.data for seed in range(2)])
+    image, settings = nm.Image(pixels, "CYX"), PUBLISHED.replace(channel="0", keep="area_px>60")
+    chunked = nm.analyse_in_chunks(image, tmp_path / "a.zarr", settings, chunk_pixels=100**2)
+    whole = nm.segment(image, settings=settings)
+    assert np.array_equal(nm.read_image(tmp_path / "a.zarr").data > 0, whole.labels > 0)
+    assert len(chunked.left_out.table) == len(whole.left_out.table) > 0
+    for name in ("mean_intensity_1", "nearest_px"):
+        np.testing.assert_allclose(sorted(chunked.table[name]), sorted(whole.table[name]))
 
 
 def test_a_flat_image_and_a_cancelled_run(tmp_path):

@@ -3,11 +3,12 @@ import pytest
 from scipy import ndimage as ndi
 
 from napari_moran.samples.discs import discs
+from napari_moran.samples.foci import foci
 from napari_moran.samples.nuclei import nuclei
 from napari_moran.samples.puncta import puncta
 
 
-@pytest.mark.parametrize("make", [discs, puncta, nuclei])
+@pytest.mark.parametrize("make", [discs, puncta, nuclei, foci])
 def test_a_seed_fixes_the_sample(make):
     first, again, other = (make(seed, size=128).image.data for seed in (1, 1, 2))
     assert np.array_equal(first, again)

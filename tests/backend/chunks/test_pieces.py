@@ -1,5 +1,7 @@
 """Joining pieces, against labelling and measuring the whole at once."""
 
+from dataclasses import replace
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,9 +10,9 @@ from scipy import ndimage as ndi
 from napari_moran.backend.chunks.pieces import Pieces, join
 from napari_moran.backend.chunks.tiles import core_shape, cut
 from napari_moran.backend.processing.labelling import label_pieces
-from napari_moran.backend.results.measure import measure
-from napari_moran.backend.results.objects import Found
-from napari_moran.backend.source.frame import Frame
+from napari_moran.backend.results.found import Found
+from napari_moran.backend.results.totals import Totals
+from napari_moran.backend.source.frame import Frame, Whole
 
 SHAPES = st.lists(st.integers(2, 14), min_size=2, max_size=3).map(tuple)
 
@@ -22,9 +24,13 @@ def test_objects_of_any_shape_come_out_whole(shape, side, grid, density, least):
     mask = (rng.random(shape) < density) & (regions > 0)
     tiles = cut(shape, [side] * ndim, [1] * ndim, [grid] * ndim)
     found = [Found(*label_pieces(mask[tile.window])) for tile in tiles]
-    frames = [Frame.of(pixels[tile.window], regions[tile.window]) for tile in tiles]
-    chunks = [Pieces.of(*each, shape) for each in zip(frames, found, tiles, strict=True)]
-    joined = join(chunks, (1.0,) * ndim, {}, least)
+    frame = Frame.of(pixels, regions)
+    whole = Whole(shape, frame.count, frame.limits)
+    frames = [replace(Frame.of(pixels[t.window], regions[t.window]), whole=whole) for t in tiles]
+    chunks = [
+        Pieces.of(f, {"again": f}, *rest) for f, *rest in zip(frames, found, tiles, strict=True)
+    ]
+    joined = join(chunks, least)
     labels = np.zeros(shape, np.int32)
     for tile, own, numbers in zip(tiles, found, joined.numbers, strict=True):
         labels[tile.core] = numbers[own.labels[tile.inner]]
@@ -34,10 +40,11 @@ def test_objects_of_any_shape_come_out_whole(shape, side, grid, density, least):
         mask & (np.bincount(every.flat) >= least)[every], np.ones((3,) * ndim)
     )
     assert np.array_equal(labels, wanted)
-    columns = measure(Frame.of(pixels, regions), wanted.astype(np.int32), count, {})
-    assert list(joined.columns) == list(columns)
-    for name, values in columns.items():
-        np.testing.assert_allclose(joined.columns[name], values, atol=1e-7, err_msg=name)
+    totals = Totals.of(frame, wanted.astype(np.int32), count, {"again": frame})
+    for name in ("centres", "covariances", "boxes", "at_edge", "saturated"):
+        np.testing.assert_allclose(getattr(joined.totals, name), getattr(totals, name), atol=1e-7)
+    np.testing.assert_allclose(joined.totals.intensity("again"), totals.intensity())
+    assert sum(sum(chunk.searched.values()) for chunk in chunks) == frame.count
 
 
 def test_cores_fill_the_budget():

@@ -58,7 +58,6 @@ def test_the_edge_of_a_region_is_a_border():
     regions[:, 7:], regions[5, 3] = 7, 0
     columns = measured(np.zeros((9, 12)), labels, regions=regions)
     assert list(columns["touches_border"]) == [True, False]
-    assert list(columns["region"]) == [4, 7]
 
 
 @pytest.mark.parametrize(

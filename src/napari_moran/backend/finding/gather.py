@@ -82,6 +82,7 @@ def numbered_after(total: int, labels: Array) -> Array:
 
 
 def _warnings(stack: Stack, frames: list[Found], count: int) -> Iterable[str]:
+    yield from stack.image.warnings
     if "Z" in stack.frame_axes and not {"Z", "X"} <= stack.spacing_um.keys():
         yield "The voxel size is unknown, so voxels are taken as cubes; set it if they are not."
     yield from (text for found in frames for text in found.warnings)
@@ -91,6 +92,7 @@ def _warnings(stack: Stack, frames: list[Found], count: int) -> Iterable[str]:
 
 
 def _notes(stack: Stack, settings: FinderSettings, frames: list[Found]) -> Iterable[str]:
+    yield from stack.image.notes
     if vars(settings).get("average") is False and "T" in stack.stepped and settings.stack == "auto":
         yield "The movie is not averaged, as spots that move would smear; each frame is counted."
     if outside := sum(found.outside for found in frames):

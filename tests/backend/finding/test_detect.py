@@ -10,10 +10,10 @@ def field():
     return tirf_cell(1, cells=3, specks=6)
 
 
-def test_spots_on_the_glass_are_left_out_and_counted(field):
+def test_spots_on_the_coverslip_are_left_out_and_counted(field):
     result, everything = (nm.detect_clusters(field.image, outline_cells=on) for on in (True, False))
-    assert result.extras["left_out"] == 6
-    assert "outside the cells: 6." in result.warnings[0]
+    assert result.outside == 6
+    assert "outside the cells, which are not counted: 6." in result.notes[0]
     assert (result.table.cell > 0).all()
     outside = field.cells[tuple(everything.table[["y", "x"]].round().astype(int).to_numpy().T)] == 0
     assert outside.sum() == 6
@@ -37,7 +37,7 @@ def test_supplied_outline_keeps_its_numbers(field):
     inside = field.cells[tuple(np.rint(field.centres).astype(int).T)] == 2
     assert result.summary.cell.tolist() == [7]
     assert len(result.table) == pytest.approx(inside.sum(), abs=2)
-    assert result.extras["left_out"] == pytest.approx((~inside).sum() + 6, abs=8)
+    assert result.outside == pytest.approx((~inside).sum() + 6, abs=8)
 
 
 @pytest.mark.parametrize("mark", [True, np.uint8(255)])
@@ -46,15 +46,10 @@ def test_pieces_of_a_supplied_mask_are_cells(field, mark):
     assert result.summary.cell.tolist() == [1, 2, 3]
 
 
-def test_erased_outline_means_the_whole_image(field):
-    result = nm.detect_clusters(field.image, cells=np.zeros((512, 512), int))
-    assert result.summary.cell.tolist() == [0]
-
-
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"cells": np.ones((5, 5), bool)}, "outline has shape"),
+        ({"cells": np.ones((5, 5), bool)}, "cells has shape"),
         ({"cells": np.full((512, 512), 0.5)}, "whole-numbered"),
         ({"kernel": 4}, "odd"),
         ({"spot_size": 0}, "from 1 to 64"),

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from napari_moran.backend.clusters.photometry import photometry
-from napari_moran.backend.source.frame import Frame
+import napari_moran as nm
 
 
 def test_against_known_levels_on_a_slope():
@@ -11,7 +10,7 @@ def test_against_known_levels_on_a_slope():
         labels[20 * y + 17 : 20 * y + 23, 20 * x + 17 : 20 * x + 23] = n
     slope = 500 + 0.5 * np.indices(labels.shape)[1]
     pixels = slope + 80 * (labels > 0) + np.random.default_rng(0).normal(0, 4, labels.shape)
-    found = photometry(Frame.of(pixels), labels, 81)
+    found = nm.measure(labels, pixels).table
     under = np.array([slope[labels == n].mean() for n in range(1, 82)])
     peaks = np.array([pixels[labels == n].max() for n in range(1, 82)])
     np.testing.assert_allclose(found["background"], under, atol=3)
@@ -29,10 +28,10 @@ def test_background_is_the_median_of_the_free_rectangle(hidden):
     ring = np.zeros((20, 20), bool)
     ring[6:14, 6:14] = True
     ring[7:13, 7:13] = False
-    found = photometry(Frame.of(pixels), labels, 2)["background"][0]
+    found = nm.measure(labels, pixels).table["background"][0]
     assert found == np.nanmedian(pixels[ring & (labels == 0)])
 
 
 def test_cluster_that_fills_the_frame_has_no_background():
-    found = photometry(Frame.of(np.ones((5, 5))), np.ones((5, 5), np.int32), 1)
+    found = nm.measure(np.ones((5, 5)), np.ones((5, 5))).table
     assert np.isnan(found["background"]).all()

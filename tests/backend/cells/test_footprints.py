@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage as ndi
 
 import napari_moran as nm
-from napari_moran.backend.clusters.cells import outline_cells
+from napari_moran.backend.cells.footprints import outline_cells
 from napari_moran.backend.source.frame import Frame
 from napari_moran.samples.tirf import tirf_cell
 

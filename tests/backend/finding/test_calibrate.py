@@ -1,0 +1,122 @@
+import pickle
+from collections.abc import Sequence
+
+import numpy as np
+import pytest
+from scipy import ndimage as ndi
+
+import napari_moran as nm
+from napari_moran.backend.finding import calibrate as calibration
+from napari_moran.backend.stages import Stages
+from napari_moran.samples.puncta import puncta
+from napari_moran.samples.tirf import tirf_cell
+
+KINDS = [(nm.segment, nm.SegmentSettings), (nm.detect_clusters, nm.DetectSettings)]
+
+
+def spots(places, height=150, size=160):
+    light = np.zeros((size, size))
+    light[tuple(np.rint(places).astype(int).clip(0, size - 1).T)] = height * 2 * np.pi * 1.5**2
+    return ndi.gaussian_filter(light, 1.5)
+
+
+GRID = np.mgrid[12:160:17, 12:160:17].reshape(2, -1).T
+
+
+def tissue(seed, number):
+    """Bright spots, and a grain of dim ones that is significant too."""
+    rng = np.random.default_rng(seed)
+    return rng.poisson(30 + spots(rng.permutation(GRID)[:number], 200) + spots(GRID + 8, 22))
+
+
+@pytest.mark.parametrize(("find", "kind"), KINDS)
+def test_a_negative_control_does_not_report_its_grain(find, kind):
+    images = [tissue(seed, number) for seed, number in enumerate((60, 30, 0))]
+    settings = nm.calibrate(images, kind())
+    assert [len(find(image, settings=settings).table) for image in images] == [60, 30, 0]
+    assert settings == nm.calibrate(images, settings)
+
+
+@pytest.mark.parametrize(("find", "kind"), KINDS)
+def test_one_image_is_an_experiment_of_one(find, kind):
+    image = puncta(size=160).image
+    assert nm.calibrate(image, kind()) == find(image).settings
+
+
+@pytest.mark.parametrize(("find", "kind"), KINDS)
+def test_the_frames_of_a_movie_share_one_level(find, kind):
+    movie = nm.Image(np.array([tissue(seed, n) for seed, n in enumerate((40, 0, 0, 60))]), "TYX")
+    result = find(movie, stack="each")
+    assert result.levels["count"].tolist() == [40, 0, 0, 60]
+    assert result.levels.level.tolist() == [result.settings.level] * 4
+    assert result.table.label.tolist() == list(range(1, 101))
+    assert np.unique(result.labels[3]).tolist() == [0, *range(41, 101)]
+
+
+def test_the_sample_is_bounded_and_spread():
+    class Folder(Sequence):
+        read = []  # noqa: RUF012
+
+        def __len__(self):
+            return 6000
+
+        def __getitem__(self, at):
+            self.read.append(at)
+            return tissue(at, 20)[:64, :64]
+
+    nm.calibrate(Folder(), order=2)
+    assert Folder.read == list(range(250, 6000, 500))
+
+
+def test_a_large_frame_is_sampled_in_parts_that_hold_something(monkeypatch):
+    monkeypatch.setattr(calibration, "LARGEST_SAMPLE", 200**2)
+    monkeypatch.setattr(calibration, "_PART_PIXELS", 160**2)
+    slide = np.pad(tissue(0, 50), ((0, 1120), (0, 1120)))
+    samples = pickle.loads(pickle.dumps(calibration.sample_frames(slide, nm.SegmentSettings())))
+    assert [sample.frame.pixels.shape for sample in samples] == [(160, 160)]
+
+
+def test_an_image_with_no_cell_has_no_count_where_the_others_have_cells():
+    cell = tirf_cell(0, size=256, clusters=60).image.data
+    bare = np.random.default_rng(0).poisson(100, cell.shape)
+    settings = nm.calibrate([cell, bare], nm.DetectSettings())
+    assert settings.outline_cells
+    with pytest.raises(nm.InputError, match="No cell was found, so there is no count"):
+        nm.detect_clusters(bare, settings=settings)
+    assert nm.detect_clusters(bare).settings.outline_cells is False
+
+
+@pytest.mark.parametrize(
+    ("step", "fading", "height", "averaged"),
+    [(0, 1, 150, True), (0, 0.7, 150, True), (0, 1, 4, True), (2.5, 1, 150, False)],
+    ids=["still", "bleaching", "too dim for one frame", "moving"],
+)
+def test_a_movie_is_averaged_unless_its_spots_move(step, fading, height, averaged):
+    rng = np.random.default_rng(0)
+    places = GRID + np.cumsum(rng.normal(0, step, (12, *GRID.shape)), axis=0)
+    frames = [30 + spots(at, height * fading**t) for t, at in enumerate(places)]
+    result = nm.detect_clusters(nm.Image(rng.poisson(frames), "TYX"))
+    assert result.settings.average is averaged
+    assert result.axes == ("YX" if averaged else "TYX")
+    assert any("not averaged" in note for note in result.notes) is not averaged
+
+
+def test_stages_do_not_outlive_the_plane():
+    movie = nm.Image(np.array([tissue(0, 40), tissue(1, 70), np.full((160, 160), np.nan)]), "TYX")
+    stages = Stages()
+
+    def count(t):
+        return len(nm.segment(movie, stack="plane", t=t, stages=stages).table)
+
+    assert [count(t) for t in (0, 1, 0)] == [40, 70, 40]
+    with pytest.raises(nm.InputError, match="no finite pixel"):
+        count(2)
+
+
+@pytest.mark.parametrize(
+    ("images", "settings", "words"),
+    [([], None, "at least one"), ("folder", None, "read_image"), ([np.eye(9)], 3, "Give settings")],
+)
+def test_bad_input(images, settings, words):
+    with pytest.raises(nm.InputError, match=words):
+        nm.calibrate(images, settings)
