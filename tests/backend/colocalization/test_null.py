@@ -142,7 +142,7 @@ def test_sharing_a_gradient_is_not_association_but_partners_in_it_are(rng, spots
     centres = [scattered(rng, density, 120) for _ in range(12)]
     p, excess = scores([spots(each, radius=1.5) for each in centres], FRAME)
     assert np.mean(p <= 0.05) <= 0.11
-    assert abs(excess.mean()) < 0.6
+    assert -0.9 < excess.mean() < 0.45  # where objects crowd, it errs towards caution
     first, second = centres[:2]
     first[:40] = second[:40]
     assert nm.colocalize(spots(first, radius=1.5), spots(second, radius=1.5), FRAME).p <= 0.01

@@ -8,20 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from napari_moran.backend.clusters.result import Clusters
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finders import Finder, find_with
+from napari_moran.backend.finding.measure import measure
 from napari_moran.backend.image import Array, Image, as_image, checked_spacing, refuse_path
 from napari_moran.backend.moran.settings import SegmentSettings
 from napari_moran.backend.progress import Progress
-from napari_moran.backend.results.annotation import Annotation, as_labels
-from napari_moran.backend.results.measure import measure
+from napari_moran.backend.results.annotation import Annotation
+from napari_moran.backend.results.measure import size_columns
 from napari_moran.backend.results.objects import Objects
 from napari_moran.backend.source.channels import channels
-from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.stages import Stages
 
-_MEASURES = ("area_px", "area_um2", "volume_px", "volume_um3", "mean_intensity", "total_intensity")
 _MOST_PIXELS = 150_000_000
 _ONE_FRAME = (
     "Colocalization takes one plane or volume; choose a plane or a projection (--stack plane)."
@@ -52,8 +50,7 @@ class Channel:
         """The cells and region in which these objects were looked for, where known."""
         if self.result is None:
             return []
-        cells = self.result.cells if isinstance(self.result, Clusters) else None
-        return [marks for marks in (cells, self.result.region) if marks is not None and marks.any()]
+        return [each.labels for each in (self.result.outlines, self.result.regions) if each]
 
     def moved(self, shift: Array) -> "Channel":
         """Return the objects moved by `shift`; labels move by whole pixels."""
@@ -156,21 +153,21 @@ def as_channel(
         table = pd.DataFrame(source.points, columns=axes)
         table.insert(0, "label", table.index + 1)
         return Channel(None, table, shape)
-    labels, count, numbers = as_labels(source)
-    result = source if isinstance(source, Objects) else None
-    if pixels is not None and np.shape(pixels) != shape:
-        raise InputError(f"The intensities have shape {np.shape(pixels)} and the labels {shape}.")
-    if result is not None and result.spacing_um == spacing_um:
-        table = result.table
+    if has_pixels := isinstance(source, Objects):
+        result = source
     else:
-        frame = Frame.of(np.zeros(shape, np.uint8) if pixels is None else np.asarray(pixels))
-        table = pd.DataFrame(measure(frame, labels, count, spacing_um) | {"label": numbers})
-        if pixels is None:
-            table = table.drop(columns=list(_MEASURES[-2:]))
-        if result is not None:
-            table = table.assign(**result.table[[*axes, *_MEASURES[-2:]]])
-    kept = [name for name in ("label", *axes, *_MEASURES) if name in table]
-    return Channel(labels, table[kept], shape, result)
+        if (has_pixels := pixels is not None) and np.shape(pixels) != shape:
+            raise InputError(
+                f"The intensities have shape {np.shape(pixels)} and the labels {shape}."
+            )
+        under = pixels if has_pixels else np.zeros(shape, np.uint8)
+        result = measure(source, Image(under, "".join(axes).upper(), spacing_um))
+    sizes = size_columns(result.axes, spacing_um)
+    counted = result.table[next(iter(sizes))]
+    table = result.table[["label", *axes]].assign(**{n: counted * one for n, one in sizes.items()})
+    if has_pixels:
+        table = table.join(result.table[["mean_intensity", "total_intensity"]])
+    return Channel(result.consecutive().labels, table, shape, source if result is source else None)
 
 
 def _shape(source: Any) -> tuple[int, ...] | None:
