@@ -49,7 +49,7 @@ def test_cells_with_no_number_are_nan(tmp_path):
     ("text", "cause"),
     [
         ('x,y\n"1,234",2\n987,3', "1,234 may mark decimals or thousands"),
-        ("x,y\n" + "1,2\n" * 300 + "1,5,2,5\n", "has 4 cells and the header 2"),
+        ("x,y\n" + "1,2\n" * 300 + "1,5,2,5\n", "more cells than the header's 2"),
         ("x,x\n1,2", "one column named x"),
         ("x,y\n1,2".encode("utf-16"), "not UTF-8"),
         ("", "no header"),

@@ -2,11 +2,10 @@
 
 import csv
 import io
-import os
 import re
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from unicodedata import normalize
 
@@ -22,11 +21,16 @@ from napari_moran.io.reading import read_text, reading
 LIMIT_MB = 2000
 # The header, the separator and the decimal mark are judged from the start of the file.
 _SAMPLE_LINES = 200
-_BLOCK_CHARACTERS = 2_000_000
 _SEPARATORS = ",;\t| "
-_EMPTY_LINE = re.compile(r'\n[,;\t| "\xa0]*+(?=\n)')
+_EMPTY_LINE = re.compile(r'[,;\t| "\xa0]*')
 _SUMMARIES = {"total", "sum", "mean", "average", "median", "sd", "min", "max"}
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
+_APOSTROPHE = re.compile(f"^'(?={_FORMULA})")
+_BLANK = ("", "\xa0")
+_CSV = {"na_values": _BLANK, "keep_default_na": False, "skipinitialspace": True}
+_CSV |= {"index_col": False, "low_memory": False}
+# A column after the header's last, which catches the rows that are too long.
+_BEYOND = "beyond"
 
 
 @dataclass(frozen=True)
@@ -51,76 +55,68 @@ class Table:
     first_rows: list[list[str]]
     summary_rows: int
     _separator: str
-    _blocks: list[str]
+    _rows: bytes
 
     def without_first(self, count: int) -> "Table":
         """Return the table less some rows at the top, such as a row of units."""
-        blocks = [self._blocks[0].split("\n", count)[-1], *self._blocks[1:]]
-        return replace(self, first_rows=self.first_rows[count:], _blocks=blocks)
+        if not count:
+            return self
+        rows = self._rows.split(b"\n", count + 1)
+        kept = b"\n".join([rows[0], *rows[count + 1 :]])
+        return replace(self, first_rows=self.first_rows[count:], _rows=kept)
 
     def text(self, column: str) -> list[str]:
         """Return a column's cells as they were typed, trimmed."""
-        (cells,) = self._parsed([column], dtype=str, na_filter=False)
-        return list(cells.str.replace(f"^'(?={_FORMULA})", "", regex=True).str.strip())
+        (cells,) = self._parsed([column], dtype=object)
+        codes, distinct = pd.factorize(cells.fillna(""))
+        texts = [_APOSTROPHE.sub("", cell).strip() for cell in distinct]
+        return list(np.array(texts, object)[codes])
 
     def numbers(self, *columns: str) -> Array:
         """Return rows × columns of floats, with NaN where a cell holds no number."""
         sample = {cell for row in self.first_rows for cell in row}
-        has_commas = any("," in cell for cell in sample)
+        has_commas = "," in "".join(sample)
         decimal = "," if has_commas and set(map(decimal_mark, sample)) - {None} == {","} else "."
-        parsed = self._parsed(list(columns), decimal=decimal)
+        parsed = self._parsed(columns, decimal=decimal, na_values=[*_BLANK, "NaN"])
         values = [
             cells.to_numpy(float) if cells.dtype.kind in "iuf" else self._typed(name, sample)
             for name, cells in zip(columns, parsed, strict=True)
         ]
         return np.stack(values).T
 
-    def _parsed(self, columns: list[str], **options: object) -> list[pd.Series]:
+    def _parsed(self, columns: Sequence[str], **options: object) -> list[pd.Series]:
         for name in columns:
             if self.columns.count(name) != 1:
                 raise InputError(
                     f"{self.path.name} needs one column named {name}, and has "
                     f"{', '.join(self.columns):.200}; correct its header."
                 )
-        places = [self.columns.index(name) for name in columns]
-        with reading(self.path), ThreadPoolExecutor(os.cpu_count()) as pool:
-            frames = list(pool.map(lambda block: self._frame(block, places, options), self._blocks))
-        frame = pd.concat([each for each in frames if len(each)] or frames)
-        return [frame[str(place)] for place in places]
+        places = [str(self.columns.index(name)) for name in columns]
+        cells = self._read(usecols=[*places, _BEYOND], **options)
+        # A full column shows that no row is empty.
+        if cells[places[0]].hasnans or cells[_BEYOND].count():
+            cells = cells[self._filled_rows]
+        return [cells[place] for place in places]
 
-    def _frame(self, block: str, places: list[int], options: dict[str, object]) -> pd.DataFrame:
-        width = len(self.columns)
-        content = f"{self._separator.join(map(str, range(width)))}\n{block}".encode()
-        frame = pd.read_csv(
-            io.BytesIO(content),
-            sep=self._separator,
-            usecols=places,
-            index_col=False,
-            skipinitialspace=True,
-            low_memory=False,
-            **options,
-        )
-        # Looking for empty rows is slow, and a full column of numbers shows that there are none.
-        cells = frame.iloc[:, 0]
-        if (cells.dtype.kind not in "iuf" or cells.hasnans) and (
-            kept := _filled_lines(block)
-        ) != block:
-            return self._frame(kept, places, options)
-        separators = np.count_nonzero(np.frombuffer(content, np.uint8) == ord(self._separator))
-        if separators > (len(frame) + 1) * (width - 1):
-            lines = (line for line in block.split("\n") if line.count(self._separator) >= width)
-            self.refuse_long_rows(_cells(line, self._separator) for line in lines)
-        return frame
+    @cached_property
+    def _filled_rows(self) -> pd.Series:
+        cells = self._read(usecols=range(len(self.columns) + 1))
+        for row in cells[cells[_BEYOND].notna()].astype(object).fillna("").to_numpy():
+            self.refuse_long_row([str(cell).strip() for cell in row])
+        return cells.notna().any(axis=1)
 
-    def refuse_long_rows(self, rows: Iterable[list[str]]) -> None:
-        """Refuse rows with more cells than the header, whose values would be in wrong columns."""
-        for row in rows:
-            if _filled(row) > len(self.columns) and any(map(NUMBER.fullmatch, row)):
-                raise InputError(
-                    f"In {self.path.name}, the row {self._separator.join(row)!r:.60} has "
-                    f"{_filled(row)} cells and the header {len(self.columns)}; name every "
-                    "column, and do not use the separator as a decimal mark."
-                )
+    def _read(self, **options: object) -> pd.DataFrame:
+        with reading(self.path):
+            return pd.read_csv(io.BytesIO(self._rows), sep=self._separator, **_CSV | options)
+
+    def refuse_long_row(self, row: list[str]) -> None:
+        """Refuse a row with more cells than the header, whose values would be in wrong columns."""
+        if _filled(row) > len(self.columns) and any(map(NUMBER.fullmatch, row)):
+            raise InputError(
+                f"In {self.path.name}, the row {self._separator.join(row)!r:.60} has more cells "
+                f"than the header's {len(self.columns)}; name every column, and do not use the "
+                "separator as a decimal mark."
+            )
 
     def _typed(self, column: str, sample: set[str]) -> Array:
         """Read a column that mixes numbers with text, or groups their digits."""
@@ -160,8 +156,11 @@ def read_table(
         The file's content, if it has been read already.
     """
     path = Path(path)
-    first, *others = _blocks(read_text(path, LIMIT_MB) if text is None else text)
-    *lines, rest = _filled_lines(first).split("\n", _SAMPLE_LINES)
+    text = read_text(path, LIMIT_MB) if text is None else text
+    *lines, rest = text.split("\n", _SAMPLE_LINES)
+    if len(lines) < _SAMPLE_LINES:
+        lines, rest = [*lines, rest], ""
+    lines = [line for line in lines if not _EMPTY_LINE.fullmatch(line)]
     sample = "".join(lines)
     readings = []
     for separator in [each for each in _SEPARATORS if each in sample] or [","]:
@@ -175,10 +174,11 @@ def read_table(
     if not readings:
         raise InputError(f"{path.name} has no header row with {needs}; add one above the data.")
     _, separator, at, rows = max(readings, key=lambda found: found[0])
-    blocks = ["\n".join([*lines[at + 1 :], rest]), *others]
-    blocks[-1], summaries = _without_summaries(blocks[-1], separator)
-    table = Table(path, _names(rows[at]), lines[at], rows[at + 1 :], summaries, separator, blocks)
-    table.refuse_long_rows(table.first_rows)
+    numbers = separator.join([*map(str, range(len(rows[at]))), _BEYOND])
+    body, summaries = _without_summaries("\n".join([numbers, *lines[at + 1 :], rest]), separator)
+    table = Table(path, _names(rows[at]), lines[at], rows[at + 1 :], summaries, separator, body)
+    for row in table.first_rows:
+        table.refuse_long_row(row)
     return table
 
 
@@ -202,31 +202,15 @@ def _inert(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and re.match(_FORMULA, cell) else cell
 
 
-def _blocks(text: str) -> Iterator[str]:
-    """Yield runs of whole rows, which are parsed side by side and keep the memory needed low."""
-    start = stop = quotes = 0
-    while end := text.find("\n", stop + _BLOCK_CHARACTERS) + 1:
-        quotes += text.count('"', stop, end) if text.find('"', stop, end) >= 0 else 0
-        stop = end
-        if quotes % 2 == 0:  # not inside a cell of several lines
-            yield text[start:stop]
-            start = stop
-    yield text[start:]
-
-
-def _without_summaries(block: str, separator: str) -> tuple[str, int]:
-    lines, count = block.rsplit("\n", _SAMPLE_LINES), 0
-    while lines:
-        is_summary = not _SUMMARIES.isdisjoint(_names(_cells(lines[-1], separator)[:2]))
-        if not is_summary and _filled_lines(lines[-1]):
+def _without_summaries(text: str, separator: str) -> tuple[bytes, int]:
+    end, count = len(text), 0
+    while (start := text.rfind("\n", 0, end)) >= 0:
+        line = text[start + 1 : end]
+        is_summary = not _SUMMARIES.isdisjoint(_names(_cells(line, separator)[:2]))
+        if not is_summary and not _EMPTY_LINE.fullmatch(line):
             break
-        count += is_summary
-        lines.pop()
-    return "\n".join([*lines, ""]), count
-
-
-def _filled_lines(text: str) -> str:
-    return _EMPTY_LINE.sub("", f"\n{text}\n")[1:]
+        end, count = start, count + is_summary
+    return text[: end + 1].encode(), count
 
 
 def _cells(line: str, separator: str) -> list[str]:
