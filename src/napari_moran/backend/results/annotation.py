@@ -1,14 +1,15 @@
 """Marks made by people or other programs, and the one way that anything becomes labels."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from napari_moran.backend.compiled import kernel
 from napari_moran.backend.errors import InputError
-from napari_moran.backend.image import Array, Image, refuse_path
-from napari_moran.backend.processing.labelling import label_pieces, label_sizes, relabel
+from napari_moran.backend.image import Array, Image
+from napari_moran.backend.processing.labelling import label_pieces, relabel
+from napari_moran.backend.results.numbering import Labelled, numbered, whole_numbers
 from napari_moran.backend.results.objects import Objects
 from napari_moran.backend.source.frame import as_rows
 
@@ -71,9 +72,9 @@ class Annotation:
             object.__setattr__(self, "shape", self.labels.shape)
 
     @classmethod
-    def of_labels(cls, labels: Any, *, split: bool = True, **details: Any) -> "Annotation":
+    def of_labels(cls, labels: ArrayLike | Image, *, split: bool = True, **details: Any) -> "Annotation":
         """Annotate with labels or a mask; without `split`, a lone label stays one object."""
-        objects = _numbered(_whole_numbers(labels), split)
+        objects = _objects(labels, split)
         kept = objects.labels
         if objects.count and objects.numbers[-1] != objects.count:
             kept = relabel(kept, np.r_[0, objects.numbers])
@@ -84,27 +85,18 @@ class Annotation:
         return f"<{len(self.points)} {kind} in {self.axes}>"
 
 
-class Labelled(NamedTuple):
-    """C-contiguous int32 `labels` from 1 to `count`; `numbers` are what the source calls them."""
-
-    labels: Array
-    count: int  # type: ignore[assignment]
-    numbers: Array
-
-
-def as_labels(source: Any, shape: tuple[int, ...] | None = None) -> Labelled:
+def as_labels(source: object, shape: tuple[int, ...] | None = None) -> Labelled:
     """Return the objects of an array, a result or an annotation, numbered without gaps.
 
     A two-valued array is a mask, and is split into 8-connected objects. A marked point
     becomes one pixel of an image of `shape`, or of the shape that the annotation knows.
     """
     if isinstance(source, Objects):
-        count = len(source.table)
-        return Labelled(np.ascontiguousarray(source.labels), count, np.arange(1, count + 1))
+        return source.consecutive()
     if not isinstance(source, Annotation):
-        return _numbered(_whole_numbers(source), split=True)
+        return _objects(source, split=True)
     if source.labels is not None:
-        return _numbered(_whole_numbers(source.labels), split=False)
+        return _objects(source.labels, split=False)
     shape = shape or source.shape
     if shape is None or len(shape) != len(source.axes):
         raise InputError(
@@ -114,41 +106,25 @@ def as_labels(source: Any, shape: tuple[int, ...] | None = None) -> Labelled:
     pixels, inside = nearest_pixels(source.points, shape)
     labels = np.zeros(shape, np.int32)
     labels[pixels] = np.flatnonzero(inside) + 1
-    return _numbered(labels, split=False)
+    return numbered(labels)
 
 
 def nearest_pixels(points: Array, shape: tuple[int, ...]) -> tuple[tuple[Array, ...], Array]:
     """Return the index of the pixels under the points that lie in an image, and which do."""
     nearest = np.floor(points + 0.5)
-    inside: Any = ((nearest >= 0) & (nearest < shape)).all(axis=1)
+    inside = np.asarray(((nearest >= 0) & (nearest < shape)).all(axis=1))
     return tuple(nearest[inside].astype(np.intp).T), inside
 
 
 def centres(labels: Array, count: int) -> Array:
     """Return the centre of each of labels 1 to `count`, as rows of coordinates."""
-    sums = np.zeros((count + 1, labels.ndim + 1))
-    places = np.indices(labels.shape[:-1], float).reshape(labels.ndim - 1, -1)
-    _add_places(as_rows(labels), places, sums)
-    return np.asarray(sums[1:, :-1] / sums[1:, -1:])
+    pixels = np.flatnonzero(labels > 0)
+    owners = labels.ravel()[pixels].astype(np.intp) - 1
+    sums = [np.bincount(owners, along, count) for along in np.unravel_index(pixels, labels.shape)]
+    return np.stack(sums, axis=1) / np.bincount(owners, minlength=count)[:, None]
 
 
-@kernel
-def _add_places(rows: Array, places: Array, sums: Array) -> None:
-    """Add each run of a label to its sums of coordinates, and last to its size."""
-    for row in range(len(rows)):
-        line, begin = rows[row], 0
-        for x in range(1, len(line) + 1):
-            if x < len(line) and line[x] == line[x - 1]:
-                continue
-            label, length = line[begin], x - begin
-            for axis in range(len(places)):
-                sums[label, axis] += length * places[axis, row]
-            sums[label, -2] += length * (begin + x - 1) / 2
-            sums[label, -1] += length
-            begin = x
-
-
-def doubts(source: Any, labels: Array | None) -> tuple[str, ...]:
+def doubts(source: object, labels: Array | None) -> tuple[str, ...]:
     """Return what went wrong in reading an annotation, or that an array seems to be no labels."""
     if isinstance(source, Annotation):
         return source.warnings
@@ -165,41 +141,9 @@ def is_picture(values: Array) -> bool:
     return values.size >= _FEW_PIXELS and bool(3 * changes > left.size)
 
 
-def _whole_numbers(source: Any) -> Array:
-    refuse_path(source, "read_annotation")
-    values = np.asarray(source.data if isinstance(source, Image) else source)
-    if not 2 <= values.ndim <= 4 or not values.size or values.dtype.kind not in "buif":
-        raise InputError(
-            "Give labels or a mask of 2 to 4 dimensions, a result or an annotation, "
-            f"not {type(source).__name__} of shape {values.shape}."
-        )
-    if values.dtype.kind == "f":
-        if not ((np.abs(values) < 2**53).all() and np.array_equal(values, np.round(values))):
-            raise InputError(
-                "The array holds fractions or missing values, so it is not labels or a mask; "
-                "segment it first, or give points as Annotation(points)."
-            )
-        values = values.astype(np.int64)
-    if values.dtype.kind == "i" and values.min() < 0:
-        raise InputError("The labels hold negative numbers; use 0 for the background.")
-    return values
-
-
-def _numbered(values: Array, split: bool) -> Labelled:
-    if (top := int(values.max())) <= values.size + 2**16:
-        labels = np.ascontiguousarray(values, np.int32)
-        sizes = label_sizes(labels, top)
-        numbers = np.flatnonzero(sizes) + 1
-        has_zero = sizes.sum() < values.size
-    else:  # numbers too large for a look-up table
-        numbers = np.unique(values[values > 0])
-        labels = np.ascontiguousarray(np.searchsorted(numbers, values, "right"), np.int32)
-        top, has_zero = len(numbers), not values.all()
-    if split and len(numbers) + has_zero == 2:
-        labels, count = label_pieces(labels == top)
+def _objects(source: object, split: bool) -> Labelled:
+    objects = numbered(whole_numbers(source))
+    if split and objects.count in (1, 2) and objects.count + (not objects.labels.all()) == 2:
+        labels, count = label_pieces(objects.labels == objects.count)
         return Labelled(labels, count, np.arange(1, count + 1))
-    if top != len(numbers):
-        ranks = np.zeros(top + 1, np.int32)
-        ranks[numbers] = np.arange(1, len(numbers) + 1)
-        labels = relabel(labels, ranks)
-    return Labelled(labels, len(numbers), numbers)
+    return objects
