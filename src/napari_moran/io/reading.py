@@ -66,14 +66,19 @@ def damaged(path: Path, cause: str) -> InputError:
     )
 
 
+def refuse_large(path: Path, limit_mb: int) -> None:
+    """Refuse a file above the limit for its kind."""
+    if path.stat().st_size > limit_mb * 10**6:
+        raise InputError(
+            f"{path.name} is larger than the limit of {limit_mb:,} MB for such a file; "
+            "check that it is the right one, or split it."
+        )
+
+
 def read_text(path: Path, limit_mb: int) -> str:
     """Return a text file's content with plain line ends."""
     with reading(path):
-        if path.stat().st_size > limit_mb * 10**6:
-            raise InputError(
-                f"{path.name} is larger than the limit of {limit_mb:,} MB for such a file; "
-                "check that it is the right one, or split it."
-            )
+        refuse_large(path, limit_mb)
         text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise InputError(f"{path.name} is not UTF-8 text; save it as such (in Excel: CSV UTF-8).")

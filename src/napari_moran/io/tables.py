@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,9 +16,10 @@ from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array
 from napari_moran.io.atomic import write_text
 from napari_moran.io.numbers import NUMBER, decimal_mark, to_number
-from napari_moran.io.reading import read_text, reading
+from napari_moran.io.reading import read_text, reading, refuse_large
 
-LIMIT_MB = 2000
+LIMIT_MB, _WORKBOOK_LIMIT_MB = 2000, 50
+WORKBOOKS = (".xlsx", ".xlsm", ".ods")
 # The header, the separator and the decimal mark are judged from the start of the file.
 _SAMPLE_LINES = 200
 _SEPARATORS = ",;\t| "
@@ -146,6 +147,8 @@ def read_table(
 ) -> Table:
     """Read a table, whatever its separator, decimal mark, title rows and empty rows.
 
+    Of an Excel workbook, the first sheet that has the header is read.
+
     Parameters
     ----------
     is_header
@@ -156,7 +159,35 @@ def read_table(
         The file's content, if it has been read already.
     """
     path = Path(path)
-    text = read_text(path, LIMIT_MB) if text is None else text
+    for content in _sheets(path) if text is None else [text]:
+        if table := _table(path, content, is_header or _is_words):
+            return table
+    raise InputError(f"{path.name} has no header row with {needs}; add one above the data.")
+
+
+def _sheets(path: Path) -> Iterator[str]:
+    """Yield a text file's content, or that of each sheet of a workbook."""
+    with reading(path), path.open("rb") as file:
+        start = file.read(2)
+        if start == b"\xd0\xcf" or path.suffix.lower() == ".ods":
+            raise InputError(f"{path.name} is no .xlsx workbook; save it as one, or as CSV UTF-8.")
+        if start != b"PK" or path.suffix.lower() not in WORKBOOKS:
+            yield read_text(path, LIMIT_MB)
+            return
+        refuse_large(path, _WORKBOOK_LIMIT_MB)
+        with pd.ExcelFile(file, engine="openpyxl") as book:
+            for name in book.sheet_names:
+                cells = book.parse(name, header=None, dtype=object, na_filter=False).map(_as_typed)
+                yield cells.to_csv(sep="\t", header=False, index=False, lineterminator="\n")
+
+
+def _as_typed(cell: object) -> str:
+    """Return a workbook's cell on one line, and a date without its midnight."""
+    text = " ".join(str(cell).splitlines())
+    return text if isinstance(cell, str) else text.removesuffix(" 00:00:00")
+
+
+def _table(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> Table | None:
     *lines, rest = text.split("\n", _SAMPLE_LINES)
     if len(lines) < _SAMPLE_LINES:
         lines, rest = [*lines, rest], ""
@@ -165,14 +196,14 @@ def read_table(
     readings = []
     for separator in [each for each in _SEPARATORS if each in sample] or [","]:
         rows = [_cells(line, separator) for line in lines]
-        at = _header_row(rows, is_header or _is_words)
+        at = _header_row(rows, is_header)
         if at is not None:
             fits = all(_filled(row) <= len(rows[at]) for row in rows[at:])
             width = min(len(rows[at]), max(map(len, rows[at + 1 :]), default=len(rows[at])))
             rank = (separator != " " and width > 1, fits, width, -at)
             readings.append((rank, separator, at, rows))
     if not readings:
-        raise InputError(f"{path.name} has no header row with {needs}; add one above the data.")
+        return None
     _, separator, at, rows = max(readings, key=lambda found: found[0])
     numbers = separator.join([*map(str, range(len(rows[at]))), _BEYOND])
     body, summaries = _without_summaries("\n".join([numbers, *lines[at + 1 :], rest]), separator)

@@ -81,7 +81,7 @@ def test_a_mixed_set(tmp_path):
     assert (marks.names[:2], marks.unused) == (("nucleus", "cell"), 2)
     assert any("overlap" in warning for warning in marks.warnings)
     assert nm.read_annotation(path, use="points").points.tolist() == [[30, 50], [35, 55]]
-    assert np.count_nonzero(read_region(path, CANVAS)) == 100
+    assert np.count_nonzero(read_region(path, CANVAS).labels) == 100
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_slice_positions(tmp_path, place):
     path = saved(tmp_path, box(ROI_TYPE.RECT, 3, 3, 3, 3, **place))
     marks = nm.read_annotation(path, volume)
     assert (marks.points.tolist(), marks.labels.shape) == ([[2, 4, 4]], (4, 40, 60))
-    assert read_region(path, volume).shape == (40, 60)
+    assert read_region(path, volume).labels.shape == (40, 60)
 
 
 def test_a_roi_set_is_a_region(tmp_path):

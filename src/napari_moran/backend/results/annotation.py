@@ -1,6 +1,7 @@
 """Marks made by people or other programs, and the one way that anything becomes labels."""
 
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from napari_moran.backend.processing.labelling import label_pieces, relabel
 from napari_moran.backend.results.numbering import Labelled, numbered, whole_numbers
 from napari_moran.backend.results.objects import Objects
 from napari_moran.backend.source.frame import as_rows
+from napari_moran.backend.source.regions import Regions
 
 _FEW_PIXELS, _SAMPLE_PIXELS = 1 << 8, 1 << 16
 
@@ -37,6 +39,8 @@ class Annotation:
         How the file was read, in the user's words.
     unused
         The number of rows or ROIs that could not be used.
+    regions
+        Makes what `as_regions` returns, where the file says more than `labels` can hold.
     """
 
     points: Array
@@ -51,6 +55,8 @@ class Annotation:
     reading: str = ""
     unused: int = 0
     warnings: tuple[str, ...] = ()
+    regions: Callable[[bool], Regions] | None = None
+    _made: dict[bool, Regions] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         points = np.asarray(self.points, float)
@@ -72,13 +78,29 @@ class Annotation:
             object.__setattr__(self, "shape", self.labels.shape)
 
     @classmethod
-    def of_labels(cls, labels: ArrayLike | Image, *, split: bool = True, **details: Any) -> "Annotation":
+    def of_labels(
+        cls, labels: ArrayLike | Image, *, split: bool = True, **details: Any
+    ) -> "Annotation":
         """Annotate with labels or a mask; without `split`, a lone label stays one object."""
         objects = _objects(labels, split)
         kept = objects.labels
         if objects.count and objects.numbers[-1] != objects.count:
             kept = relabel(kept, np.r_[0, objects.numbers])
         return cls(centres(objects.labels, objects.count), kept, **details)
+
+    def as_regions(self, *, cells: bool = False) -> Regions:
+        """Return the outlines as named regions, whole also where they overlap.
+
+        With `cells`, QuPath's detections are taken, and not the annotations around them.
+        """
+        if self.regions:
+            if cells not in self._made:
+                self._made[cells] = self.regions(cells)
+            return self._made[cells]
+        if self.labels is None:
+            raise InputError("The annotation holds only points; give outlines or a mask.")
+        numbers = numbered(self.labels).numbers.tolist() if self.names else []
+        return Regions(self.labels, dict(zip(numbers, self.names, strict=False)))
 
     def __repr__(self) -> str:
         kind = "points" if self.labels is None else "outlines"

@@ -6,6 +6,8 @@ from napari_moran.io.annotations.marks import IMAGE_UNIT, PIXELS
 
 # Stands, in `sign`, for the unnamed column in which ImageJ numbers its rows from 1.
 ROW_NUMBERS = "<rows>"
+# Stands for X, Y and Area in just this letter case.
+FIJI_TITLES = "<titles>"
 FIJI_RESULTS = "Fiji Results"
 
 
@@ -16,9 +18,11 @@ class Convention:
     Attributes
     ----------
     sign
-        A pattern that is found in this program's header, written as ",name,name,".
+        Comma-separated sets of patterns; this program's header has all of one, in any order.
     z, plane, t, stack
         The columns of depth in x's unit, and of the slice, frame and ImageJ stack number.
+    outer
+        The column of a further axis before those of t and plane.
     unit
         The unit where the header names none.
     origin
@@ -28,17 +32,18 @@ class Convention:
     unit_without_areas
         The unit of a table with no such rows, if it is another.
     whole
-        Whether the entry holds only where x and y are whole numbers.
+        Whether the entry holds only for a table of nothing but whole x and y.
     """
 
     program: str
-    sign: str = ""
+    sign: tuple[str, ...] = ("",)
     x: tuple[str, ...] = ("x",)
     y: tuple[str, ...] = ("y",)
     z: tuple[str, ...] = ()
     plane: tuple[str, ...] = ()
     t: tuple[str, ...] = ("frame",)
     stack: tuple[str, ...] = ()
+    outer: tuple[str, ...] = ()
     unit: str = PIXELS
     origin: float = 0
     first_plane: int = 0
@@ -46,6 +51,7 @@ class Convention:
     unit_without_areas: str = ""
     whole: bool = False
     kind: tuple[str, ...] = ()
+    role: tuple[str, ...] = ()
     name: tuple[str, ...] = ()
     score: tuple[str, ...] = ("score",)
     observer: tuple[str, ...] = ("observer", "annotator", "rater")
@@ -58,7 +64,7 @@ def _plain(axis: str, *others: str) -> tuple[str, ...]:
 
 _FIJI_COLUMNS = r"xm|intden|rawintden|perim\.|circ\.|%area|stddev|feret|bx"
 _FIJI = {
-    "sign": rf"^,{ROW_NUMBERS},|,({_FIJI_COLUMNS}),|,area,mean,",
+    "sign": (ROW_NUMBERS, FIJI_TITLES, _FIJI_COLUMNS, "area,mean"),
     "plane": ("slice",),
     "unit": IMAGE_UNIT,
     "first_plane": 1,
@@ -69,7 +75,7 @@ _FIJI = {
 CONVENTIONS = (
     Convention(
         "TrackMate table",
-        ",position.x,(.*,)?frame,|,frame,(.*,)?position.x,",
+        ("position.x,frame",),
         ("position.x",),
         ("position.y",),
         ("position.z",),
@@ -78,18 +84,18 @@ CONVENTIONS = (
     ),
     Convention(
         "ComDet table",
-        r",x_\(px\),|,abs.frame,",
+        (r"x_\(px\)", "abs.frame"),
         plane=("slice",),
         t=("frame", "frame[ _]number"),
         first_plane=1,
         kind=("channel",),
     ),
     Convention(
-        "MOSAIC table", ",npscore,|,m0,m1,m2,|,trajectory,frame,x,y,z,", plane=("z",), origin=0.5
+        "MOSAIC table", ("npscore", "m0,m1,m2", "trajectory,frame,x,y,z"), plane=("z",), origin=0.5
     ),
     Convention(
         "ThunderSTORM table",
-        r",x \[nm\],|,x \[\w+\],.*,(sigma\d?|intensity|uncertainty\w*) \[",
+        (r"x \[nm\]", r"x \[\w+\],(sigma\d?|intensity|uncertainty\w*) \[.*"),
         z=("z",),
         origin=0.5,
         first_plane=1,
@@ -105,24 +111,27 @@ CONVENTIONS = (
     ),
     Convention(
         "Cell Counter table",
-        ",type,slice,x,y,.*,z-pos,",
+        ("type,slice,x,y,z-pos",),
         plane=("z-pos",),
         t=("t-pos",),
         first_plane=1,
         kind=("type",),
     ),
     Convention(
-        "Cell Counter table", ",type,slice,x,y,", stack=("slice",), first_plane=1, kind=("type",)
+        "Cell Counter table", ("type,slice,x,y",), stack=("slice",), first_plane=1, kind=("type",)
     ),
     Convention(
         "QuPath table",
-        ",centroid x (.m|px),",
+        ("centroid x (.m|px)",),
         ("centroid x",),
         ("centroid y",),
+        plane=("z[- ](slice|index)",),
+        t=("time ?(point|index)",),
         origin=0.5,
         kind=("classification", "class"),
+        role=("object type",),
     ),
-    Convention("Fiji list of maxima", rf"^,{ROW_NUMBERS},x,y,$", whole=True),
+    Convention("Fiji list of maxima", (ROW_NUMBERS,), whole=True),
     Convention(FIJI_RESULTS, **_FIJI),  # type: ignore[arg-type]
     Convention(FIJI_RESULTS, x=("xm",), y=("ym",), unit_without_areas=PIXELS, **_FIJI),  # type: ignore[arg-type]
     *(
@@ -132,6 +141,7 @@ CONVENTIONS = (
             y=(f"{prefix}[-_ ]{last - 1}",),
             plane=(f"{prefix}[-_ ]{last - 2}",),
             t=(f"{prefix}[-_ ]{last - 3}", "frame"),
+            outer=(f"{prefix}[-_ ]{last - 4}",),
             name=("name", "label") if prefix == "axis" else (),
         )
         for program, prefix in (("napari table", "axis"), ("scikit-image table", "centroid"))

@@ -10,6 +10,8 @@ import numpy as np
 from napari_moran.backend.image import Array
 
 PIXELS, IMAGE_UNIT = "px", "image"
+# What QuPath calls an area that a person drew, and an object that it found.
+ANNOTATION, DETECTION = "annotation", "detection"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,10 +31,14 @@ class Marks:
         frames. NaN where a mark has none.
     unit, z_unit
         PIXELS, IMAGE_UNIT or a unit of length.
+    by_position
+        Whether `planes` are only an array's first axes, "Q", "T" and "Z" in that order.
     from_fiji_origin
         Whether x and y count from the origin of the image's calibration, as in Fiji's Results.
     kinds
         Each mark's class, counter type or channel.
+    roles
+        ANNOTATION, DETECTION or nothing.
     left_out
         How many rows or ROIs were of no use, by cause.
     """
@@ -45,9 +51,11 @@ class Marks:
     first_plane: int = 0
     unit: str = PIXELS
     z_unit: str = PIXELS
+    by_position: bool = False
     from_fiji_origin: bool = False
     names: Array | None = None
     kinds: Array | None = None
+    roles: Array | None = None
     scores: Array | None = None
     observers: Array | None = None
     left_out: dict[str, int] = field(default_factory=dict)
@@ -61,6 +69,11 @@ class Marks:
             if self.rings
             else np.zeros(len(self.yx), bool)
         )
+
+    def name(self, at: int) -> str:
+        """Return what to call a mark: its name, else its class, else its number from 1."""
+        given = (texts[at] for texts in (self.names, self.kinds) if texts is not None)
+        return str(next(filter(None, given), at + 1))
 
     def bounds(self) -> tuple[Array, Array]:
         """Return each mark's lowest and highest y and x."""
@@ -99,6 +112,7 @@ class Mark(NamedTuple):
     planes: dict[str, float]
     name: str = ""
     kind: str = ""
+    role: str = ""
 
 
 def gathered(program: str, found: Iterable[Mark | str], *, first_plane: int = 0) -> Marks:
@@ -112,6 +126,7 @@ def gathered(program: str, found: Iterable[Mark | str], *, first_plane: int = 0)
     rings = [mark.shape if isinstance(mark.shape, list) else [] for mark in marks]
     places = [own[0][0] if own else mark.shape for mark, own in zip(marks, rings, strict=True)]
     names, kinds = [mark.name for mark in marks], [mark.kind for mark in marks]
+    roles = [mark.role for mark in marks]
     return Marks(
         program=program,
         yx=np.array(places, float).reshape(-1, 2),
@@ -119,11 +134,12 @@ def gathered(program: str, found: Iterable[Mark | str], *, first_plane: int = 0)
         rings=rings if any(rings) else None,
         planes={
             axis: np.array([mark.planes.get(axis, np.nan) for mark in marks], float)
-            for axis in "TZI"
+            for axis in "QTZI"
             if any(axis in mark.planes for mark in marks)
         },
         first_plane=first_plane,
         names=np.array(names, object) if any(names) else None,
         kinds=np.array(kinds, object) if any(kinds) else None,
+        roles=np.array(roles, object) if any(roles) else None,
         left_out=left_out,
     )

@@ -7,7 +7,8 @@ import numpy as np
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array, Image
 from napari_moran.backend.results.annotation import Annotation, is_picture
-from napari_moran.io.annotations.placing import MAX_PIXELS, is_named
+from napari_moran.io.annotations.choosing import is_named
+from napari_moran.io.annotations.outlines import MAX_PIXELS
 from napari_moran.io.annotations.planes import stack_sizes
 from napari_moran.io.annotations.settings import AnnotationSettings
 from napari_moran.io.images.read import read_image

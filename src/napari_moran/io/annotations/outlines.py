@@ -13,6 +13,8 @@ from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array
 
 MAX_CROSSINGS = 50_000_000
+# No larger labels are painted.
+MAX_PIXELS = 500_000_000
 # A centre that lies on an edge goes to the outline on its left, whatever the rounding.
 _TIE = 1e-8
 

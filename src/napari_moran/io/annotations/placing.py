@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,19 @@ from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array, Image
 from napari_moran.backend.processing.labelling import label_sizes, relabel
 from napari_moran.backend.results.annotation import Annotation
-from napari_moran.io.annotations.marks import Marks
-from napari_moran.io.annotations.outlines import Runs, paint, runs_inside
-from napari_moran.io.annotations.planes import on_planes, stack_sizes
+from napari_moran.backend.source.regions import Regions
+from napari_moran.io.annotations.choosing import of_kind, to_use
+from napari_moran.io.annotations.marks import ANNOTATION, Marks
+from napari_moran.io.annotations.outlines import MAX_PIXELS, Runs, paint, runs_inside
+from napari_moran.io.annotations.parents import are_parents
+from napari_moran.io.annotations.planes import on_planes, stack_sizes, with_named_planes
+from napari_moran.io.annotations.regions import drawn_regions
 from napari_moran.io.annotations.settings import AnnotationSettings
 from napari_moran.io.annotations.units import in_pixels
 from napari_moran.io.images.scene import MAX_SIDE
 
-# Beyond these numbers of pixels, outlines are read as their centres.
-MAX_PIXELS, MAX_PIXELS_WITH_NO_IMAGE = 500_000_000, 50_000_000
-_LARGEST_COORDINATE = 1e15
+# Beyond MAX_PIXELS, or this, outlines are read as their centres.
+MAX_PIXELS_WITH_NO_IMAGE = 50_000_000
 # How `write_roi_set` names the slices of one object: its label, perhaps its frame, and the slice.
 _SLICE_NAME = re.compile(r"(\d+(?:-t\d+)?)-z\d+")
 _PIXEL_RING = np.array([[-0.5, -0.5], [-0.5, 0.5], [0.5, 0.5], [0.5, -0.5]])
@@ -29,8 +33,12 @@ _PIXEL_RING = np.array([[-0.5, -0.5], [-0.5, 0.5], [0.5, 0.5], [0.5, -0.5]])
 
 def placed(path: Path, raw: Marks, image: Image | None, settings: AnnotationSettings) -> Annotation:
     """Return the marks as points or, if any is an outline, as labels."""
-    raw = _chosen(path, _finite(raw), settings)
+    every = of_kind(path, raw, settings)
+    parents = are_parents(every)
+    raw = to_use(path, every.where(~parents), settings)
     marks, how = in_pixels(path, raw, image, settings)
+    if parents.any():
+        how.append(f"parent annotations ({parents.sum():,}) are regions, not objects")
     marks = on_planes(marks, image, settings)
     axes = "".join(marks.planes) + "YX"
     if image:
@@ -61,57 +69,46 @@ def placed(path: Path, raw: Marks, image: Image | None, settings: AnnotationSett
         "unused": sum(marks.left_out.values()),
         "warnings": marks.warnings + losses,
     }
+    if every.outlined.any() and (image or labels is not None):
+        extent = sizes or dict(zip(axes, np.shape(labels), strict=True))
+        details["regions"] = partial(_regions, _outlines(path, every, image, settings), extent)
     if labels is not None:
         return Annotation.of_labels(labels, split=False, **details)
     shape = tuple(sizes[axis] for axis in axes) if set(axes) <= set(sizes) else None
     return Annotation(np.column_stack([*marks.planes.values(), marks.yx]), shape=shape, **details)
 
 
+def placed_regions(path: Path, raw: Marks, image: Image, *, cells: bool) -> Regions:
+    """Return the outlines as regions; see `read_region`."""
+    settings = AnnotationSettings()
+    marks = of_kind(path, raw, settings)
+    if not marks.outlined.any():
+        raise InputError(f"{path.name} has no outlines; choose a file that has.")
+    outlines = _outlines(path, marks, image, settings)
+    inside = _inside(replace(outlines, planes={}), image)
+    if 2 * inside.sum() < len(inside):
+        raise InputError(
+            f"{(~inside).sum():,} of the {len(inside):,} outlines in {path.name} fall outside "
+            "the image; check that they belong to it."
+        )
+    return _regions(outlines, stack_sizes(image) | {a: image.sizes[a] for a in "YX"}, cells)
+
+
+def _outlines(path: Path, raw: Marks, image: Image | None, settings: AnnotationSettings) -> Marks:
+    marks, _ = in_pixels(path, raw.where(raw.outlined), image, settings)
+    return with_named_planes(marks, image, settings)
+
+
+def _regions(outlines: Marks, sizes: dict[str, int], cells: bool) -> Regions:
+    """Of QuPath's objects, the annotations are the regions and the detections the cells."""
+    drawn = np.asarray(outlines.roles == ANNOTATION)
+    if drawn.any() and not drawn.all():
+        outlines = outlines.where(drawn != cells)
+    return drawn_regions(outlines, sizes)
+
+
 def _losses(marks: Marks) -> str:
     return "; ".join(f"{cause} ({count:,})" for cause, count in marks.left_out.items())
-
-
-def _finite(marks: Marks) -> Marks:
-    low, high = marks.bounds()
-    usable = np.maximum(-low, high).max(axis=1) < _LARGEST_COORDINATE
-    planes = {
-        a: np.where(np.abs(p) < _LARGEST_COORDINATE, p, np.nan) for a, p in marks.planes.items()
-    }
-    return replace(marks, planes=planes).where(usable, "rows or marks with no number for x or y")
-
-
-def _chosen(path: Path, marks: Marks, settings: AnnotationSettings) -> Marks:
-    kinds = [] if marks.kinds is None else list(dict.fromkeys(marks.kinds))
-    listed = f"{', '.join(kind or '(none)' for kind in kinds):.200}"
-    if settings.only is not None:
-        wanted = [kind for kind in kinds if is_named(kind, settings.only)]
-        if not wanted:
-            advice = (
-                f"choose among: {listed}" if kinds else "it has no classes, so leave `only` out"
-            )
-            raise InputError(f"{path.name} has no marks of {settings.only!r:.40}; {advice}.")
-        marks = marks.where(np.isin(np.asarray(marks.kinds), wanted))
-    elif len(kinds) > 1:
-        warning = f"{path.name} has marks of several kinds ({listed}); set `only` to take one."
-        marks = replace(marks, warnings=(*marks.warnings, warning))
-    outlined = marks.outlined
-    if settings.use != "all":
-        keep = outlined == (settings.use == "outlines")
-        if len(keep) and not keep.any():
-            raise InputError(f"{path.name} has no {settings.use}; choose a file that has.")
-        return marks.where(keep)
-    if outlined.any() and not outlined.all():
-        warning = (
-            f"{path.name} has both outlines and points, and each point is taken as an object "
-            "of one pixel; set `use` to take only one of the two."
-        )
-        return replace(marks, warnings=(*marks.warnings, warning))
-    return marks
-
-
-def is_named(kind: str, wanted: str) -> bool:
-    """Tell whether a class has this name; "2" also names "Type 2"."""
-    return wanted.strip().casefold() in (kind.casefold(), kind.rpartition(" ")[2].casefold())
 
 
 def _inside(marks: Marks, image: Image) -> Array:

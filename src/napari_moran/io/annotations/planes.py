@@ -19,12 +19,21 @@ def stack_sizes(image: Image) -> dict[str, int]:
 
 
 def on_planes(marks: Marks, image: Image | None, settings: AnnotationSettings) -> Marks:
+    """Return the marks that have a place along each of the axes that matter."""
+    marks = with_named_planes(marks, image, settings)
+    placed = np.ones(len(marks.yx), bool)
+    for places in marks.planes.values():
+        placed &= np.isfinite(places)
+    return marks.where(placed, "marks with no slice or frame")
+
+
+def with_named_planes(marks: Marks, image: Image | None, settings: AnnotationSettings) -> Marks:
     """Return marks whose `planes` are those of T and Z that matter, in that order."""
     if settings.merge_planes:
         return replace(marks, planes={})
     sizes = stack_sizes(image) if image else {}
     channels = settings.channel_count or (image.sizes.get("C", 1) if image else 1)
-    planes = _unflattened(marks.planes, channels, sizes)
+    planes = _unflattened(_without_channels(marks, image), channels, sizes)
     varying = [axis for axis, places in planes.items() if _varies(places)]
     warnings = marks.warnings
     if image is None:
@@ -51,11 +60,18 @@ def on_planes(marks: Marks, image: Image | None, settings: AnnotationSettings) -
                 "The marks lie on slices or frames that the image does not have; "
                 "if it is a projection, merge the planes (merge_planes).",
             )
-    marks = replace(marks, planes=dict(sorted(planes.items())), warnings=warnings)
-    placed = np.ones(len(marks.yx), bool)
-    for places in planes.values():
-        placed &= np.isfinite(places)
-    return marks.where(placed, "marks with no slice or frame")
+    return replace(marks, planes=dict(sorted(planes.items())), warnings=warnings)
+
+
+def _without_channels(marks: Marks, image: Image | None) -> dict[str, Array]:
+    """Name the axes of marks on an array that has all its channels, as napari's reader gives."""
+    columns = [marks.planes[axis] for axis in "QTZ" if axis in marks.planes]
+    leading = image.axes.removesuffix("S").removesuffix("YX") if image else ""
+    if not (image and marks.by_position and len(columns) == len(leading) and {*"CS"} & {*leading}):
+        return {axis: places for axis, places in marks.planes.items() if axis != "Q"}
+    for axis in stack_sizes(image):
+        leading = leading if axis in leading else leading.replace("Q", axis, 1)
+    return {axis: places for axis, places in zip(leading, columns, strict=True) if axis in "TZ"}
 
 
 def _unflattened(

@@ -2,36 +2,36 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+from numpy.typing import ArrayLike
 
 from napari_moran.backend.errors import InputError
-from napari_moran.backend.image import Array, Image, as_image
+from napari_moran.backend.image import Image, as_image
 from napari_moran.backend.results.annotation import Annotation
+from napari_moran.backend.source.regions import Regions
 from napari_moran.io.annotations.cell_counter import read_cell_counter
 from napari_moran.io.annotations.geojson import read_geojson
 from napari_moran.io.annotations.imagej import read_rois
 from napari_moran.io.annotations.marks import Marks
 from napari_moran.io.annotations.masks import read_mask
 from napari_moran.io.annotations.mosaic import is_mosaic_text, read_mosaic_text
-from napari_moran.io.annotations.placing import placed
+from napari_moran.io.annotations.placing import placed, placed_regions
 from napari_moran.io.annotations.settings import AnnotationSettings
 from napari_moran.io.annotations.table import read_mark_table
 from napari_moran.io.images.read import read_image
 from napari_moran.io.images.sets import is_image
 from napari_moran.io.reading import read_text, reading
-from napari_moran.io.tables import LIMIT_MB
+from napari_moran.io.tables import LIMIT_MB, WORKBOOKS
 
 MARK_SUFFIXES = (".roi", ".zip", ".csv", ".tsv", ".txt", ".xls", ".xml", ".geojson", ".json")
-_WORKBOOKS = (".xlsx", ".xlsm", ".ods")
+Annotated = Image | ArrayLike | Path
 
 
 def read_annotation(
     path: str | Path,
-    image: Any = None,
+    image: Annotated | None = None,
     settings: AnnotationSettings | None = None,
-    **options: Any,
+    **options: object,
 ) -> Annotation:
     """Read points, outlines or a mask, by the conventions of the program that wrote them.
 
@@ -44,6 +44,15 @@ def read_annotation(
         The annotated Image, or its path. It gives the shape, the pixel size and the planes.
     settings, **options
         Override the reading, which the result's `.reading` reports; see AnnotationSettings.
+
+    Returns
+    -------
+    Annotation
+        The marks in pixels. One with outlines also serves as `region` or `cells`.
+
+    Examples
+    --------
+    >>> marks = read_annotation("RoiSet.zip", "cells.tif")  # doctest: +SKIP
     """
     path = Path(path).expanduser()
     settings = AnnotationSettings.merged(settings, **options)
@@ -55,18 +64,31 @@ def read_annotation(
     return placed(path, marks, image, settings)
 
 
-def read_region(path: str | Path, image: Any) -> Array:
-    """Return outlines or a mask as labels for an analysis' `region`.
+def read_region(path: str | Path, image: Annotated, *, cells: bool = False) -> Regions:
+    """Read outlines, a mask or labels for an analysis' `region` or `cells`.
 
-    Outlines drawn on a single plane of a stack hold for all its planes.
+    Parameters
+    ----------
+    path, image
+        As for `read_annotation`.
+    cells
+        Take QuPath's detections, where there are any, and not the annotations around them.
+
+    Returns
+    -------
+    Regions
+        Named and whole, also where they overlap. An outline holds for every plane, unless its
+        region was outlined slice by slice.
     """
-    image = _annotated(image)
-    labels = read_annotation(path, image, use="outlines").labels
-    if labels is None or not labels.any():
-        raise InputError(f"{Path(path).name} marks no region that can be used; draw one in it.")
-    planes = labels.reshape(-1, *labels.shape[-2:])
-    drawn = np.flatnonzero(planes.any(axis=(1, 2)))
-    return planes[drawn[0]].copy() if len(drawn) == 1 and not is_image(Path(path)) else labels
+    path, annotated = Path(path).expanduser(), _annotated(image)
+    if is_image(path):
+        regions = read_mask(path, annotated, AnnotationSettings()).as_regions()
+        if not (cells or regions.labels.any()):
+            raise InputError(f"{path.name} marks no region that can be used; draw one in it.")
+        return regions
+    with reading(path):
+        marks = _marks(path)
+    return placed_regions(path, marks, annotated, cells=cells)
 
 
 def is_annotation(path: Path) -> bool:
@@ -74,15 +96,20 @@ def is_annotation(path: Path) -> bool:
     return path.suffix.lower() in MARK_SUFFIXES
 
 
-def _annotated(image: Any) -> Image:
+def _annotated(image: Annotated) -> Image:
     return read_image(image, lazy=True) if isinstance(image, str | Path) else as_image(image)
 
 
 def _marks(path: Path) -> Marks:
     with path.open("rb") as file:
         start = file.read(4)
-    if path.suffix.lower() in _WORKBOOKS or start == b"\xd0\xcf\x11\xe0":
-        raise InputError(f"{path.name} is a workbook; save its sheet as CSV UTF-8.")
+    if path.suffix.lower() in WORKBOOKS or start == b"\xd0\xcf\x11\xe0":
+        return read_mark_table(path)
+    if start == b"\x93NUM":
+        raise InputError(
+            f"{path.name} is a NumPy file, which may hold a program; save the labels as TIFF or "
+            "PNG (in Cellpose: Save masks as PNG/tif)."
+        )
     if start in (b"Iout", b"PK\3\4", b"PK\5\6"):
         return read_rois(path)
     if not start or path.suffix.lower() in (".roi", ".zip"):

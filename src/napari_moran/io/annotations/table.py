@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -14,11 +15,13 @@ from napari_moran.backend.image import Array
 from napari_moran.io.annotations.conventions import (
     CONVENTIONS,
     FIJI_RESULTS,
+    FIJI_TITLES,
     ROW_NUMBERS,
     Convention,
 )
-from napari_moran.io.annotations.marks import PIXELS, Mark, Marks, gathered
+from napari_moran.io.annotations.marks import ANNOTATION, PIXELS, Mark, Marks, gathered
 from napari_moran.io.annotations.outlines import ellipse
+from napari_moran.io.annotations.parents import role_of
 from napari_moran.io.images.calibration import micrometres
 from napari_moran.io.tables import Table, read_table
 
@@ -34,13 +37,13 @@ class Column(NamedTuple):
     unit: str
 
 
-def read_mark_table(path: Path, text: str) -> Marks:
+def read_mark_table(path: Path, text: str | None = None) -> Marks:
     """Return the marks of a table from any of the programs in CONVENTIONS."""
     table = read_table(path, _has_coordinates, needs="columns named x and y", text=text)
     convention = next(_fitting(table), None)
     if convention is None:
         raise InputError(f"{path.name} has no columns named x and y; name them so.")
-    wanted = ("y", "x", "z", "plane", "t", "stack", "area", "score")
+    wanted = ("y", "x", "z", "plane", "t", "stack", "outer", "area", "score")
     found = {role: _column(getattr(convention, role), tuple(table.columns)) for role in wanted}
     columns = {role: column for role, column in found.items() if column}
     if "plane" in columns and "z" in columns:
@@ -55,7 +58,7 @@ def read_mark_table(path: Path, text: str) -> Marks:
     unit = unit or (not is_area.any() and convention.unit_without_areas) or convention.unit
     planes = {
         axis: values[role]
-        for role, axis in (("z", "Z"), ("plane", "Z"), ("t", "T"), ("stack", "I"))
+        for role, axis in (("z", "Z"), ("plane", "Z"), ("t", "T"), ("stack", "I"), ("outer", "Q"))
         if role in values and not np.isnan(values[role]).all()
     }
     if "T" in planes and (columns["t"].unit or (np.nan_to_num(planes["T"], posinf=0) % 1).any()):
@@ -68,9 +71,11 @@ def read_mark_table(path: Path, text: str) -> Marks:
         first_plane=convention.first_plane,
         unit=unit,
         z_unit=columns["z"].unit or unit if "z" in columns else PIXELS,
+        by_position=bool(convention.outer) and columns.get("t") != ("frame", ""),
         from_fiji_origin=convention.program == FIJI_RESULTS,
         names=_texts(table, convention.name),
         kinds=_texts(table, convention.kind, titled=True),
+        roles=_roles(table, convention),
         scores=values["score"]
         if "score" in values and np.isfinite(values["score"]).all()
         else None,
@@ -114,23 +119,41 @@ def _coordinates(convention: Convention, names: list[str]) -> list[Column]:
 
 
 def _fitting(table: Table) -> Iterator[Convention]:
-    names = list(table.columns)
-    # pandas and R leave the first name empty too, but ImageJ puts a space there.
-    if not names[0] and not any(row[:1] == ["0"] for row in table.first_rows[:1]):
-        spaced = re.match('"? ', table.header)
-        if spaced or _FIJI_MEASUREMENTS & set(names):
-            names[0] = ROW_NUMBERS
-    header = f",{','.join(filter(None, names))},"
+    names = [*filter(None, table.columns), *_fiji_signs(table)]
     for convention in CONVENTIONS:
-        columns = re.search(convention.sign, header) and _coordinates(convention, table.columns)
-        if not columns:
+        signed = any(
+            all(any(re.fullmatch(part, name) for name in names) for part in sign.split(",") if part)
+            for sign in convention.sign
+        )
+        if not (signed and _coordinates(convention, table.columns)):
             continue
-        if (
-            convention.whole
-            and np.nan_to_num(np.modf(table.numbers(*(c.name for c in columns)))[0]).any()
+        if not convention.whole or (
+            set(names) == {ROW_NUMBERS, "x", "y"}
+            and not np.nan_to_num(np.modf(table.numbers("x", "y"))[0]).any()
         ):
-            continue
-        yield convention
+            yield convention
+
+
+def _fiji_signs(table: Table) -> Iterator[str]:
+    if {"X", "Y", "Area"} <= set(re.findall(r"\w+", table.header)):
+        yield FIJI_TITLES
+    first = table.first_rows[0] if table.first_rows else ["1"]
+    unnamed = [cell for name, cell in zip(table.columns, first, strict=False) if not name]
+    # pandas and R leave a name empty too, but ImageJ puts a space there.
+    spaced = re.search(r'(^|[,;\t])"? "?([,;\t]|$)', table.header)
+    is_counted = any(cell.isdecimal() and cell != "0" for cell in unnamed)
+    if is_counted and (spaced or _FIJI_MEASUREMENTS & set(table.columns)):
+        yield ROW_NUMBERS
+
+
+def _roles(table: Table, convention: Convention) -> Array | None:
+    if (types := _texts(table, convention.role)) is None:
+        return None
+    codes, distinct = pd.factorize(types)
+    roles = np.array([*map(role_of, distinct)], object)[codes]
+    if (shapes := _texts(table, ("roi",))) is not None:
+        roles[(roles == ANNOTATION) & (shapes == "Points")] = ""
+    return np.asarray(roles)
 
 
 def _past_further_headers(table: Table, x: Column) -> tuple[Table, str]:
@@ -178,4 +201,4 @@ def _as_shapes(table: Table, vertices: Marks) -> Marks:
             else:
                 yield "shapes of an unknown type or with vertices missing"
 
-    return gathered("napari shapes", shapes())
+    return replace(gathered("napari shapes", shapes()), by_position=vertices.by_position)
