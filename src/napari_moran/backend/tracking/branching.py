@@ -11,11 +11,10 @@ _LEAST_SPOTS = 3
 _LEAST_SCATTER = 0.1
 
 
-def find_branches(spots: Spots, after: Array) -> Array:
-    """Return the further links, as rows of an earlier and a later spot."""
+def find_branches(spots: Spots, after: Array) -> tuple[Array, Array]:
+    """Return the merges and the splits, as rows of a track's end and the spot that it touches."""
     before = reversed_links(after)
-    merges, splits = _joining(spots, after, before, 1), _joining(spots, before, after, -1)
-    return np.concatenate([merges, splits[:, ::-1]])
+    return _joining(spots, after, before, 1), _joining(spots, before, after, -1)
 
 
 def _joining(spots: Spots, onward: Array, backward: Array, way: int) -> Array:

@@ -12,7 +12,7 @@ from napari_moran.backend.tracking.settings import LONGEST_STEP, SHORTEST_STEP, 
 from napari_moran.backend.tracking.spots import NONE, Spots, reversed_links
 
 # Learning reads a few runs of frames, so that its cost does not grow with the movie.
-RUN_FRAMES = 12
+_RUN_FRAMES = 12
 _SAMPLE_SPOTS, _SAMPLE_FRAMES, _RUNS = 6000, 120, 3
 _ROUNDS, _FITS = 5, 3
 # No state or event is ever ruled out, unless the settings do so.
@@ -28,14 +28,16 @@ def first_guess(spots: Spots) -> Motion:
     slow = max(float(np.quantile(spots.nearest_steps, 0.25)) / 2, least)
     # A few fast spots among many still ones must be within reach from the start.
     far = max(near, min(spots.spacing / 6, spots.size or np.inf))
+    times = np.diff(spots.clock[spots.starts[:-1]]) / np.diff(spots.frames)
+    time = float(np.median(times)) if len(times) else 1.0
     return Motion(
-        step_px=(near * far) ** 0.5 / _MEDIAN_STEP[spots.dims],
-        slow_step_px=slow,
+        step_px=(near * far / time) ** 0.5 / _MEDIAN_STEP[spots.dims],
+        slow_step_px=slow / time**0.5,
         slow_share=0.3,
         directed_share=0.3,
-        speed_px=1.5 * far,
-        speed_sd_px=0.75 * far,
-        wobble_px=0.4 * far,
+        speed_px=1.5 * far / time,
+        speed_sd_px=0.75 * far / time,
+        wobble_px=0.4 * far / time,
         switch_rate=0.1,
         birth_rate=0.1,
         blink_rate=0.05,
@@ -55,7 +57,6 @@ def learn(spots: Spots, settings: TrackSettings) -> Motion:
         fixed.setdefault("directed_share", 0.5)
     if len(fixed) == len(Motion._fields):
         return Motion(**fixed)
-    spots = _sample(spots)
     motion, after = first_guess(spots)._replace(**fixed), None
     for _ in range(_ROUNDS):
         after = link(spots, motion, settings.max_gap, 1, after)
@@ -87,12 +88,13 @@ def crowding(spots: Spots, after: Array, motion: Motion) -> float:
     return spots.density / float(np.exp(np.log(density + 1e-300).mean())) if len(density) else 0.0
 
 
-def _sample(spots: Spots) -> Spots:
+def sample(spots: Spots) -> Spots:
+    """Return the few runs of frames that are enough to learn from."""
     count = len(spots.frames)
-    wanted = int(np.clip(_SAMPLE_SPOTS * count / len(spots), RUN_FRAMES, _SAMPLE_FRAMES))
+    wanted = int(np.clip(_SAMPLE_SPOTS * count / len(spots), _RUN_FRAMES, _SAMPLE_FRAMES))
     if wanted >= count:
         return spots
-    runs = min(_RUNS, wanted // RUN_FRAMES)
+    runs = min(_RUNS, wanted // _RUN_FRAMES)
     middles = (np.arange(runs) + 0.5) * count / runs
     chosen = (np.abs(np.arange(count) - middles[:, None]) <= wanted / runs / 2).any(axis=0)
     return spots.take(np.flatnonzero(chosen[spots.slot]))

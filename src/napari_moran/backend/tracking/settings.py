@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from napari_moran.backend.clusters.settings import DetectSettings
-from napari_moran.backend.errors import InputError
-from napari_moran.backend.settings import setting
+from napari_moran.backend.rules import parse_rule
+from napari_moran.backend.settings import Settings, setting
 
 SHORTEST_STEP, LONGEST_STEP = 1e-6, 1e6
 
@@ -21,11 +20,10 @@ def _share(label: str, help: str, low: float = 0, high: float = 1) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrackSettings(DetectSettings):
-    """How `track` finds spots and links them. What is left as None is learned from the movie."""
+class TrackSettings(Settings):
+    """How `track` links spots. What is left as None is learned from the movie."""
 
     analysis: ClassVar[str] = "track"
-    averages_time: ClassVar[bool] = False
 
     frame_interval_s: float | None = setting(
         None, "Frame interval", "Overrides the file's time stamps.", unit="s", low=1e-9, high=1e9
@@ -40,6 +38,9 @@ class TrackSettings(DetectSettings):
             "directed": "Directed",
             "switching": "Switching between both",
         },
+    )
+    keep_tracks: str | None = setting(
+        None, "Keep tracks", "Leave out the tracks that fail a rule, as in: frames>=10, class=free."
     )
     max_gap: int = setting(
         3,
@@ -93,7 +94,5 @@ class TrackSettings(DetectSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.stack == "plane":
-            raise InputError(
-                "Tracking needs every frame; set stack to auto or, for a projection, to max."
-            )
+        object.__setattr__(self, "keep_tracks", (self.keep_tracks or "").strip() or None)
+        parse_rule(self.keep_tracks or "")

@@ -1,0 +1,80 @@
+"""Finding the spots of a movie one frame at a time, holding only their pixels' places."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import cast
+
+from napari_moran.backend.errors import InputError
+from napari_moran.backend.finders import Finder
+from napari_moran.backend.finding.find import Search
+from napari_moran.backend.finding.gather import gather
+from napari_moran.backend.finding.measuring import Measured
+from napari_moran.backend.image import Array, Image, as_image
+from napari_moran.backend.progress import Progress
+from napari_moran.backend.results.objects import Objects
+from napari_moran.backend.rules import passing
+from napari_moran.backend.source.stacks import ImageLike, Stack, plan_stack
+from napari_moran.backend.tracking.labels import LazyLabels, SparseFrames
+
+SLICES_AS_FRAMES = "The file does not call its planes frames; they were taken as frames."
+# What is kept of each spot's measurements; all of them would fill the memory.
+KEPT_COLUMNS = (
+    *("label", "t", "z", "y", "x", "area_px", "volume_px", "elongation", "corrected_intensity"),
+    *("snr", "cell", "region", "z_min", "z_max", "x_min", "x_max"),
+)
+
+
+def as_movie(image: ImageLike, finder: Finder) -> tuple[Image, Finder, bool]:
+    """Return the image with a T axis, settings that go through it, and whether T was renamed."""
+    bare = not isinstance(image, Image) and getattr(image, "ndim", 2) == 3
+    image = as_image(image, finder.axes or ("TYX" if bare else None))
+    lengths = zip(image.axes, image.data.shape, strict=True)
+    planes = [at for at, (axis, length) in enumerate(lengths) if axis in "ZQ" and length > 1]
+    renamed = image.sizes.get("T", 1) == 1 and len(planes) == 1
+    if renamed:
+        axes = list(image.axes.replace("T", "Q"))
+        axes[planes[0]] = "T"
+        spacing = {axis: step for axis, step in image.spacing_um.items() if axis != "Z"}
+        image = replace(image, axes="".join(axes), spacing_um=spacing)
+    changes = {"axes": None, "average": False}
+    finder = finder.replace(**{name: changes[name] for name in changes if name in finder.specs()})
+    check_frames(plan_stack(image, finder))
+    return image, finder, renamed
+
+
+def check_frames(stack: Stack) -> None:
+    """Raise InputError unless the stack is a single series of frames."""
+    if len(stack.stepped) > 1:
+        raise InputError(
+            "The slices were analysed one by one, so they cannot be tracked; set stack to auto "
+            "for 3-D, or to max for a projection."
+        )
+    if not stack.stepped and stack.image.sizes.get("T", 1) > 1:
+        raise InputError('Tracking needs every frame on its own; set stack to "auto" or "each".')
+    if not stack.stepped:
+        raise InputError(
+            "Tracking needs two frames or more, and this image has one; open a movie, or say "
+            "which axis is time (--axes TYX)."
+        )
+
+
+def find_in_movie(
+    image: Image, finder: Finder, region: object, cells: object, progress: Progress
+) -> Objects:
+    """Return each frame's spots, with labels that are drawn when they are asked for."""
+    search = Search.of(image, finder, region, cells)
+    shape = search.stack.shape
+    sparse = SparseFrames(shape[1:], [])
+
+    def slimmed() -> Iterator[Measured]:
+        total = 0
+        for frame in search.each_frame(search.analyse, progress):
+            sparse.add(frame.found.labels, total)
+            table = frame.table[passing(frame.table, finder.keep)] if finder.keep else frame.table
+            columns = {name: table[name].to_numpy() for name in KEPT_COLUMNS if name in table}
+            columns["label"] = columns["label"] + total
+            total += frame.found.count
+            yield replace(frame, table=type(table)(columns), cells=None)
+
+    labels = cast(Array, LazyLabels(shape, sparse))
+    return gather(search.stack, search.settings, slimmed(), labels)
