@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from napari_moran.backend.image import Array
-from napari_moran.backend.progress import Progress, part_of, silent
+from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.tracking.branching import find_branches
 from napari_moran.backend.tracking.describing import Linked
 from napari_moran.backend.tracking.drift import find_jolts, measure_drift
@@ -66,6 +66,11 @@ def calibrate_spots(samples: Sequence[Spots | None], settings: TrackSettings) ->
     if not (runs := [spots for spots in samples if spots is not None]):
         return settings
     return settings.replace(**learn(pooled(runs, settings.max_gap), settings)._asdict())
+
+
+def part_of(progress: Progress, start: float, stop: float) -> Progress:
+    """Return a callback for one stretch of the work, given as shares of the whole."""
+    return lambda done, total: progress(round(1000 * (start + (stop - start) * done / total)), 1000)
 
 
 def _steadied(

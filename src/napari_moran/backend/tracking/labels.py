@@ -33,7 +33,9 @@ class LazyLabels:
         return self.shape[0]
 
     def __getitem__(self, key: Key | tuple[Key, ...]) -> Array:
-        time, *rest = key if isinstance(key, tuple) and key else (slice(None) if key == () else key,)
+        time, *rest = (
+            key if isinstance(key, tuple) and key else (slice(None) if key == () else key,)
+        )
         if not isinstance(time, slice | int | np.integer):
             return np.asarray(self)[key]
         frames = range(len(self))[time]

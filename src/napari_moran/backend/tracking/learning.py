@@ -150,7 +150,9 @@ def _steps(spots: Spots, after: Array, motion: Motion) -> dict[str, float]:
         "slow_share": share(slow.sum(), slow.sum() + fast.sum()),
         "directed_share": share(directed.sum(), len(rows)),
         "speed_px": speed,
-        "speed_sd_px": max(scale((speeds - speed) ** 2, directed, motion.speed_sd_px, 1), speed / 20),
+        "speed_sd_px": max(
+            scale((speeds - speed) ** 2, directed, motion.speed_sd_px, 1), speed / 20
+        ),
         # With more wobble than this, motion would not be directed.
         "wobble_px": max(min(scale(off_course, kept[:, 2], motion.wobble_px), speed / 2), least),
         "switch_rate": max(share(drawn[later].sum(), later.sum()), 0.01),

@@ -14,7 +14,12 @@ from scipy.spatial import KDTree
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import blur
 from napari_moran.backend.progress import Progress
-from napari_moran.backend.tracking.photometry import fit_heights, read_volume, sigmas_of, total_light
+from napari_moran.backend.tracking.photometry import (
+    fit_heights,
+    read_volume,
+    sigmas_of,
+    total_light,
+)
 from napari_moran.backend.tracking.recording import Recording
 from napari_moran.backend.tracking.spots import NONE, Spots, track_numbers
 
@@ -120,7 +125,9 @@ def _with(
     table, old = recording.table, len(after)
     columns = dict(zip("zyx", (place / recording.aspect).T, strict=True))
     columns = {axis: columns[axis] for axis in recording.axes.lower()}
-    columns |= {name: table[name].to_numpy()[source] for name in ("cell", "region") if name in table}
+    columns |= {
+        name: table[name].to_numpy()[source] for name in ("cell", "region") if name in table
+    }
     new = pd.DataFrame({"label": 0, "t": frame, **columns, "corrected_intensity": light})
     table = pd.concat([table, new], ignore_index=True) if len(new) else table
     rows, first = old + np.arange(len(new)), np.diff(source, prepend=NONE) != 0

@@ -6,6 +6,7 @@ from typing import cast
 
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finders import Finder
+from napari_moran.backend.finding.cells import cell_stack, no_cell
 from napari_moran.backend.finding.find import Search
 from napari_moran.backend.finding.gather import gather
 from napari_moran.backend.finding.measuring import Measured
@@ -77,4 +78,8 @@ def find_in_movie(
             yield replace(frame, table=type(table)(columns), cells=None)
 
     labels = cast(Array, LazyLabels(shape, sparse))
-    return gather(search.stack, search.settings, slimmed(), labels)
+    objects = gather(search.stack, search.settings, slimmed(), labels)
+    sought = search.given is None and cell_stack(search.stack, search.settings)
+    if sought and not any(facts.cells and len(facts.cells["cell"]) for facts in objects.frames):
+        raise no_cell(search.settings)
+    return objects

@@ -108,7 +108,9 @@ def from_objects(objects: Objects) -> Recording:
     """Take the spots of a result that has each frame on its own."""
     stack, table, notes = objects.stack, objects.table, objects.notes
     check_frames(stack)
-    spacing = {axis: objects.spacing_um[axis] for axis in {*stack.frame_axes} & {*objects.spacing_um}}
+    spacing = {
+        axis: objects.spacing_um[axis] for axis in {*stack.frame_axes} & {*objects.spacing_um}
+    }
     if stack.stepped == "Z":
         table, notes = table.rename(columns={"z": "t"}), (*notes, SLICES_AS_FRAMES)
     table = table[[name for name in KEPT_COLUMNS[:-4] if name in table]]

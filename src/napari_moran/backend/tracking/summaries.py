@@ -19,7 +19,9 @@ def by_cell(linked: Linked, tracks: pd.DataFrame) -> pd.DataFrame:
     return with_units(pd.DataFrame(rows, columns=columns), linked.recording)
 
 
-def whole(linked: Linked, tracks: pd.DataFrame, bleaching_rate: float, error: float) -> pd.DataFrame:
+def whole(
+    linked: Linked, tracks: pd.DataFrame, bleaching_rate: float, error: float
+) -> pd.DataFrame:
     """Return one row for all cells together."""
     recording = linked.recording
     row = _figures(linked, tracks, _exposure(linked).sum(min_count=1)) | {

@@ -7,7 +7,12 @@ from napari_moran.backend.image import Array
 from napari_moran.backend.progress import Progress
 from napari_moran.backend.source.channels import other_channels
 from napari_moran.backend.tracking.diffusion import Paths
-from napari_moran.backend.tracking.photometry import fit_heights, read_volume, sigmas_of, total_light
+from napari_moran.backend.tracking.photometry import (
+    fit_heights,
+    read_volume,
+    sigmas_of,
+    total_light,
+)
 from napari_moran.backend.tracking.recording import Recording
 
 MARGIN = 5
@@ -62,7 +67,9 @@ def _light(recording: Recording, frame: Array, places: Array, progress: Progress
     return light
 
 
-def mean_traces(traces: pd.DataFrame, tracks: pd.DataFrame, interval_s: float | None) -> pd.DataFrame:
+def mean_traces(
+    traces: pd.DataFrame, tracks: pd.DataFrame, interval_s: float | None
+) -> pd.DataFrame:
     """Average the traces of tracks that were seen from start to end, in cohorts by lifetime.
 
     Each trace is stretched to its cohort's median lifetime, so that starts and ends line up.

@@ -9,10 +9,10 @@ from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finders import Finder
 from napari_moran.backend.finding.calibrate import calibrate, evenly
-from napari_moran.backend.progress import Progress, part_of, silent
+from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.results.objects import Objects
 from napari_moran.backend.source.stacks import ImageLike
-from napari_moran.backend.tracking.follow import calibrate_spots, follow, sample_spots
+from napari_moran.backend.tracking.follow import calibrate_spots, follow, part_of, sample_spots
 from napari_moran.backend.tracking.movie import SLICES_AS_FRAMES, as_movie, find_in_movie
 from napari_moran.backend.tracking.recording import Recording, from_objects, from_table
 from napari_moran.backend.tracking.result import Tracks
@@ -104,7 +104,9 @@ def calibrate_tracking(
     chosen, samples = [listed[at] for at in evenly(len(listed), _SAMPLED_MOVIES)], []
     images = [as_movie(m, finder) for m in chosen if not isinstance(m, Objects | pd.DataFrame)]
     if images:
-        finder = calibrate([image for image, _, _ in images], images[0][1]).replace(axes=finder.axes)
+        finder = calibrate([image for image, _, _ in images], images[0][1]).replace(
+            axes=finder.axes
+        )
     for done, movie in enumerate(chosen):
         own = part_of(progress, done / len(chosen), (done + 1) / len(chosen))
         samples.append(sample_spots(record(movie, finder, None, None, own), settings))
