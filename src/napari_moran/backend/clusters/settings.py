@@ -33,6 +33,13 @@ class DetectSettings(FinderSettings):
         method="adaptive",
         automatic=True,
     )
+    polarity: str = setting(
+        "bright",
+        "Spots are",
+        "Bright in fluorescence, dark in immunogold and bright field.",
+        choices={"bright": "Bright", "dark": "Dark"},
+        method="adaptive",
+    )
     sensitivity: float = setting(
         0.0,
         "Sensitivity",
@@ -60,6 +67,14 @@ class DetectSettings(FinderSettings):
         low=0,
         method="adaptive",
         automatic=True,
+    )
+    false_objects: float = setting(
+        0.05,
+        "False clusters",
+        "How many clusters noise alone may give in one image, on average.",
+        low=1e-6,
+        high=100,
+        method="adaptive",
     )
     min_snr: float | None = setting(
         None,

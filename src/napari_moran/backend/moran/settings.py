@@ -23,7 +23,7 @@ class SegmentSettings(FinderSettings):
         "Refined needs no tuning; As published follows Dávid et al. 2024 step by step.",
         choices={"refined": "Refined", "published": "As published"},
     )
-    order: int | None = setting(
+    order: float | None = setting(
         None,
         "Order",
         "The reach of the Moran window: about a quarter of the objects' diameter.",
@@ -137,3 +137,9 @@ class SegmentSettings(FinderSettings):
         method="published",
     )
     seed: int = setting(0, "Seed", "Makes the shuffles repeatable.", low=0, method="published")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # Only the refined window can lie between two of the paper's.
+        if self.order is not None and (self.method == "published" or self.order % 1 == 0):
+            object.__setattr__(self, "order", round(self.order))

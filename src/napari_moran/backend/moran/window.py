@@ -65,7 +65,7 @@ class Window:
         return out
 
 
-def window_sigma(order: int) -> float:
+def window_sigma(order: float) -> float:
     """Return the Gaussian window's sigma, in pixel widths."""
     return (order + 1) / _ORDERS_PER_SIGMA
 

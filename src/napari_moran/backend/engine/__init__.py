@@ -1,0 +1,1 @@
+"""The default finders: scale, noise, candidates, level and outlines."""

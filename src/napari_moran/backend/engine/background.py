@@ -1,0 +1,51 @@
+"""The local background of segmentation: what is left when the objects are taken away."""
+
+import numpy as np
+
+from napari_moran.backend.engine import constants as c
+from napari_moran.backend.engine.bins import Bins
+from napari_moran.backend.engine.picture import smoothed
+from napari_moran.backend.image import Array
+from napari_moran.backend.processing.filters import dilate, enlarge, erode, square
+
+_FAR = np.float32(1e30)
+
+
+def background_under(mean: Array, sd: Array, bins: Bins, sigma: float) -> Array:
+    """Return the background of a smoothed picture whose noise is `sd`, on its bins.
+
+    A wide square slid under the picture follows ramps, seams and tissue edges, and bridges
+    crowded objects. It rests on the noise's lowest dips, so the mean of all that lies near it
+    is added.
+    """
+    shape, ndim = mean.shape, mean.ndim
+    width = bins.across(c.BACKGROUND_SIGMAS * sigma)[-1]
+    step = coarse_step(width)
+    every = np.s_[..., ::step, ::step]
+    mean, sd, width = np.ascontiguousarray(mean[every]), sd[every], width / step
+    exists = np.ones(mean.shape, bool) if bins.exists is None else bins.exists[every]
+    floor = _opening(mean, exists, square(width, ndim))
+    above = mean - floor
+    lift: Array = c.BACKGROUND_SDS * sd
+    for _ in range(2):
+        high = exists & (above > lift + c.BACKGROUND_SDS * sd)
+        plain = (exists & ~dilate(high.view(np.uint8), square(3, ndim)).view(bool)).astype("f4")
+        sigmas = (0, width / 4, width / 4)[-ndim:]
+        lift = smoothed(above * plain, sigmas, None) / (smoothed(plain, sigmas, None) + 1e-3)
+    return np.ascontiguousarray(enlarge(floor + lift, (1, step, step)[-ndim:], shape))
+
+
+def coarse_step(width: float) -> int:
+    """Return every how many bins the background is traced, under a square of this width."""
+    return max(int(width / 9), 1)
+
+
+def _opening(values: Array, exists: Array, box: tuple[int, ...]) -> Array:
+    """Where a ramp climbs to the border, the square may overhang as far as the rise suggests."""
+    margins = [(side // 2, side // 2) for side in box]
+    inner = tuple(slice(m, m + size) for (m, _), size in zip(margins, values.shape, strict=True))
+    lowest = erode(np.pad(np.where(exists, values, _FAR), margins, constant_values=_FAR), box)
+    overhanging = dilate(np.where(lowest < _FAR, lowest, 0), box)[inner]
+    within = dilate(np.where(exists, lowest[inner], 0), box)
+    rise = within - erode(np.where(exists, within, _FAR), box)
+    return np.asarray(np.minimum(overhanging, within + np.maximum(rise, 0)))

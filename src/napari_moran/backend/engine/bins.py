@@ -1,0 +1,92 @@
+"""A picture averaged in bins narrower than a filter, which loses nothing and saves time."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from napari_moran.backend.engine.picture import MIRROR, Picture, Places
+from napari_moran.backend.image import Array
+from napari_moran.backend.processing.filters import blur, enlarge, per_plane
+
+# Borders between touching objects follow the bins, and wider ones would show as steps.
+_WIDEST = 4
+
+
+def bin_steps(sigma: float, aspect: tuple[float, ...]) -> tuple[int, ...]:
+    """Return the bins' size along each axis for a filter of this sigma."""
+    return tuple(min(max(int(sigma / step + 0.1), 1), _WIDEST) for step in aspect)
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """Bins of `steps` pixels, from the picture's first corner."""
+
+    picture: Picture
+    steps: tuple[int, ...]
+
+    @classmethod
+    def of(cls, picture: Picture, sigma: float) -> "Bins":
+        """Return the bins that suit a filter of this sigma."""
+        return cls(picture, bin_steps(sigma, picture.aspect))
+
+    @cached_property
+    def share(self) -> Array | None:
+        """The share of each bin's pixels that exist; None if all do."""
+        exists = self.picture.exists
+        return None if exists is None else self.means(exists.astype(np.float32))
+
+    @cached_property
+    def exists(self) -> Array | None:
+        """The bins in which any pixel exists; None if all do."""
+        return None if self.share is None else self.share > 0
+
+    def across(self, length: float) -> tuple[float, ...]:
+        """Return a length in pixel widths as a number of bins along each axis."""
+        return tuple(length / a / b for a, b in zip(self.picture.aspect, self.steps, strict=True))
+
+    def means(self, values: Array) -> Array:
+        """Return the mean of float32 pixels in each bin, mirrored to fill the last ones."""
+        if max(self.steps) == 1:
+            return values
+        *deep, down, across = self.steps
+        below, beside = -values.shape[-2] % down, -values.shape[-1] % across
+
+        def shrink(plane: Array) -> Array:
+            if below or beside:
+                plane = cv2.copyMakeBorder(plane, 0, below, 0, beside, MIRROR)
+            size = plane.shape[1] // across, plane.shape[0] // down
+            return cv2.resize(plane, size, interpolation=cv2.INTER_AREA)
+
+        values = per_plane(shrink, values)
+        if deep and deep[0] > 1:
+            values = np.pad(values, ((0, -len(values) % deep[0]), (0, 0), (0, 0)), "symmetric")
+            values = values.reshape(-1, deep[0], *values.shape[1:]).mean(axis=1)
+        return values
+
+    def smoothed(self, sigma: float) -> Array:
+        """Return the Gaussian mean of the pixels that exist, at each bin."""
+        sigmas = [
+            math.sqrt(max(wanted**2 - (1 - 1 / step**2) / 12, 0))
+            for wanted, step in zip(self.across(sigma), self.steps, strict=True)
+        ]
+        total = blur(self.means(self.picture.values), sigmas, MIRROR)
+        return total if self.share is None else total / (blur(self.share, sigmas, MIRROR) + 1e-12)
+
+    def pixels(self, at: Places) -> Places:
+        """Return the middle pixel of some bins."""
+        sides = zip(at, self.steps, self.picture.values.shape, strict=True)
+        return tuple(np.minimum(place * step + step // 2, size - 1) for place, step, size in sides)
+
+    def middles(self, values: Array) -> Array:
+        """Return the value at each bin's middle pixel."""
+        for axis, (step, size) in enumerate(zip(self.steps, values.shape, strict=True)):
+            if step > 1:
+                values = values.take(np.arange(0, size, step) + step // 2, axis, mode="clip")
+        return values
+
+    def spread(self, values: Array) -> Array:
+        """Interpolate float32 values of the bins at every pixel."""
+        return enlarge(values, self.steps, self.picture.values.shape)

@@ -1,0 +1,188 @@
+"""Segmentation's filter: the Moran lag against the local background, and its maxima."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from scipy import special
+
+from napari_moran.backend.engine import constants as c
+from napari_moran.backend.engine.background import background_under
+from napari_moran.backend.engine.bins import Bins
+from napari_moran.backend.engine.candidates import Candidates
+from napari_moran.backend.engine.level import Grain
+from napari_moran.backend.engine.picture import (
+    MIRROR,
+    Picture,
+    filter_moments,
+    normal_score,
+    smoothed,
+)
+from napari_moran.backend.engine.spots import Spots
+from napari_moran.backend.image import Array
+from napari_moran.backend.processing.basins import Basins
+from napari_moran.backend.processing.filters import gaussian_taps, per_plane
+
+# A disc curves most, by 1 / e of its height, under a Gaussian of its radius over √2.
+_HEIGHT_PER_CURVATURE = math.e
+
+
+@dataclass(frozen=True, eq=False)
+class Lag:
+    """A picture seen through the Moran window of this `sigma`, at the middle of each bin."""
+
+    picture: Picture
+    sigma: float
+
+    @property
+    def noise_sigmas(self) -> tuple[float, ...]:
+        """The window's sigma along each axis, in pixels."""
+        return tuple(self.sigma / step for step in self.picture.aspect)
+
+    @cached_property
+    def bins(self) -> Bins:
+        """Bins a little narrower than the window's sigma."""
+        return Bins.of(self.picture, self.sigma)
+
+    @cached_property
+    def _window(self) -> tuple[float, float, float]:
+        """The centre's share of the Gaussian, and the SD and skewness of the lag without it."""
+        taps = [gaussian_taps(sigma).astype(float) for sigma in self.noise_sigmas]
+        centre = math.prod(float(each.max()) for each in taps)
+        sd, skew = filter_moments(taps)
+        squares, cubes = sd**2 - centre**2, skew * sd**3 - centre**3
+        return centre, math.sqrt(squares) / (1 - centre), cubes / squares**1.5
+
+    @cached_property
+    def _mean(self) -> Array:
+        """The neighbours' weighted mean: a pixel is not its own neighbour."""
+        centre = np.float32(self._window[0])
+        mean = self.bins.smoothed(self.sigma)
+        return np.asarray((mean - centre * self.bins.middles(self.picture.values)) / (1 - centre))
+
+    @cached_property
+    def sd(self) -> Array:
+        """The lag's SD in noise."""
+        sd = self.bins.middles(self.picture.noise) * np.float32(self._window[1])
+        return np.asarray(sd / np.sqrt(self._cover))
+
+    @cached_property
+    def _cover(self) -> Array | float:
+        share = self.bins.share
+        return 1.0 if share is None else smoothed(share, self.bins.across(self.sigma), None) + 1e-6
+
+    @cached_property
+    def background(self) -> Array:
+        """The local background."""
+        return background_under(self._mean, self.sd, self.bins, self.sigma)
+
+    @cached_property
+    def lag(self) -> Array:
+        """The neighbours' weighted mean over the local background."""
+        return np.asarray(self._mean - self.background)
+
+    @cached_property
+    def _hills(self) -> tuple[Basins, Array]:
+        """The lag's basins, and for each the highest one that no clear dip parts it from."""
+        inside = self.lag > self.sd
+        basins = Basins.of(
+            self.lag, inside if self.bins.exists is None else inside & self.bins.exists
+        )
+        dips = np.maximum(c.DIP * basins.heights, c.DIP_SDS * self.sd[tuple(basins.peaks.T)])
+        return basins, basins.joined(basins.heights - dips)
+
+    @cached_property
+    def _tested(self) -> tuple[Candidates, Array]:
+        basins, leaders = self._hills
+        at = tuple(basins.peaks.T)
+        tops = np.flatnonzero(
+            (leaders == np.arange(len(leaders))) & (basins.heights > c.LEAST_SNR * self.sd[at])
+        )
+        at = tuple(basins.peaks[tops].T)
+        lag = basins.heights[tops].astype(float)
+        roundness = np.clip(self._round_height(at) / lag, 0, 1)
+        height = lag * (1 - c.ROUND_SHARE + c.ROUND_SHARE * roundness)
+        z, sd = self._z(at, height)
+        good = z > c.LEAST_SNR
+        unit = abs(self.picture.unit)
+        found = Candidates(
+            np.transpose(self.bins.pixels(at))[good],
+            height[good] * unit,
+            z[good],
+            self.picture.intensity(self.background[at][good]),
+            sd[good] * unit,
+            roundness[good],
+            np.zeros(good.sum(), bool),
+        )
+        return found, tops[good]
+
+    @property
+    def candidates(self) -> Candidates:
+        """The lag's maxima that stand apart from their neighbours, with none kept yet."""
+        return self._tested[0]
+
+    def territories(self, chosen: Array) -> tuple[Array, Array]:
+        """Number the bins that climb to each `chosen` candidate from 1, and return its lag too."""
+        basins, leaders = self._hills
+        tops = self._tested[1][chosen]
+        numbers = np.zeros(len(leaders), np.int32)
+        numbers[tops] = np.arange(1, len(tops) + 1)
+        return np.r_[np.int32(0), numbers[leaders]].take(basins.labels), basins.heights[tops]
+
+    def grain(self, inside: Array | None) -> Grain:
+        """Return the picture's finest grain, as heights that it would give the lag."""
+        sigma = min(self.sigma, c.USUAL_SIGMA)
+        spots = Spots(self.picture, sigma)
+        fine = spots.grain(inside)
+        from napari_moran.backend.engine.maxima import spot_gain
+
+        scale = self._window[1] / (spots._moments(c.WIDE)[0] / spot_gain(c.NARROW, c.WIDE))
+        scale *= c.X1 * (self.sigma / sigma) ** c.X2
+        return Grain(fine.maxima * scale, fine.minima * scale, fine.noise * scale)
+
+    def maps(self) -> tuple[Array, Array]:
+        """Return each pixel's local I, in noise variances, and the chance of so high a lag."""
+        everywhere = tuple(np.indices(self.lag.shape, sparse=True))
+        z = self.bins.spread(self._z(everywhere, self.lag)[0].astype(np.float32))
+        own = self.picture.values - self.bins.spread(self.background)
+        local_i, p = own * self.bins.spread(self.lag) / self.picture.noise**2, special.ndtr(-z)
+        if self.picture.exists is not None:
+            local_i[~self.picture.exists] = p[~self.picture.exists] = np.nan
+        return local_i, p
+
+    def _z(self, at: tuple[Array, ...], lag: Array) -> tuple[Array, Array]:
+        _, gain, skew = self._window
+        noise = self.picture.noise_at(self.bins.pixels(at), self.sigma)
+        noise = noise / np.sqrt(np.broadcast_to(self._cover, self.lag.shape)[at])
+        return normal_score(lag / (noise * gain), noise, self.background[at], skew), noise * gain
+
+    def _round_height(self, at: tuple[Array, ...]) -> Array:
+        """Return the height of a disc that curves as the picture does in its flattest direction.
+
+        That is the most over three octaves: all of a round object's height, whatever its size,
+        and nothing for haze, a fibre or an edge.
+        """
+        *planes, y, x = at
+        values, exists = self._mean, self.bins.exists
+        sigma, best = self.bins.across(self.sigma)[-1], np.zeros(len(y))
+        more = sigma * c.X3
+        for _ in range(c.X4):
+            values = smoothed(values, (0, more, more)[-values.ndim :], exists)
+            sigma = math.hypot(sigma, more)
+            height, width = values.shape[-2:]
+            (a, b, d), (e, f, g), (h, i, j) = (
+                [
+                    values[(*planes, row, column)]
+                    for column in (np.maximum(x - 1, 0), x, np.minimum(x + 1, width - 1))
+                ]
+                for row in (np.maximum(y - 1, 0), y, np.minimum(y + 1, height - 1))
+            )
+            yy, xx, xy = 2 * f - b - i, 2 * f - e - g, (a + j - d - h) / 2
+            best = np.maximum(best, (xx + yy - np.hypot(xx - yy, xy)) * sigma**2 / 2)
+            values, y, x = np.ascontiguousarray(values[..., ::2, ::2]), y // 2, x // 2
+            exists = None if exists is None else exists[..., ::2, ::2]
+            sigma /= 2
+            more = sigma * math.sqrt(3)
+        return _HEIGHT_PER_CURVATURE * best

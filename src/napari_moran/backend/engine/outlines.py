@@ -1,0 +1,185 @@
+"""Segmentation's outlines: each object is cut at a share of its own height, and at its necks."""
+
+import math
+
+import cv2
+import numpy as np
+from scipy import ndimage as ndi
+
+from napari_moran.backend.compiled import kernel
+from napari_moran.backend.engine import constants as c
+from napari_moran.backend.engine.lag import Lag
+from napari_moran.backend.engine.picture import smoothed
+from napari_moran.backend.image import Array
+from napari_moran.backend.processing.basins import Basins
+from napari_moran.backend.processing.labelling import label_pieces
+from napari_moran.backend.source.frame import as_volume
+
+
+def outline_objects(seen: Lag, chosen: Array, *, split: bool) -> tuple[Array, int, Array]:
+    """Return labels for the `chosen` candidates, their number, and the candidate of each."""
+    owners, tops = seen.territories(chosen)
+    owners[seen.lag < c.X6 * np.r_[np.float32(0), tops].take(owners)] = 0
+    mask = _drawn(seen, owners, tops, seen.candidates.noise[chosen] / abs(seen.picture.unit))
+    steps = np.array((1, *seen.bins.steps)[-3:])
+    _fill_holes(as_volume(mask), as_volume(owners), steps, (4 * seen.sigma) ** 2)
+    if seen.picture.exists is not None:
+        mask &= seen.picture.exists
+    labels, count = label_pieces(mask)
+    homes = seen.bins.middles(labels)
+    hills, hill_homes, fallback = _parts(seen, mask, homes, count, split=split)
+
+    # An object may also claim crumbs of the noise around it.
+    sizes = np.bincount(homes.ravel(), minlength=count + 1)
+    both = np.flatnonzero((homes > 0) & (owners > 0))
+    piece, owner = homes.ravel()[both], owners.ravel()[both]
+    largest = np.zeros(len(tops) + 1, np.int64)
+    np.maximum.at(largest, owner, sizes[piece])
+    solid = np.zeros(count + 1, bool)
+    solid[piece[sizes[piece] >= c.X9 * largest[owner]]] = True
+    rank = np.r_[-np.inf, seen.candidates.snr[chosen]]
+    best = _number(
+        as_volume(labels),
+        steps,
+        solid,
+        as_volume(hills),
+        hill_homes,
+        fallback,
+        as_volume(owners),
+        rank,
+    )
+    return labels, len(best), chosen[best - 1]
+
+
+def _drawn(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
+    """Return the pixels within the edges. Each object is smoothed as much as its noise needs."""
+    picture, bins = seen.picture, seen.bins
+    mask = np.zeros(picture.values.shape, bool)
+    needed = (c.CLEAR_SDS * sds / tops) ** (2 / mask.ndim)
+    halvings = np.clip(np.round(-np.log2(needed)), 0, c.X10).astype(int)
+    at = np.flatnonzero(owners)
+    owner, background = owners.ravel()[at] - 1, seen.background.ravel()[at]
+    steps = np.array((1, *bins.steps)[-3:])
+    for halving in np.unique(halvings):
+        sigmas = [sigma / 2**halving for sigma in seen.noise_sigmas]
+        smooth = smoothed(picture.values, sigmas, picture.exists)
+        own = np.flatnonzero(halvings[owner] == halving)
+        values = bins.middles(smooth).ravel()[at[own]] - background[own]
+        edges = np.full(owners.shape, np.inf, np.float32)
+        edges.ravel()[at[own]] = background[own] + _edges(values, owner[own], tops, sds)[owner[own]]
+        _mark(as_volume(smooth), as_volume(edges), steps, as_volume(mask))
+    return mask
+
+
+def _edges(values: Array, owner: Array, tops: Array, sds: Array) -> Array:
+    """Return each object's edge: a share of its mean within that edge, or more in haze."""
+    count = len(tops)
+    height = tops.astype(float)
+    for _ in range(c.X11):
+        sides = 2 * owner + (values > c.EDGE * height[owner])
+        sizes = np.bincount(sides, minlength=2 * count)
+        means = np.bincount(sides, values, 2 * count) / np.maximum(sizes, 1)
+        flank, height = means[::2], np.where(sizes[1::2] > 0, means[1::2], height)
+    haze = np.maximum(flank - np.maximum(c.FLANK * height, c.X12 * sds), 0)
+    return np.asarray(c.EDGE * height + c.HAZE_LIFT * haze)
+
+
+def _fill_holes(mask: Array, owners: Array, steps: Array, largest: float) -> None:
+    """Fill small holes in each plane, but not the gaps between touching objects."""
+    for z, plane in enumerate(mask.view(np.uint8)):
+        contours, family = cv2.findContours(plane, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+        for n in np.flatnonzero(family[0, :, 3] >= 0) if contours else ():
+            x, y = contours[n][:, 0].T
+            area = cv2.contourArea(contours[n])
+            around = owners[z // steps[0], y // steps[1], x // steps[2]]
+            if area < largest * c.X13 or (area < largest and (around == around[0]).all()):
+                cv2.fillPoly(plane, [contours[n]], (1,))
+
+
+def _parts(
+    seen: Lag, mask: Array, homes: Array, count: int, *, split: bool
+) -> tuple[Array, Array, Array]:
+    """Return the part of each bin, the piece of each part, and a part for the rest of each piece.
+
+    The parts are the maxima of a piece's bulk: its thickness times its lag.
+    """
+    if not split:
+        return np.zeros(homes.shape, np.int32), np.zeros(1, np.int32), np.arange(count + 1) + 1
+    bins = seen.bins
+    filled = bins.means(mask.astype(np.float32))
+    depth = _depth(filled > 0.99, bins.across(1))
+    thickness = smoothed(depth + filled, bins.across(c.X7 * seen.sigma), None)
+    basins = Basins.of(thickness * np.maximum(seen.lag, 0) ** c.X14, filled > 0)
+    at = tuple(basins.peaks.T)
+    leaders = basins.joined(
+        basins.heights * (c.NECK - c.X8 * seen.sd[at] / np.maximum(seen.lag[at], 1e-9))
+    )
+    hill_homes = np.r_[np.int32(0), homes[at]]
+    # A bin can hold pixels of two pieces. Those that its maximum does not belong to go with
+    # their own piece's highest maximum, or stand alone if it has none.
+    fallback = len(hill_homes) + np.arange(count + 1)
+    ascending = np.argsort(basins.heights, kind="stable")
+    ascending = ascending[leaders[ascending] == ascending] + 1
+    fallback[hill_homes[ascending]] = ascending
+    return np.r_[0, leaders + 1].astype(np.int32).take(basins.labels), hill_homes, fallback
+
+
+def _depth(inside: Array, bins_per_pixel: tuple[float, ...]) -> Array:
+    """Return the distance to the outside, in bin widths."""
+    if inside.all():
+        return np.ones(inside.shape, np.float32)
+    if inside.ndim == 2:
+        return cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
+    spacing = bins_per_pixel[-1] / np.array(bins_per_pixel)
+    return np.asarray(ndi.distance_transform_edt(inside, spacing), np.float32)
+
+
+@kernel
+def _mark(smooth: Array, edges: Array, steps: Array, mask: Array) -> None:
+    depth, height, width = smooth.shape
+    line, bins = np.empty(width, np.float32), np.arange(width) // steps[2]
+    for z in range(depth):
+        for y in range(height):
+            if y % steps[1] == 0:
+                row = edges[z // steps[0], y // steps[1]]
+                for x in range(width):
+                    line[x] = row[bins[x]]
+            values, marks = smooth[z, y], mask[z, y]
+            for x in range(width):
+                marks[x] |= values[x] > line[x]
+
+
+@kernel
+def _number(
+    labels: Array,
+    steps: Array,
+    solid: Array,
+    hills: Array,
+    homes: Array,
+    fallback: Array,
+    owners: Array,
+    rank: Array,
+) -> Array:
+    """Number the solid pieces' parts by their first pixel, and return each one's best owner."""
+    depth, height, width = labels.shape
+    bins = np.arange(width) // steps[2]
+    numbers = np.zeros(len(homes) + len(fallback), np.int32)
+    best, count = np.zeros(len(numbers), np.int32), 0
+    for z in range(depth):
+        for y in range(height):
+            k, j = z // steps[0], y // steps[1]
+            line, parts, owned = labels[z, y], hills[k, j], owners[k, j]
+            for x in range(width):
+                piece = line[x]
+                if piece == 0:
+                    continue
+                part = parts[bins[x]]
+                if homes[part] != piece:
+                    part = fallback[piece]
+                if solid[piece] and numbers[part] == 0:
+                    count += 1
+                    numbers[part] = count
+                line[x] = number = numbers[part]
+                if rank[owned[bins[x]]] > rank[best[number]]:
+                    best[number] = owned[bins[x]]
+    return best[1 : count + 1]

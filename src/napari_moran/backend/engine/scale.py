@@ -1,0 +1,94 @@
+"""The sizes of the objects in some pictures: each round blob votes for its own (Lindeberg 1998)."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from napari_moran.backend.engine import constants as c
+from napari_moran.backend.engine.maxima import round_maxima, spot_gain
+from napari_moran.backend.engine.picture import Picture, smoothed
+from napari_moran.backend.image import Array
+from napari_moran.backend.source.frame import as_volume
+
+# Each octave is blurred to these sigmas, in its own pixels. Blobs are sought between the middle
+# two, which suits this sigma, and sized by the outer two pairs.
+_SIGMAS = 1.0, math.sqrt(2), 2.0, math.sqrt(8)
+_SUITED = 8**0.25
+_GAIN = spot_gain(_SIGMAS[1] / _SUITED, _SIGMAS[2] / _SUITED)
+_NOISE_GAIN = math.sqrt((1 / 8 + 1 / 16 - 1 / 6) / math.pi)
+# The sizes that are told apart, in octaves from the first suited sigma.
+_STEP = 1 / 16
+_OCTAVES = np.arange(-1.25, 6.5, _STEP)
+_VOLUME_PIXELS = 1 << 20
+
+
+def blobs_of(picture: Picture, inside: Array | None) -> Array:
+    """Return the size in octaves, clear height and weight of each blob `inside`, as three rows.
+
+    Of a volume, the planes with the most detail are looked at.
+    """
+    values, noise = as_volume(picture.values), as_volume(picture.noise)
+    busiest = np.argsort(-values[:, ::4, ::4].std(axis=(1, 2))) if len(values) > 1 else [0]
+    found = [
+        _plane_blobs(
+            values[z],
+            noise[z],
+            *(None if mask is None else as_volume(mask)[z] for mask in (picture.exists, inside)),
+        )
+        for z in busiest[: max(_VOLUME_PIXELS // values[0].size, 3)]
+    ]
+    return np.hstack(found) * [[1], [abs(picture.unit)], [1]]
+
+
+def sigmas_voted(blobs: Sequence[Array], power: float) -> list[float]:
+    """Return the sigma of each distinct size of blob, the one with the most votes first."""
+    octaves, heights, weights = np.hstack(blobs)
+    if not octaves.size:
+        return [c.USUAL_SIGMA]
+    votes = (heights / heights.max()) ** 2 * 2 ** (power * octaves) * weights
+    votes = np.minimum(votes, np.sort(votes)[-min(c.OUTLIERS, len(votes) // 2 + 1)])
+    place = np.interp(octaves, _OCTAVES, np.arange(len(_OCTAVES))).round().astype(int)
+    nearness = np.exp(-0.5 * ((_OCTAVES[:, None] - _OCTAVES) / c.SIZE_SPREAD) ** 2)
+    tally = nearness @ np.bincount(place, votes, len(_OCTAVES))
+    around = np.pad(tally, 1)
+    modes = np.flatnonzero((tally > around[:-2]) & (tally >= around[2:]))
+    # A mean around the mode moves smoothly, even where two sizes merge.
+    shares = nearness[modes] ** 0.25 * (tally / tally[modes, None]).clip(0, 1) ** 4
+    centres = shares @ _OCTAVES / shares.sum(axis=1)
+    return [float(_SUITED * 2 ** centres[n]) for n in np.argsort(-tally[modes])]
+
+
+def _plane_blobs(values: Array, noise: Array, exists: Array | None, inside: Array | None) -> Array:
+    found = [np.zeros((3, 0))]
+    first, octave = smoothed(values, (_SIGMAS[0],) * 2, exists), 0
+    while min(first.shape) >= 8 and octave < _OCTAVES[-1]:
+        second = smoothed(first, (1, 1), exists)
+        third = smoothed(second, (math.sqrt(2),) * 2, exists)
+        response = second - third
+        bar = noise * np.float32(c.VOTING_SDS * _NOISE_GAIN / 2**octave)
+        at, share = round_maxima(response, second, bar, _SIGMAS[1:3])
+        y, x = np.divmod(at, first.shape[1])
+        clear = (response[y, x] * share - bar[y, x]) / _GAIN
+        # The mirror image beyond the border makes blobs of ramps and corners.
+        good = (clear > 0) & (y % (first.shape[0] - 1) > 0) & (x % (first.shape[1] - 1) > 0)
+        for mask in (exists, inside):
+            good &= True if mask is None else mask[y, x]
+        if good.any():
+            y, x = y[good], x[good]
+            fourth = smoothed(third, (2, 2), exists)
+            own = _own_octave(first[y, x] - second[y, x], third[y, x] - fourth[y, x])
+            # Two octaves see each blob, and share its vote. None sees those below the first.
+            weight = 1 - abs(own if octave else np.maximum(own, 0))
+            found.append(np.array([octave + own, clear[good], weight])[:, weight > 0])
+        first, noise, octave = third[::2, ::2].copy(), noise[::2, ::2], octave + 1
+        exists, inside = (None if mask is None else mask[::2, ::2] for mask in (exists, inside))
+    return np.hstack(found)
+
+
+def _own_octave(fine: Array, coarse: Array) -> Array:
+    """A spot of variance v answers a band-pass filter of variance s with s / (v + s)²."""
+    low, high = _SIGMAS[0] * _SIGMAS[1], _SIGMAS[2] * _SIGMAS[3]
+    ratio = np.sqrt(np.maximum(coarse, 0) / np.maximum(fine, 1e-12) * low / high)
+    ratio = np.clip(ratio, 1.01 * low / high, 0.99)
+    return np.asarray(np.log2((ratio * high - low) / (1 - ratio) / _SUITED**2) / 2)

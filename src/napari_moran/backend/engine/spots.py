@@ -1,0 +1,236 @@
+"""Detection: the maxima of a filter matched to the spots, and an outline around each."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from napari_moran.backend.compiled import kernel
+from napari_moran.backend.engine import constants as c
+from napari_moran.backend.engine.candidates import Candidates
+from napari_moran.backend.engine.level import Grain
+from napari_moran.backend.engine.maxima import round_maxima, spot_gain
+from napari_moran.backend.engine.picture import (
+    ROUNDING,
+    Picture,
+    filter_moments,
+    normal_score,
+    smoothed,
+)
+from napari_moran.backend.image import Array
+from napari_moran.backend.processing.filters import gaussian_taps, opening, square
+from napari_moran.backend.results.found import Columns
+from napari_moran.backend.source.frame import as_volume
+
+FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
+
+
+@dataclass(frozen=True, eq=False)
+class Spots:
+    """A picture seen through differences of Gaussians that suit spots of this `sigma`."""
+
+    picture: Picture
+    sigma: float
+
+    @property
+    def noise_sigmas(self) -> tuple[float, ...]:
+        """The blur that would give noise as many high maxima as it has here."""
+        return tuple(c.NARROW * self.sigma / step for step in self.picture.aspect)
+
+    @cached_property
+    def smooth(self) -> Array:
+        """The picture under the narrow Gaussian."""
+        return smoothed(self.picture.values, self.noise_sigmas, self.picture.exists)
+
+    @cached_property
+    def response(self) -> Array:
+        """The narrow Gaussian mean less the wide one; 0 where no pixel exists."""
+        wide = self._widened(c.WIDE)
+        response = np.subtract(self.smooth, wide, out=wide)
+        return response if self.picture.exists is None else response * self.picture.exists
+
+    @cached_property
+    def _maxima(self) -> tuple[Array, Array]:
+        return self._round_maxima(self.response)
+
+    @cached_property
+    def candidates(self) -> Candidates:
+        """The maxima that stand apart from their neighbours, with none kept yet."""
+        picture, shape, response = self.picture, self.smooth.shape, self.response.ravel()
+        (gain, skew), (matched_gain, matched_skew) = map(self._moments, (c.WIDE, c.SURROUND))
+        surround = self._widened(c.SURROUND).ravel()
+        at, share = self._maxima
+        own = response[at] * share / gain
+        matched = (self.smooth.ravel()[at] - surround[at]) * share**2 / matched_gain
+        hopeful = np.maximum(own, matched) > 0.8 * c.LEAST_SNR * picture.noise.ravel()[at]
+        at, share, own, matched = at[hopeful], share[hopeful], own[hopeful], matched[hopeful]
+
+        noise = picture.noise_at(np.unravel_index(at, shape), c.NARROW * self.sigma)
+        if picture.exists is not None:
+            cover = smoothed(picture.exists.astype(np.float32), self.noise_sigmas, None)
+            noise /= np.sqrt(cover.ravel()[at])
+        snr = np.maximum(
+            normal_score(own / noise, noise, surround[at], skew),
+            normal_score(matched / noise, noise, surround[at], matched_skew),
+        )
+        saddle = response[at] - np.maximum(c.DIP * response[at], c.DIP_SDS * gain * noise)
+        good = snr > c.LEAST_SNR
+        good[good] = _stand_apart(as_volume(self.response), at[good], saddle[good], self._reach)
+        scale = abs(picture.unit) * gain / spot_gain(c.NARROW, c.WIDE)
+        return Candidates(
+            np.transpose(np.unravel_index(at[good], shape)),
+            own[good] * scale,
+            snr[good],
+            picture.intensity(surround[at[good]]),
+            noise[good] * scale,
+            share[good],
+            np.zeros(good.sum(), bool),
+        )
+
+    def grain(self, inside: Array | None) -> Grain:
+        """Return the heights of all maxima and minima `inside`, in intensity units."""
+        scale = abs(self.picture.unit) / spot_gain(c.NARROW, c.WIDE)
+        heights = []
+        for at, share in (self._maxima, self._round_maxima(-self.response)):
+            if inside is not None:
+                at, share = at[inside.ravel()[at]], share[inside.ravel()[at]]
+            heights.append(abs(self.response.ravel()[at]) * share * scale)
+        noise = self.picture.noise.ravel()[at] * (self._moments(c.WIDE)[0] * scale)
+        return Grain(heights[0], heights[1], noise)
+
+    def outline(self, positions: Array) -> tuple[Array, int, Columns, Array]:
+        """Return labels for spots at these pixels, their number, centres, and which they are.
+
+        A spot reaches down to half its smoothed height, which is 30% of its own.
+        """
+        shape = self.smooth.shape
+        seeds = np.ravel_multi_index(tuple(positions.T), shape)
+        labels = np.zeros(shape, np.int32)
+        steps = np.array((1.0, *self.picture.aspect)[-3:])
+        centres = _grow(as_volume(self._raised), seeds, self._reach, steps, as_volume(labels))
+        columns = dict(zip("zyx"[-len(shape) :], centres[-len(shape) :], strict=True))
+        return labels, len(seeds), columns, np.arange(len(seeds))
+
+    @cached_property
+    def _raised(self) -> Array:
+        box = square(c.SPOT_BACKGROUND * FWHM_PER_SIGMA * self.sigma + 2, self.smooth.ndim)
+        raised = self.smooth - opening(self.smooth, box, self.picture.exists)
+        return raised if self.picture.exists is None else raised * self.picture.exists
+
+    @property
+    def _reach(self) -> Array:
+        far = c.SPOT_BACKGROUND * FWHM_PER_SIGMA * self.sigma
+        return np.array([0, *(math.ceil(far / step) for step in self.picture.aspect)][-3:])
+
+    def _widened(self, width: float) -> Array:
+        """Blur further within each plane only, so that spots may be of any length along z."""
+        more = self.sigma * math.sqrt(width**2 - c.NARROW**2)
+        return smoothed(self.smooth, (0, more, more)[-self.smooth.ndim :], self.picture.exists)
+
+    def _round_maxima(self, response: Array) -> tuple[Array, Array]:
+        sigmas = c.NARROW * self.sigma, c.WIDE * self.sigma
+        return round_maxima(response, self.smooth, ROUNDING / 10, sigmas)
+
+    def _moments(self, width: float) -> tuple[float, float]:
+        return _moments(self.noise_sigmas, self.sigma * math.sqrt(width**2 - c.NARROW**2))
+
+
+@lru_cache(16)
+def _moments(sigmas: tuple[float, ...], more: float) -> tuple[float, float]:
+    *deep, _, narrow = (gaussian_taps(sigma).astype(float) for sigma in sigmas)
+    wide = np.convolve(narrow, gaussian_taps(more))
+    narrow = np.pad(narrow, (len(wide) - len(narrow)) // 2)
+    return filter_moments([*deep, np.outer(narrow, narrow) - np.outer(wide, wide)])
+
+
+@kernel
+def _flood(
+    image: Array, seed: int, low: float, rise: float, reach: Array, seen: Array, found: Array
+) -> int:
+    """List in `found` the pixels above `low` that join the seed with no step up over `rise`.
+
+    `seen` is a box of `reach` around the seed, and notes which seed last visited each pixel.
+    """
+    depth, height, width = image.shape
+    cz, cy, cx = seed // (height * width), seed // width % height, seed % width
+    found[0, 0], found[0, 1], found[0, 2] = cz, cy, cx
+    seen[reach[0], reach[1], reach[2]] = seed
+    done, count = 0, 1
+    while done < count:
+        here = image[found[done, 0], found[done, 1], found[done, 2]]
+        for side in range(0 if depth > 1 else 2, 6):
+            step = 2 * (side & 1) - 1
+            z = found[done, 0] + step * (side < 2)
+            y = found[done, 1] + step * (side >> 1 == 1)
+            x = found[done, 2] + step * (side > 3)
+            if not (0 <= z < depth and 0 <= y < height and 0 <= x < width):
+                continue
+            if abs(z - cz) > reach[0] or abs(y - cy) > reach[1] or abs(x - cx) > reach[2]:
+                continue
+            k, j, i = z - cz + reach[0], y - cy + reach[1], x - cx + reach[2]
+            if seen[k, j, i] != seed and low < image[z, y, x] <= here + rise:
+                seen[k, j, i] = seed
+                found[count, 0], found[count, 1], found[count, 2] = z, y, x
+                count += 1
+        done += 1
+    return count
+
+
+@kernel
+def _stand_apart(response: Array, seeds: Array, saddles: Array, reach: Array) -> Array:
+    """Return whether each maximum falls to its saddle before it meets a higher one."""
+    _, height, width = response.shape
+    seen = np.full((2 * reach[0] + 1, 2 * reach[1] + 1, 2 * reach[2] + 1), -1)
+    found, flat = np.empty((seen.size, 3), np.int64), response.reshape(-1)
+    apart = np.ones(len(seeds), np.bool_)
+    for n in range(len(seeds)):
+        seed = seeds[n]
+        for m in range(_flood(response, seed, saddles[n], np.inf, reach, seen, found)):
+            at = (found[m, 0] * height + found[m, 1]) * width + found[m, 2]
+            if flat[at] > flat[seed] or (flat[at] == flat[seed] and at < seed):
+                apart[n] = False
+    return apart
+
+
+@kernel
+def _grow(raised: Array, seeds: Array, reach: Array, steps: Array, labels: Array) -> Array:
+    """Label each seed's pixels, the nearer seed winning, and return the centres as (3, N).
+
+    Weights that fall to 0 at the outline keep the pixel grid out of a centre.
+    """
+    _, height, width = raised.shape
+    seen = np.full((2 * reach[0] + 1, 2 * reach[1] + 1, 2 * reach[2] + 1), -1)
+    found, flat = np.empty((seen.size, 3), np.int64), raised.reshape(-1)
+    places, sums = np.empty((len(seeds), 3), np.int64), np.zeros((4, len(seeds)))
+    for n in range(len(seeds)):
+        top = np.float64(flat[seeds[n]])
+        count = _flood(raised, seeds[n], top / 2, 0.05 * top, reach, seen, found)
+        for axis in range(3):
+            places[n, axis] = found[0, axis]
+        for m in range(count):
+            z, y, x = found[m, 0], found[m, 1], found[m, 2]
+            other = labels[z, y, x] - 1
+            if other >= 0:
+                nearer = 0.0
+                for axis in range(3):
+                    own, theirs = (
+                        found[m, axis] - places[n, axis],
+                        found[m, axis] - places[other, axis],
+                    )
+                    nearer += (theirs * theirs - own * own) * steps[axis] * steps[axis]
+                if nearer < 0 or (nearer == 0 and top <= flat[seeds[other]]):
+                    continue
+                weight = max(raised[z, y, x] - flat[seeds[other]] / 2, 1e-9)
+                sums[3, other] -= weight
+                for axis in range(3):
+                    sums[axis, other] -= weight * found[m, axis]
+            labels[z, y, x] = n + 1
+            weight = max(raised[z, y, x] - top / 2, 1e-9)
+            sums[3, n] += weight
+            for axis in range(3):
+                sums[axis, n] += weight * found[m, axis]
+    for n in range(len(seeds)):
+        for axis in range(3):
+            sums[axis, n] /= sums[3, n]
+    return sums[:3]
