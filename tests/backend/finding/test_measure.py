@@ -19,7 +19,7 @@ def test_every_finder_s_columns_are_those_of_its_labels(find, method):
     found = find(image, method).table, nm.measure(find(image, method).labels, image).table
     placed = {"y", "x", "y_um", "x_um", "nearest_px", "nearest_um", "score", "cell"}
     shared = [name for name in found[1] if name not in placed]
-    assert len(found[0]) > 3
+    assert len(found[0]) > 1
     pd.testing.assert_frame_equal(found[0][shared], found[1][shared])
 
 

@@ -40,6 +40,8 @@ from napari_moran.backend.stages import NO_REUSE
 # A frame's share of the progress: surveying, analysing and numbering.
 _STEPS = 100
 _ANALYSING, _NUMBERING = 76, 15
+# An object of half this size has the pixels that give its background within this of a seam.
+_MEASURING_REACH = 64
 _NOTHING = np.zeros(0, np.int32)
 
 
@@ -114,6 +116,10 @@ def _in_chunks(
     if not (whole.existing or index):
         raise InputError(NO_PIXEL)
     halo, grid, largest = method.reach(settings, stack.aspect)
+    halo = tuple(
+        max(far, math.ceil(_MEASURING_REACH / step))
+        for far, step in zip(halo, stack.aspect, strict=True)
+    )
     tiles = cut(whole.shape, core_shape(whole.shape, halo, block, chunk_pixels), halo, grid)
     pixels = max(tile.size for tile in tiles)
     tasks.check_memory(pixels)
