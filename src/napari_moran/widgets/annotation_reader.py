@@ -11,6 +11,7 @@ from napari.layers import Image, Layer
 from napari.utils.notifications import show_info, show_warning
 
 from napari_moran.backend.errors import InputError
+from napari_moran.backend.image import Array
 from napari_moran.backend.results.annotation import Annotation
 from napari_moran.io.annotations.read import read_annotation
 from napari_moran.io.annotations.settings import AnnotationSettings
@@ -19,7 +20,7 @@ from napari_moran.widgets.reader import LayerData
 from napari_moran.widgets.shared.images import axes_of, image_of
 from napari_moran.widgets.shared.placement import Placement
 
-_MASK_NAME = re.compile(r"(^|[-_. ])(masks?|labels|truth|gt|annotations?)$", re.IGNORECASE)
+_MASK_NAME = re.compile(r"(^|[-_. ])(masks?|labels|label image|truth|gt|annotations?)$", re.IGNORECASE)
 _POINT_STYLE = {
     "size": 7,
     "face_color": "transparent",
@@ -84,7 +85,7 @@ def dropped_mask(path: Path, as_image: LayerData) -> LayerData:
     return labels, own | {name: details[name] for name in ("scale", "units")}, kind
 
 
-def _is_binary(pixels: Any) -> bool:
+def _is_binary(pixels: Array) -> bool:
     top = pixels.max()
     return top in (1, 255) and bool(((pixels == 0) | (pixels == top)).all())
 

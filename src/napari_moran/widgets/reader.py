@@ -9,7 +9,7 @@ import numpy as np
 from napari.utils.notifications import show_warning
 
 from napari_moran.backend.errors import InputError
-from napari_moran.backend.image import Image
+from napari_moran.backend.image import Array, Image
 from napari_moran.io.images.lazy import LazyArray
 from napari_moran.io.images.read import ImageFile
 from napari_moran.io.images.sets import distinct_images, is_image
@@ -21,6 +21,8 @@ _LAYER_ORDER = "CQTZYXS"
 _COLOURS = ("green", "magenta", "cyan", "yellow", "red", "blue")
 _CHUNK_SIDE = 2048
 _CONTRAST_SAMPLES = 500_000
+# An image that fills less than this of the range shown is stretched.
+_DIM = 0.7
 # Larger planes are shown through a pyramid, so that napari never holds one whole.
 _LARGEST_SHOWN_SIDE, _PYRAMID_STEP = 8192, 4
 
@@ -66,8 +68,9 @@ def file_layers(path: str | Path, series: int | None = None) -> list[LayerData]:
         layers += [(data, details | shown, kind) for data, details, kind in own]
     if not layers:
         raise problems[0]
-    for problem in problems:
-        show_warning(str(problem))
+    said = (warning for _, details, _ in layers for warning in details["metadata"]["warnings"])
+    for problem in dict.fromkeys([*map(str, problems), *said]):
+        show_warning(problem)
     return layers
 
 
@@ -112,7 +115,7 @@ def image_layers(
                 "series": series,
             },
         }
-        if not is_rgb and (limits := _contrast_limits(data[0])):
+        if limits := _contrast_limits(data[-1], is_rgb):
             details["contrast_limits"] = limits
         if count > 1:
             details["visible"] = index < (1 if is_rgb else len(_COLOURS))
@@ -123,19 +126,35 @@ def image_layers(
     return layers
 
 
-def _contrast_limits(pixels: Any) -> tuple[float, float] | None:
-    """Return limits for an image that a few bright specks would leave nearly black."""
-    if not isinstance(pixels, np.ndarray):
+def _contrast_limits(pixels: Any, is_rgb: bool) -> tuple[float, float] | None:
+    """Return limits for an image that napari would leave nearly black.
+
+    It shows 8 bits from 0 to 255, and other types up to their brightest speck.
+    """
+    is_8_bit = pixels.dtype == np.uint8
+    if not is_8_bit and (is_rgb or not isinstance(pixels, np.ndarray)):
         return None
-    step = 1 + math.isqrt(pixels.size // _CONTRAST_SAMPLES)
-    sample = pixels[..., ::step, ::step].astype(float)
+    pixels = pixels if isinstance(pixels, np.ndarray) else _middle(pixels, is_rgb)
+    step = slice(None, None, 1 + math.isqrt(pixels.size // _CONTRAST_SAMPLES))
+    sample = pixels[(..., step, step, *[slice(None)] * is_rgb)].astype(float)
     sample = sample[np.isfinite(sample)]
     if not sample.size:
         return None
     low, middle, bright, top = np.percentile(sample, [0, 50, 99.9, 100])
     # Where objects are very sparse, `bright` is only the top of the noise.
     above_noise = bright - middle > 3 * (middle - low)
-    return (low, bright) if above_noise and bright - low < 0.7 * (top - low) else None
+    high = bright if above_noise else float(pixels.max()) if is_8_bit else top
+    if is_8_bit:
+        return (0, high) if 0 < high < _DIM * 255 else None
+    return (low, high) if high - low < _DIM * (top - low) else None
+
+
+def _middle(pixels: Any, is_rgb: bool) -> Array:
+    """Read the middle of the middle plane."""
+    *planes, height, width = pixels.shape[: pixels.ndim - is_rgb]
+    starts = (max(0, (side - _CHUNK_SIDE) // 2) for side in (height, width))
+    window = (slice(start, start + _CHUNK_SIDE) for start in starts)
+    return np.asarray(pixels[(*(length // 2 for length in planes), *window)])
 
 
 def _levels(image: Image, coarser: Sequence[Any]) -> Iterator[Any]:

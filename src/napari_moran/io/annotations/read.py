@@ -1,6 +1,7 @@
 """Opening an annotation of any format."""
 
 import re
+import zipfile
 from pathlib import Path
 
 from numpy.typing import ArrayLike
@@ -24,6 +25,9 @@ from napari_moran.io.reading import read_text, reading
 from napari_moran.io.tables import LIMIT_MB, WORKBOOKS
 
 MARK_SUFFIXES = (".roi", ".zip", ".csv", ".tsv", ".txt", ".xls", ".xml", ".geojson", ".json")
+# Endings that many programs use, and what shows that such a file holds marks.
+_SIGNS = {".json": rb'"(geometry|coordinates|features)"', ".xml": rb"<Marker_Data"}
+_SIGNS |= {".zip": rb"^Iout", "": rb"^\s*frame \d"}
 Annotated = Image | ArrayLike | Path
 
 
@@ -94,6 +98,18 @@ def read_region(path: str | Path, image: Annotated, *, cells: bool = False) -> R
 def is_annotation(path: Path) -> bool:
     """Tell by its name whether a file may hold marks; any image may be a mask as well."""
     return path.suffix.lower() in MARK_SUFFIXES
+
+
+def may_hold_marks(path: Path) -> bool:
+    """Tell a file of marks by its beginning from others with the same ending."""
+    suffix = path.suffix.lower()
+    if not path.is_file() or suffix not in _SIGNS:
+        return is_annotation(path) or suffix in WORKBOOKS
+    if zipfile.is_zipfile(path):
+        with reading(path), zipfile.ZipFile(path) as archive:
+            return any(name.lower().endswith(".roi") for name in archive.namelist())
+    with reading(path), path.open("rb") as file:
+        return bool(re.search(_SIGNS[suffix], file.read(2**16), re.IGNORECASE))
 
 
 def _annotated(image: Annotated) -> Image:
