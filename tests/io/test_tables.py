@@ -1,6 +1,8 @@
 import contextlib
+from datetime import date
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -98,3 +100,27 @@ def test_any_text_gives_numbers_or_a_sentence(tmp_path_factory, text):
     with contextlib.suppress(InputError):
         table = table_of(tmp_path_factory.getbasetemp(), f"x,y\n{text}")
         assert len(table.numbers("x", "y")) == len(table.text("x"))
+
+
+def test_a_workbook_is_read_from_the_sheet_that_has_the_header(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes, mostly"])
+    sheet = book.create_sheet()
+    rows = [
+        ["Day 2"],
+        [],
+        ["Name", "X", "Date"],
+        ["007", 1.0, date(2026, 3, 1)],
+        [],
+        ["a\nb", 2.125],
+    ]
+    for row in rows:
+        sheet.append(row)
+    book.save(tmp_path / "a.xlsx")
+    table = read_table(tmp_path / "a.xlsx", lambda names: "x" in names)
+    assert [table.text(name) for name in table.columns] == [
+        ["007", "a b"],
+        ["1", "2.125"],
+        ["2026-03-01", ""],
+    ]
+    assert table.numbers("x").ravel().tolist() == [1, 2.125]

@@ -11,7 +11,8 @@ import napari_moran as nm
 from napari_moran.io.annotations.read import MARK_SUFFIXES
 from napari_moran.io.annotations.write import write_roi_set
 from napari_moran.io.images.formats import IMAGE_SUFFIXES
-from napari_moran.widgets.reader import file_layers, get_reader, image_layers
+from napari_moran.widgets.dropping import get_reader
+from napari_moran.widgets.reader import file_layers, image_layers
 from napari_moran.widgets.shared.images import image_of
 
 PIXELS = np.random.default_rng(0).integers(0, 999, (3, 2, 40, 60), np.uint16)
@@ -115,8 +116,28 @@ def test_drops_into_an_empty_viewer(viewer, tmp_path):
     assert isinstance(drop(viewer, tmp_path / "cell_mask.tif")[0], Image)
 
 
-def test_folders_are_left_to_other_readers(tmp_path):
+def test_what_cannot_be_opened_is_left_to_other_readers(tmp_path):
     assert get_reader(str(tmp_path)) is None
+    for name in ("settings.json", "frame_001.npy", "frame_1", "protocol.xml", "photos.zip"):
+        (tmp_path / name).write_text('{"order": 2}')
+        assert get_reader(str(tmp_path / name)) is None
+
+
+def test_a_folder_opens_its_images(stack):
+    tifffile.imwrite(stack.with_name("b.tif"), PIXELS[0, 0])
+    layers = [details for _, details, _ in get_reader(str(stack.parent))(None)]
+    shown = {details["name"]: details["visible"] for details in layers}
+    assert shown == {"a - GFP": True, "a - Red": True, "b": False}
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize("shape", [(200, 200), (200, 200, 3)])
+def test_a_dim_8_bit_image_opens_visible(tmp_path, lazy, shape):
+    pixels = np.random.default_rng(0).poisson(3, shape).astype(np.uint8)
+    pixels[50:70, 50:70] = 30
+    tifffile.imwrite(tmp_path / "a.tif", pixels)
+    ((_, details, _),) = image_layers(nm.read_image(tmp_path / "a.tif", lazy=lazy))
+    assert details["contrast_limits"] == (0, 30)
 
 
 def test_a_speck_does_not_leave_the_image_black_nor_a_lone_spot_turn_up_the_noise():

@@ -51,7 +51,8 @@ def _explained(path: Path, error: Exception) -> InputError:
         )
     # The readers' and codecs' own errors, and Pillow's OSError, are about the file's bytes.
     own = kind.__name__.endswith("FileError") or kind.__module__.startswith("imagecodecs")
-    if own or isinstance(error, (*_BAD_BYTES, OSError)):
+    of_libczi = cause.startswith(("Illegal data", "Not enough data"))
+    if own or of_libczi or isinstance(error, (*_BAD_BYTES, OSError)):
         return damaged(path, cause)
     return InputError(
         f"Cannot read {path.name} ({kind.__name__}: {cause}); if it opens elsewhere, update "

@@ -177,7 +177,8 @@ def _sheets(path: Path) -> Iterator[str]:
         refuse_large(path, _WORKBOOK_LIMIT_MB)
         with pd.ExcelFile(file, engine="openpyxl") as book:
             for name in book.sheet_names:
-                cells = book.parse(name, header=None, dtype=object, na_filter=False).map(_as_typed)
+                sheet = pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
+                cells = sheet.map(_as_typed)
                 yield cells.to_csv(sep="\t", header=False, index=False, lineterminator="\n")
 
 

@@ -1,4 +1,5 @@
 import contextlib
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -202,3 +203,36 @@ def test_fiji_results_with_no_image_say_that_the_unit_is_a_guess(tmp_path):
     text = " ,Mean,X,Y\n1,7,10,5"
     assert "give the image" in read(tmp_path, text, None).warnings[0]
     assert not read(tmp_path, text, PLANE).warnings
+
+
+@pytest.mark.parametrize(
+    "names", [(" ", "Area", "X", "Y"), ("Area", "Mean", "X", "Y"), ("Area", "X", "Y")]
+)
+def test_fiji_results_in_any_column_order(tmp_path, names):
+    row = {" ": "1", "Area": "0.36", "Mean": "7", "X": "2.1", "Y": "1.1"}
+    image = nm.Image(np.zeros((40, 60)), "YX", {"X": 0.2})
+    for order in permutations(names):
+        (tmp_path / "a.csv").write_text(f"{','.join(order)}\n{','.join(map(row.get, order))}")
+        np.testing.assert_allclose(nm.read_annotation(tmp_path / "a.csv", image).points, [[5, 10]])
+
+
+def test_qupath_planes_are_read_and_parents_left_out(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "Object type,ROI,Z-slice,Timepoint,Centroid X px,Centroid Y px\n"
+        "Annotation,Polygon,1,2,20,20\nDetection,Polygon,1,2,10.5,5.5\nCell,Polygon,3,0,2.5,4.5"
+    )
+    marks = nm.read_annotation(tmp_path / "a.csv", nm.Image(np.zeros((3, 4, 30, 30)), "TZYX"))
+    assert marks.points.tolist() == [[2, 1, 5, 10], [0, 3, 4, 2]]
+
+
+@pytest.mark.parametrize("axes", ["TZCYX", "CZTYX", "ZCYX", "TCYX", "CYX"])
+@pytest.mark.parametrize("with_channels", [True, False])
+def test_napari_points_keep_their_axes_beside_channels(tmp_path, axes, with_channels):
+    point = {"T": 2, "Z": 3, "C": 1, "Y": 10, "X": 20}
+    kept = [axis for axis in "TZYX" if axis in axes]
+    cells = [str(point[axis]) for axis in (axes if with_channels else kept)]
+    header = ",".join(f"axis-{n}" for n in range(len(cells)))
+    (tmp_path / "a.csv").write_text(f"index,{header}\n0,{','.join(cells)}")
+    image = nm.Image(np.zeros([point[axis] + 1 for axis in axes]), axes)
+    marks = nm.read_annotation(tmp_path / "a.csv", image)
+    assert (marks.axes, marks.points.tolist()) == ("".join(kept), [[point[a] for a in kept]])

@@ -6,6 +6,7 @@ import sys
 import tracemalloc
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import imagecodecs
 import numpy as np
@@ -270,3 +271,56 @@ def test_a_missing_extra_is_named_with_its_command(tmp_path, monkeypatch):
     with pytest.raises(nm.InputError, match=r'extra.*czi.*pip install .*"pylibCZIrw"') as caught:
         nm.read_image(tmp_path / "a.czi")
     assert sys.executable in str(caught.value)
+
+
+def test_czi_on_a_python_with_no_wheel_says_so(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pylibCZIrw", None)
+    monkeypatch.setattr(formats, "version_info", (3, 14, 0))
+    (tmp_path / "a.czi").write_bytes(b"ZISRAWFILE")
+    with pytest.raises(nm.InputError, match=r"not built for Python 3\.14.*OME-TIFF"):
+        nm.read_image(tmp_path / "a.czi")
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        (AttributeError("no attribute frames"), "no attribute frames.*update"),
+        (ImportError("numpy.core failed"), "does not load"),
+        (OSError(5, "Input/output error"), "Input/output error.*drive"),
+    ],
+)
+def test_a_good_file_is_not_called_damaged(tmp_path, monkeypatch, error, cause):
+    path, _, _ = write_layout(tmp_path, "plain")
+    monkeypatch.setattr(tifffile, "TiffFile", Mock(side_effect=error))
+    with pytest.raises(nm.InputError, match=cause) as caught:
+        nm.read_image(path)
+    assert "damaged" not in str(caught.value)
+
+
+@pytest.mark.parametrize("axes", ["SYX", "YXS"])
+@pytest.mark.parametrize("count", [2, 3, 4, 5])
+def test_a_grey_tiffs_samples_are_channels(tmp_path, axes, count):
+    pixels = np.moveaxis(noise(count, 8, 9), 0, axes.index("S"))
+    tifffile.imwrite(tmp_path / "a.tif", pixels, planarconfig=1 + (axes == "SYX"), **GREY)
+    image = nm.read_image(tmp_path / "a.tif")
+    assert image.axes == axes.replace("S", "C")
+    np.testing.assert_array_equal(image.data, pixels)
+
+
+def test_opacity_is_no_channel_and_each_channels_samples_are(tmp_path):
+    pixels = noise(2, 8, 9, 2)
+    tifffile.imwrite(tmp_path / "a.tif", pixels[0], extrasamples=["unassalpha"], **GREY)
+    np.testing.assert_array_equal(nm.read_image(tmp_path / "a.tif").data, pixels[0, ..., 0])
+    tifffile.imwrite(tmp_path / "b.tif", pixels, planarconfig=1, metadata={"axes": "CYXS"}, **GREY)
+    expected = np.moveaxis(pixels, -1, 1).reshape(4, 8, 9)
+    np.testing.assert_array_equal(nm.read_image(tmp_path / "b.tif").data, expected)
+
+
+def test_ome_time_stamps_exposures_and_depth(tmp_path):
+    planes = {"DeltaT": [5, 6, 105, 106, 355, 356], "DeltaTUnit": ["ms"] * 6}
+    planes["ExposureTime"] = [0.02, 0.1] * 3
+    details = {"axes": "TCYX", "TimeIncrement": 0.1, "SignificantBits": 12, "Plane": planes}
+    tifffile.imwrite(tmp_path / "a.ome.tif", noise(3, 2, 8, 9), metadata=details)
+    image = nm.read_image(tmp_path / "a.ome.tif")
+    assert (image.times_s, image.time_source) == ((0, 0.1, 0.35), "OME's time stamps")
+    assert (image.exposures_ms, image.bit_depth) == ((20, 100), 12)

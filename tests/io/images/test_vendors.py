@@ -45,7 +45,7 @@ def test_czi_colours_come_as_rgb(tmp_path):
     assert nm.read_image(tmp_path / "a.czi").data[0, 0].tolist() == [3, 2, 1]
 
 
-def test_lif_tiles_are_scenes(tmp_path):
+def write_lif(path, outer_axis, content, stamps=""):
     dimensions = "".join(
         f'<DimensionDescription DimID="{code}" NumberOfElements="{n}" Origin="0" '
         f'Length="{(n - 1) * step}" Unit="m" BytesInc="{stride}" BitInc="0"/>'
@@ -53,7 +53,7 @@ def test_lif_tiles_are_scenes(tmp_path):
             (1, 10, 1e-7, 2),
             (2, 8, 1e-7, 20),
             (3, 3, 4e-7, 160),
-            (10, 2, 1, 480),
+            (outer_axis, 2, 1, 480),
         ]
     )
     xml = (
@@ -61,13 +61,28 @@ def test_lif_tiles_are_scenes(tmp_path):
         '<Data><Image><ImageDescription><Channels><ChannelDescription DataType="0" ChannelTag="0" '
         'Resolution="16" Min="0" Max="65535" LUTName="Green" IsLUTInverted="0" BytesInc="0" '
         'NameOfMeasuredQuantity="" Unit="" '
-        f'BitInc="0"/></Channels><Dimensions>{dimensions}</Dimensions></ImageDescription></Image>'
-        f'</Data><Memory Size="{PIXELS.nbytes}" MemoryBlockID="B"/></Element></Children></Element>'
+        f'BitInc="0"/></Channels><Dimensions>{dimensions}</Dimensions></ImageDescription>'
+        f"<TimeStampList>{stamps}</TimeStampList></Image>"
+        f'</Data><Memory Size="{len(content)}" MemoryBlockID="B"/></Element></Children></Element>'
         "</LMSDataContainerHeader>"
     )
     header = struct.pack("<IIBI", 0x70, 2 * len(xml) + 5, 0x2A, len(xml)) + xml.encode("utf-16-le")
-    block = struct.pack("<IIBQBI", 0x70, 16, 0x2A, PIXELS.nbytes, 0x2A, 1) + b"B\0"
-    (path := tmp_path / "a.lif").write_bytes(header + block + PIXELS.tobytes())
+    block = struct.pack("<IIBQBI", 0x70, 16, 0x2A, len(content), 0x2A, 1) + b"B\0"
+    path.write_bytes(header + block + content)
+    return path
+
+
+def test_lif_times_and_a_series_that_was_stopped(tmp_path):
+    ticks = " ".join(f"{132 * 10**15 + n * 10**6:x}" for n in (0, 1, 2, 25, 26, 27))
+    image = nm.read_image(write_lif(tmp_path / "a.lif", 4, PIXELS.tobytes(), ticks))
+    assert (image.times_s, image.bit_depth) == ((0, 2.5), 16)
+    assert nm.read_image(write_lif(tmp_path / "b.lif", 4, PIXELS.tobytes())).times_s == (0, 1)
+    stopped = nm.read_image(write_lif(tmp_path / "c.lif", 4, PIXELS.tobytes()[:640]))
+    np.testing.assert_array_equal(stopped.data, PIXELS[0])
+
+
+def test_lif_tiles_are_scenes(tmp_path):
+    path = write_lif(tmp_path / "a.lif", 10, PIXELS.tobytes())
     assert list_scenes(path) == ["cell position 1", "cell position 2"]
     assert_reads(path, PIXELS[1], "ZYX", {"Z": 0.4, "Y": 0.1, "X": 0.1}, series=1)
 
@@ -109,6 +124,7 @@ def test_nd2_still_lists_the_frames_that_it_holds():
 
 
 def test_oif(tmp_path):
+    (tmp_path := tmp_path / "drug [10 uM]").mkdir()
     (folder := tmp_path / "a.oif.files").mkdir()
     for c, z in np.ndindex(2, 3):
         tifffile.imwrite(folder / f"s_C{c + 1:03}Z{z + 1:03}.tif", PIXELS[c, z])
@@ -121,6 +137,8 @@ def test_oif(tmp_path):
         newline="\r\n",
     )
     assert_reads(tmp_path / "a.oif", PIXELS, "CZYX", {"Z": 0.84, "Y": 0.2, "X": 0.2})
+    (folder / "s_C002Z003.tif").unlink()
+    np.testing.assert_array_equal(nm.read_image(tmp_path / "a.oif").data, PIXELS[:, :2])
 
 
 def test_metaseries(tmp_path):
@@ -174,6 +192,30 @@ def test_a_plate_has_a_scene_for_each_field(tmp_path):
         add_ome_zarr(root.create_group(f"{well}/0"), PIXELS, {})
     assert list_scenes(path) == ["B/2/0", "B/10/0"]
     assert_reads(path, PIXELS, "CZYX", {}, series=1)
+
+
+def test_a_slides_label_and_macro_pictures_are_no_scenes(tmp_path):
+    root = zarr.open_group(path := tmp_path / "slide.zarr", mode="w")
+    for series in "012":
+        add_ome_zarr(root.create_group(series), PIXELS, {})
+    images = "".join(f'<Image Name="{name}"/>' for name in ("label image", "20x", "macro image"))
+    (path / "OME").mkdir()
+    (path / "OME" / "METADATA.ome.xml").write_text(f"<OME>{images}</OME>")
+    assert list_scenes(path) == ["1 20x"]
+
+
+def test_czi_time_stamps(tmp_path):
+    with czi.create_czi(str(path := tmp_path / "a.czi")) as file:
+        for t in range(3):
+            file.write(PIXELS[0, t, ..., None], plane={"T": t})
+    content = bytearray(path.read_bytes())
+    start = len(content)
+    content += bytes(288) + struct.pack("<ii3d", 32, 3, 7, 7.5, 9)
+    content[104:112] = struct.pack("<q", len(content))
+    content += struct.pack("<16s2qi252x", b"ZISRAWATTDIR", 384, 384, 1)
+    content += struct.pack("<2s10xq20x8s80x", b"A1", start, b"CZTIMS")
+    path.write_bytes(content)
+    assert nm.read_image(path).times_s == (0, 0.5, 2)
 
 
 def test_an_absurd_zarr_is_refused(tmp_path):

@@ -1,7 +1,8 @@
 """Writing labels as calibrated TIFF files."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import tifffile
@@ -14,9 +15,19 @@ from napari_moran.io.atomic import atomic_path
 _LARGEST_EXACT_FLOAT = 2**24
 
 
+class Planes(Protocol):
+    """An array, or labels that are drawn when a place along their first axis is asked for."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
+
+    def __getitem__(self, index: int, /) -> Array: ...
+
+
 def write_labels(
     path: str | Path,
-    labels: Array,
+    labels: Planes,
     axes: str = "YX",
     spacing_um: Mapping[str, float] | None = None,
 ) -> None:
@@ -24,9 +35,11 @@ def write_labels(
 
     They are 16-bit up to label 65,535 and 32-bit floats beyond, as in ImageJ itself.
     """
-    labels = np.asarray(labels)
-    highest = int(labels.max(initial=0))
-    if labels.min(initial=0) < 0 or highest > _LARGEST_EXACT_FLOAT:
+    lows, highs = zip(
+        *((plane.min(initial=0), plane.max(initial=0)) for plane in _planes(labels)), strict=True
+    )
+    highest = int(max(highs))
+    if min(lows) < 0 or highest > _LARGEST_EXACT_FLOAT:
         raise InputError(
             f"Fiji holds labels from 0 to {_LARGEST_EXACT_FLOAT:,}; "
             "renumber them, or save fewer planes at a time."
@@ -45,7 +58,7 @@ def write_labels(
     with atomic_path(path) as partial:
         tifffile.imwrite(
             partial,
-            (labels[index].astype(dtype) for index in np.ndindex(labels.shape[:-2])),
+            (plane.astype(dtype) for plane in _planes(labels)),
             shape=labels.shape,
             dtype=dtype,
             imagej=True,
@@ -55,3 +68,9 @@ def write_labels(
             compressionargs={"level": 1},
             software="napari-moran",
         )
+
+
+def _planes(labels: Planes) -> Iterator[Array]:
+    shape = labels.shape
+    for block in (labels[at] for at in range(shape[0])) if len(shape) > 2 else [labels]:
+        yield from np.asarray(block).reshape(-1, *shape[-2:])
