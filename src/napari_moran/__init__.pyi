@@ -20,6 +20,7 @@ from .backend.results.annotation import Annotation as Annotation
 from .backend.similarity.settings import SimilaritySettings as SimilaritySettings
 from .backend.similarity.similarity import similarity as similarity
 from .backend.tracking.settings import TrackSettings as TrackSettings
+from .backend.tracking.track import calibrate_tracking as calibrate_tracking
 from .backend.tracking.track import track as track
 from .batch.large import analyse_in_chunks as analyse_in_chunks
 from .batch.recipe import Recipe as Recipe

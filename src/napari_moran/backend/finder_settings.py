@@ -24,7 +24,7 @@ class FinderSettings(SourceSettings):
         choices={"nuclei": "Nuclei", "footprints": "Footprints"},
         automatic=True,
     )
-    nuclei_order: int | None = setting(
+    nuclei_order: float | None = setting(
         None,
         "Order for nuclei",
         "About a quarter of the nuclei's diameter.",
@@ -38,6 +38,15 @@ class FinderSettings(SourceSettings):
         "Least contrast of nuclei",
         "How far a nucleus must stand out, in its channel's intensity units.",
         low=0,
+        automatic=True,
+    )
+    nuclei_threshold: float | None = setting(
+        None,
+        "Least z of nuclei",
+        "The Moran test's threshold for a nucleus.",
+        unit="SD",
+        low=2,
+        high=1000,
         automatic=True,
     )
     nuclei_sensitivity: float = setting(

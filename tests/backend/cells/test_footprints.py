@@ -80,3 +80,25 @@ def test_soma_is_no_cell_without_its_dendrites():
     soma, dendrites = radius < 45, np.abs(np.sin(4 * angle)) * radius < 6
     assert outline(photons(20 + 200 * soma)).max() == 1
     assert not outline(photons(20 + 200 * soma + 400 * (dendrites & ~soma))).any()
+
+
+def spotted(heights):
+    """Spots all over the field, of these heights by place."""
+    spots = np.zeros(Y.shape)
+    spots[6::12, 6::12] = 14
+    return ndi.gaussian_filter(spots * heights, 1.5)
+
+
+def test_a_band_of_tissue_or_a_patch_of_brighter_spots_discards_nothing():
+    band = spotted(100) + 20 + 300 * ndi.gaussian_filter(1.0 * (X + Y < 250), 3)
+    patch = spotted(np.where(np.hypot(Y - 190, X - 190) < 90, 600, 150)) + 20
+    for pixels in map(photons, (band, patch)):
+        assert outline(pixels).any()
+        assert not nm.detect_clusters(pixels).cells.any()
+
+
+def test_cleared_islands_are_cells_but_a_padded_picture_is_none():
+    islands = (np.hypot(Y - 100, X - 100) < 60) | (np.hypot(Y - 280, X - 280) < 60)
+    pixels = photons(spotted(100) + 50)
+    assert nm.detect_clusters(pixels * islands).summary.cell.tolist() == [1, 2]
+    assert nm.detect_clusters(np.pad(pixels, 30)).settings.outline_cells is False

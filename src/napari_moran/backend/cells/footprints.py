@@ -48,8 +48,8 @@ _HAZE = 0.15
 _MOST_BORDER = 0.5
 # Nor is it coverslip if so much of it, as a share of the cells' area, is lit: think of dendrites.
 _MOST_STRAYS = 0.33
-# On a cleared surround, islands of this many pixels are cells or nuclei, not clusters.
-_LEAST_SPECIMEN = 500
+# On a cleared surround, islands of this many pixels are cells, if they are most of it.
+_LEAST_SPECIMEN, _MOSTLY = 500, 0.95
 
 
 def outline_cells(frame: Frame) -> Array:
@@ -71,7 +71,10 @@ def outline_cells(frame: Frame) -> Array:
         valid = None if valid is None else np.asarray(valid.any(axis=0))
     labels = _outline_plane(values, valid)
     if padded and valid is not None and not labels.any():
-        labels = label_pieces(valid)[0]
+        islands, count = label_pieces(valid)
+        sizes = label_sizes(islands, count)
+        if sizes[sizes >= _LEAST_SPECIMEN].sum() > _MOSTLY * sizes.sum():
+            labels = keep_labels(islands, sizes >= _LEAST_SPECIMEN)
     if exists is not None:
         return np.asarray(labels * exists)
     return np.ascontiguousarray(np.broadcast_to(labels, frame.pixels.shape))

@@ -13,19 +13,18 @@ from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finder_settings import FinderSettings
 from napari_moran.backend.finders import Finder
+from napari_moran.backend.finding.cell_choice import OF_NUCLEI, calibrate_cells, hold_the_spots
 from napari_moran.backend.finding.cells import (
     Cells,
     cell_stack,
     cells_in,
     given_cells,
-    nuclei_settings,
     outlines_itself,
 )
 from napari_moran.backend.finding.methods import method_of
 from napari_moran.backend.finding.motion import spots_move
 from napari_moran.backend.image import Array, refuse_path
 from napari_moran.backend.moran.settings import SegmentSettings
-from napari_moran.backend.processing.labelling import label_sizes
 from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.source.regions import Regions
@@ -37,10 +36,6 @@ S = TypeVar("S", bound=FinderSettings)
 # The sample has about this many frames. A larger frame gives parts, of a smaller size.
 SAMPLE_FRAMES = 12
 LARGEST_SAMPLE, _PART_PIXELS = 4096**2, 2048**2
-# Cells are counted in if this share of the sample shows any: dim images may hide theirs.
-_SHARE_WITH_CELLS = 1 / 3
-# What is so many times smaller than the footprint that it lies in is no nucleus.
-_SPOTS_A_CELL = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +94,9 @@ def calibrate(
     True
     """
     if not isinstance(settings, FinderSettings | None):
-        raise InputError("Give settings as SegmentSettings or DetectSettings.")
+        raise InputError(
+            "Give settings as SegmentSettings or DetectSettings; for tracks, use calibrate_tracking."
+        )
     start: S = settings or SegmentSettings()  # type: ignore[assignment]
     start = start.merged(start, **options)
     refuse_path(images, "read_image")
@@ -164,8 +161,11 @@ def calibrate_frames(samples: Sequence[Sample], settings: S, stages: Stages = NO
     own = [cell_stages(stages if alone else Stages(), settings) for _ in samples]
     stages = stages if alone else NO_REUSE
     sought = [(s.cell_frame, kept) for s, kept in zip(samples, own, strict=True) if s.cell_frame]
+    undecided = (
+        bool(sought) and outlines_itself(settings) and vars(settings)["outline_cells"] is None
+    )
     if sought:
-        settings = _calibrate_cells(sought, settings)
+        settings = calibrate_cells(sought, settings)
     if not isinstance(settings, Finder):
         return settings
 
@@ -181,6 +181,8 @@ def calibrate_frames(samples: Sequence[Sample], settings: S, stages: Stages = NO
     calibrated: S = method_of(settings).calibrate(
         frames, settings, stages, parts or [None] * len(frames)
     )
+    if undecided and not whole and not hold_the_spots(frames, parts, calibrated, stages):
+        return calibrate_frames(samples, settings.replace(outline_cells=False), stages)
     return calibrated
 
 
@@ -191,11 +193,11 @@ def cell_stages(stages: Stages, settings: FinderSettings) -> Stages:
 
 def is_calibrated(stack: Stack, settings: FinderSettings, *, cells_given: bool) -> bool:
     """Tell whether the settings leave nothing to choose for this image."""
-    names = ["order", "spot_size", "level"]
+    names = ["order", "spot_size", "level", "threshold", "min_snr"]
     if vars(settings).get("method") == "published":
         names = ["order"]
     if not cells_given and cell_stack(stack, settings):
-        of_nuclei = [] if settings.cells_are == "footprints" else ["nuclei_order", "nuclei_level"]
+        of_nuclei = [] if settings.cells_are == "footprints" else OF_NUCLEI
         names += ["outline_cells"] if outlines_itself(settings) else ["cells_are", *of_nuclei]
     unset = any(vars(settings).get(name, 0) is None for name in names)
     return not (unset or _may_average(stack, settings))
@@ -237,39 +239,6 @@ def _parts(stack: Stack) -> list[Box]:
     boxes = list(product(*sides))
     # In the order of the rows, an even spread can fall on one column.
     return [boxes[at] for at in np.random.default_rng(0).permutation(len(boxes))]
-
-
-def _calibrate_cells(frames: Sequence[tuple[Frame, Stages]], settings: S) -> S:
-    """Choose whether cells are outlined, or what kind the other channel shows."""
-    as_footprints = settings.replace(cells_are="footprints")
-
-    def common(outlines: list[Array]) -> bool:
-        return bool(np.mean([each.any() for each in outlines]) >= _SHARE_WITH_CELLS)
-
-    def footprints() -> list[Array]:
-        return [cells_in(frame, as_footprints, stages) for frame, stages in frames]
-
-    if outlines_itself(settings):
-        undecided = vars(settings)["outline_cells"] is None
-        return settings.replace(outline_cells=common(footprints())) if undecided else settings
-    filled = [(frame, stages) for frame, stages in frames if frame.count]
-    if settings.cells_are == "footprints" or not filled:
-        return settings
-    start, lone = nuclei_settings(settings), filled[0][1] if len(filled) == 1 else NO_REUSE
-    nuclei = method_of(start).calibrate([f for f, _ in filled], start, lone, [None] * len(filled))
-    as_nuclei = settings.replace(
-        cells_are="nuclei", nuclei_order=nuclei.order, nuclei_level=nuclei.level
-    )
-    if settings.cells_are is None and common(outlines := footprints()):
-        segmented = [cells_in(frame, as_nuclei, stages) for frame, stages in filled]
-        if _typical_size(outlines) > _SPOTS_A_CELL * _typical_size(segmented):
-            return as_footprints
-    return as_nuclei
-
-
-def _typical_size(frames: list[Array]) -> float:
-    sizes = np.concatenate([label_sizes(labels, int(labels.max())) for labels in frames])
-    return float(np.median(sizes)) if sizes.size else 0.0
 
 
 def _compartments(labels: Array | None, frame: Frame, settings: FinderSettings) -> Array | None:

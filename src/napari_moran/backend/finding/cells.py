@@ -18,7 +18,7 @@ from napari_moran.backend.progress import silent
 from napari_moran.backend.results.numbering import is_mask, numbered
 from napari_moran.backend.source.channels import STAINS, choose_channel
 from napari_moran.backend.source.frame import Frame
-from napari_moran.backend.source.regions import Regions, regions_for
+from napari_moran.backend.source.regions import CELLS, Regions, regions_for
 from napari_moran.backend.source.stacks import Stack
 from napari_moran.backend.stages import Stages
 
@@ -57,7 +57,7 @@ def given_cells(cells: object, stack: Stack, settings: FinderSettings) -> Region
     """Check the user's cells; the pieces of a mask become separate ones."""
     if cells is None or (outlines_itself(settings) and vars(settings)["outline_cells"] is False):
         return None
-    regions = regions_for(cells, stack.image, stack.axes, stack.fixed, "outline of the cells")
+    regions = regions_for(cells, stack.image, stack.axes, stack.fixed, CELLS)
     labels = np.maximum(regions.labels, 0)
     if not regions.names and is_mask(labels):
         frames = labels.reshape(-1, *labels.shape[-len(stack.frame_axes) :])
@@ -88,6 +88,7 @@ def nuclei_settings(settings: FinderSettings) -> SegmentSettings:
     return SegmentSettings(
         order=order,
         level=settings.nuclei_level,
+        threshold=settings.nuclei_threshold,
         sensitivity=settings.nuclei_sensitivity,
         polarity="dark" if stained else "bright",
         min_size=round(math.pi * order**2) if order else 1,

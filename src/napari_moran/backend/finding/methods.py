@@ -2,12 +2,14 @@
 
 import math
 import operator
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from napari_moran.backend.clusters.settings import DetectSettings
+from napari_moran.backend.engine import method as engine
+from napari_moran.backend.engine.picture import Survey
 from napari_moran.backend.finders import Finder
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.histogram import Histogram
@@ -15,11 +17,10 @@ from napari_moran.backend.moran.published import segment_published
 from napari_moran.backend.moran.settings import SegmentSettings
 from napari_moran.backend.moran.statistic import PAPER_ORDER
 from napari_moran.backend.moran.window import Window
-from napari_moran.backend.processing.intensity import existing
 from napari_moran.backend.progress import Progress
 from napari_moran.backend.results.found import Found
 from napari_moran.backend.source.frame import Frame
-from napari_moran.backend.stages import NO_REUSE, Stages
+from napari_moran.backend.stages import Stages
 
 T = TypeVar("T")
 
@@ -75,35 +76,16 @@ def method_of(settings: Finder) -> Method:
     return _PUBLISHED_MORAN if isinstance(settings, SegmentSettings) else _PUBLISHED_DETECTOR
 
 
-def _old_find(
-    frame: Frame, settings: Finder, stages: Stages, *, cells: Array | None, **_: Any
+def _engine_find(
+    frame: Frame,
+    settings: Finder,
+    stages: Stages,
+    *,
+    cells: Array | None,
+    survey: Survey | None,
+    progress: Progress,
 ) -> Found:
-    from napari_moran.backend.clusters.adaptive.method import detect_adaptive
-    from napari_moran.backend.moran.refined.method import segment_refined
-
-    if isinstance(settings, DetectSettings):
-        found = detect_adaptive(frame, settings, stages, cells)
-    else:
-        found = segment_refined(frame, settings, stages)
-        found = found if cells is None else found.within(cells)
-    return replace(found, searched=existing(frame, bool(found.chosen.get("padded"))))
-
-
-def _old_calibrate(frames: Sequence[Frame], settings: Any, stages: Stages, cells: Any) -> Any:
-    at = len(frames) // 2
-    chosen = _old_find(frames[at], settings, stages, cells=cells[at]).chosen
-    return settings.replace(
-        **{n: chosen[n] for n in ("order", "spot_size", "level") if n in chosen}
-    )
-
-
-def _old_reach(settings: Any, aspect: tuple[float, ...]) -> Reach:
-    from napari_moran.backend.moran.refined.method import Grid, chunk_layout
-
-    if isinstance(settings, DetectSettings):
-        size = settings.spot_size or 1
-        return Reach(tuple(math.ceil(32 * size / s) for s in aspect), (16,) * len(aspect), 8 * size)
-    return Reach(*chunk_layout(Grid.of(settings.order, aspect)), 32 * settings.order)
+    return engine.find(frame, settings, stages, cells=cells, survey=survey)
 
 
 def _moran_find(
@@ -137,7 +119,12 @@ def _never_in_chunks(*_: object) -> Reach:
     raise ValueError("The published detector needs the whole frame.")
 
 
-_ENGINE = Method(_old_calibrate, _old_find, lambda *_: NO_REUSE, _old_reach)
+_ENGINE = Method(
+    engine.calibrate,
+    _engine_find,
+    lambda parts, settings: engine.survey(parts.samples(), settings),
+    lambda settings, aspect: Reach(*engine.reach(settings, aspect)),
+)
 _PUBLISHED_MORAN = Method(
     lambda frames, settings, *_: settings.replace(order=settings.order or PAPER_ORDER),
     _moran_find,

@@ -203,11 +203,11 @@ class Objects(Generic[S]):
                 table.loc[rows, name] = own
         return self.relabelled(self._labels_of(table), table)
 
-    def filtered(self) -> Self:
-        """Return the objects that meet the settings' `keep` rule, with the others `left_out`."""
+    def filtered(self, spared: Array | bool = False) -> Self:
+        """Return the objects that meet the `keep` rule or are `spared`; others are `left_out`."""
         if self.settings.keep is None:
             return self
-        kept = passing(self.table, self.settings.keep).to_numpy()
+        kept = passing(self.table, self.settings.keep).to_numpy() | spared
         if kept.all():
             return self
         note = f"Objects left out by the rule {self.settings.keep}: {(~kept).sum():,}."

@@ -11,6 +11,9 @@ from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array, Image, refuse_path
 
 
+CELLS = "outline of the cells"
+
+
 class Region(NamedTuple):
     """A named outline: a `mask` of the pixels in `box`, which may leave out leading axes."""
 
@@ -112,6 +115,7 @@ def regions_for(
     regions = as_regions(source, name)
     drawn = "".join(axis for axis in "TZ" if image.sizes.get(axis, 1) > 1) + "YX"
     marks = regions.labels
+    drawn = drawn[-marks.ndim :]
     if marks.shape == tuple(image.sizes[axis] for axis in drawn):
         for at, axis in reversed(list(enumerate(drawn))):
             if axis not in axes:
@@ -124,7 +128,7 @@ def as_regions(source: object, name: str = "region") -> Regions:
     """Return the regions of an array, an image, an annotation or a result."""
     refuse_path(source, "read_annotation")
     if hasattr(source, "as_regions"):
-        source = source.as_regions()
+        source = source.as_regions(cells=name == CELLS)
     if isinstance(source, Regions):
         return source
     outlines = source.data if isinstance(source, Image) else getattr(source, "labels", source)

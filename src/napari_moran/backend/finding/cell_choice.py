@@ -1,0 +1,87 @@
+"""Deciding for an experiment whether it has cells, and of which kind."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from napari_moran.backend.clusters.settings import DetectSettings
+from napari_moran.backend.engine import method as engine
+from napari_moran.backend.finder_settings import FinderSettings
+from napari_moran.backend.finding.cells import cells_in, nuclei_settings, outlines_itself
+from napari_moran.backend.image import Array
+from napari_moran.backend.processing.labelling import label_sizes
+from napari_moran.backend.source.frame import Frame
+from napari_moran.backend.stages import NO_REUSE, Stages
+
+S = TypeVar("S", bound=FinderSettings)
+
+OF_NUCLEI = ("nuclei_order", "nuclei_level", "nuclei_threshold")
+# Cells are counted in if this share of the sample shows any: dim images may hide theirs.
+_SHARE_WITH_CELLS = 1 / 3
+# What is so many times smaller than the footprint that it lies in is no nucleus.
+_SPOTS_A_CELL = 30
+# Spots of a fifth of the height of a cell's bright ones are this many times denser in it than on
+# the coverslip, if that has more than a few. Real cells had 3.3 or more, and tissue 1.7 or less.
+_LIKE_THE_CELLS, _DENSER, _FEW_SPOTS = 0.2, 2.3, 20
+
+
+def calibrate_cells(frames: Sequence[tuple[Frame, Stages]], settings: S) -> S:
+    """Choose whether cells are outlined, or what kind of cells another channel shows."""
+    as_footprints = settings.replace(cells_are="footprints")
+
+    def footprints() -> list[Array]:
+        outlines = [cells_in(frame, as_footprints, stages) for frame, stages in frames]
+        shown = [_shows_cells(f, own) for (f, _), own in zip(frames, outlines, strict=True)]
+        return outlines if np.mean(shown) >= _SHARE_WITH_CELLS else []
+
+    if outlines_itself(settings):
+        undecided = vars(settings)["outline_cells"] is None
+        return settings.replace(outline_cells=bool(footprints())) if undecided else settings
+    filled = [(frame, stages) for frame, stages in frames if frame.count]
+    if settings.cells_are == "footprints" or not filled:
+        return settings
+    stages = filled[0][1] if len(filled) == 1 else NO_REUSE
+    nuclei = engine.calibrate([frame for frame, _ in filled], nuclei_settings(settings), stages)
+    chosen = {name: getattr(nuclei, name.removeprefix("nuclei_")) for name in OF_NUCLEI}
+    as_nuclei = settings.replace(cells_are="nuclei", **chosen)
+    if settings.cells_are is None and (outlines := footprints()):
+        segmented = [cells_in(frame, as_nuclei, stages) for frame, stages in filled]
+        if _typical_size(outlines) > _SPOTS_A_CELL * _typical_size(segmented):
+            return as_footprints
+    return as_nuclei
+
+
+def hold_the_spots(
+    frames: Sequence[Frame], cells: Sequence[Array | None], settings: FinderSettings, stages: Stages
+) -> bool:
+    """Tell cells on a coverslip from a bright band of tissue, or a patch of brighter spots.
+
+    Around those, spots like the ones inside are nearly as dense.
+    """
+    assert isinstance(settings, DetectSettings)
+    spots, pixels = np.zeros((2, 2))
+    for frame, labels in zip(frames, cells, strict=True):
+        assert labels is not None
+        found = engine.candidates(frame, settings, stages)
+        clear = found.snr >= (settings.min_snr or 0)
+        heights, inside = found.height[clear], labels[tuple(found.positions[clear].T)] > 0
+        least = _LIKE_THE_CELLS * np.quantile(heights[inside], 0.75) if inside.any() else 0
+        spots += np.bincount(inside[heights >= least], minlength=2)
+        searched = engine.searched(frame, settings, stages)
+        labels = labels if searched is None else labels[searched]
+        pixels += labels.size - (covered := np.count_nonzero(labels)), covered
+    few = spots[0] < _FEW_SPOTS * len(frames)
+    return bool(few or spots[1] * pixels[0] > _DENSER * spots[0] * pixels[1])
+
+
+def _shows_cells(frame: Frame, outlines: Array) -> bool:
+    """One island on a cleared surround may as well be a padded picture."""
+    if (count := outlines.max()) != 1:
+        return bool(count)
+    return bool(((frame.floats > frame.limits[0]) & (outlines == 0)).any())
+
+
+def _typical_size(frames: list[Array]) -> float:
+    sizes = np.concatenate([label_sizes(labels, int(labels.max())) for labels in frames])
+    return float(np.median(sizes)) if sizes.size else 0.0
