@@ -1,6 +1,6 @@
 """From numbered spots to the tables of a result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -71,8 +71,15 @@ class Linked:
         steady = (spots.position[rows] - self.drift[frame])[:, -spots.dims :]
         return Paths(np.searchsorted(numbers, self.number[rows]), frame, spots.clock[rows], steady)
 
+    def renumbered(self, number: Array) -> "Linked":
+        """Return other tracks, less the merges and splits whose spot is no longer an end."""
+        new = replace(self, number=number)
+        merges = self.merges[np.isin(self.merges[:, 0], new.order[new.paths.last])]
+        splits = self.splits[np.isin(self.splits[:, 0], new.order[new.paths.first])]
+        return replace(new, merges=merges, splits=splits)
+
     def partners(self, pairs: Array, ends: Array) -> Array:
-        """Return the track that each of these ends touches, or 0; an edit can undo a pair."""
+        """Return the track that each of these rows of the paths touches, or 0."""
         touched = np.zeros(len(self.number), np.int64)
         touched[pairs[:, 0]] = self.number[pairs[:, 1]]
         return touched[self.order[ends]]

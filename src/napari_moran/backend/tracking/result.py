@@ -76,6 +76,16 @@ class Tracks:
         return pd.DataFrame({"t": self.recording.frames} | dict(zip(axes, shifts, strict=True)))
 
     @cached_property
+    def branches(self) -> Array:
+        """The merges and splits, as pairs of an earlier and a later row of `table`."""
+        linked = self.linked
+        shown = linked.order[np.isin(linked.number[linked.order], self.tracks["track"])]
+        row = np.full(len(linked.number), -1)
+        row[shown] = np.arange(len(shown))
+        pairs = row[np.vstack([linked.merges, linked.splits[:, ::-1]])]
+        return pairs[(pairs >= 0).all(axis=1)]
+
+    @cached_property
     def _bleaching(self) -> tuple[pd.DataFrame, float]:
         return fit_bleaching(self.recording)
 
@@ -177,7 +187,7 @@ class Tracks:
 
     def _edited(self, number: Array, changed: list[int], progress: Progress) -> Self:
         """Measure again, reading only the frames of the tracks that changed."""
-        linked, numbers = replace(self.linked, number=number), np.array(changed)
+        linked, numbers = self.linked.renumbered(number), np.array(changed)
         shown = np.intersect1d(np.union1d(self.tracks["track"], numbers), linked.numbers)
         # Tracks that a subset left out have no traces any more, and stay out.
         fresh = np.union1d(numbers, np.setdiff1d(linked.numbers, shown))
