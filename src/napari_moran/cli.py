@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from napari_moran import __version__
 from napari_moran.backend.errors import InputError
@@ -16,6 +16,9 @@ from napari_moran.batch.analyses.table import ANALYSES, FINDERS, SIDES
 from napari_moran.batch.recipe import Recipe
 from napari_moran.batch.time_left import TimeLeft
 
+if TYPE_CHECKING:
+    from napari_moran.batch.results import Results
+
 S = TypeVar("S", bound=Settings)
 
 DONE, SOME_FAILED, REFUSED, INTERRUPTED = 0, 1, 2, 130
@@ -24,6 +27,15 @@ _COMMANDS["rank"] = "Rank cells by how alike their clusters are."
 _STATUS = (
     "Exit status: 0 if all went well, 1 if some images could not be analysed, "
     "2 if the run was refused or could not be finished, 130 if it was interrupted."
+)
+_RUN_OPTIONS = (
+    "names",
+    "control",
+    "paired",
+    "workers",
+    "scheduler",
+    "overwrite",
+    "discard_corrections",
 )
 _MOST_WARNINGS = 10
 
@@ -88,26 +100,34 @@ def _batch(command: str, words: list[str], terminal: "_Terminal") -> int:
 
     from napari_moran.batch.run import run_batch
 
-    options = {name: getattr(given, name) for name in ("workers", "scheduler", "overwrite")}
-    result = run_batch(given.inputs, given.out, recipe, progress=terminal.progress, **options)
-    warned = [f"{image.name}: {text}" for image in result.images for text in image.warnings]
-    if len(result.images) == 1:  # its finding, printed below, may be one of them
-        warned = [line for line in warned if not line.endswith(f": {result.images[0].finding}")]
+    options = {name: getattr(given, name) for name in _RUN_OPTIONS}
+    results = run_batch(given.inputs, given.out, recipe, progress=terminal.progress, **options)
+    _tell(results, terminal)
+    return SOME_FAILED if results.failed else DONE
+
+
+def _tell(results: "Results", terminal: "_Terminal") -> None:
+    images, said = results.images, {*results.cautions, results.images[0].finding}
+    warned = [
+        f"{each.name}: {text}" for each in images for text in each.warnings if text not in said
+    ]
     if len(warned) > _MOST_WARNINGS:
         warned[_MOST_WARNINGS:] = [f"{len(warned) - _MOST_WARNINGS} more warnings in summary.csv."]
-    for line in (*warned, *(f"{image.name}: {image.problem}" for image in result.failed)):
+    problems = [f"{image.name}: {image.problem}" for image in results.failed]
+    for line in (*results.cautions, *warned, *problems):
         terminal.complain(line)
-    if len(result.images) > 1:
-        terminal.say(result.describe())
-    elif not result.failed:
-        terminal.say(f"{result.images[0].name}: {result.images[0].finding}")
-    if result.reused:
-        terminal.say(f"Finished by an earlier run: {result.reused:,}.")
-    if result.passed_over:
-        terminal.say(f"Passed over, and listed in the report: {len(result.passed_over):,}.")
-    if len(result.failed) < len(result.images):
-        terminal.say(f"Results and report.html are in {result.out}")
-    return SOME_FAILED if result.failed else DONE
+    if len(images) > 1:
+        terminal.say("\n".join([results.describe(), results.design.describe(), *results.notes]))
+    elif results.done:
+        terminal.say(f"{images[0].name}: {images[0].finding}")
+    if results.reused:
+        terminal.say(f"Finished by an earlier run: {results.reused:,}.")
+    if results.kept:
+        terminal.say(f"Kept, since this run would have replaced it: {', '.join(results.kept)}.")
+    if results.passed_over:
+        terminal.say(f"Passed over, and listed in the report: {len(results.passed_over):,}.")
+    if results.done:
+        terminal.say(f"Results and report.html are in {results.out}")
 
 
 def _rank(command: str, words: list[str], terminal: "_Terminal") -> int:
@@ -147,9 +167,16 @@ def _parser(command: str) -> argparse.ArgumentParser:
         epilog=_STATUS,
     )
     add = parser.add_argument
-    add("inputs", nargs="+", metavar="FILE_OR_FOLDER", help="Subfolders are taken as groups.")
+    add("inputs", nargs="+", metavar="FILE_OR_FOLDER", help="Images, or folders of them.")
     add("-o", "--out", required=True, help="The folder for the results.")
     add("--overwrite", action="store_true", help="Discard the results that are in OUT.")
+    add(
+        "--names",
+        "--sheet",
+        metavar="PATTERN_OR_FILE",
+        help='What says group, replicate and channel: a pattern such as "{group}_{animal}_{field}'
+        '_{channel}", a sample sheet, or "folders". By default subfolders and names are read.',
+    )
     _add_choice_of_settings(parser, command)
     return parser
 
@@ -159,20 +186,35 @@ def _add_choice_of_settings(parser: argparse.ArgumentParser, command: str) -> No
     add("--settings", metavar="FILE", help="Saved by a dock or by a run; flags override it.")
     analysis = ANALYSES.get(command)
     if analysis and analysis.after:
-        add("--using", choices=FINDERS, help="How objects are found, and so which flags there are.")
+        add(
+            "--using",
+            choices=[name for name in FINDERS if not ANALYSES[name].annotated],
+            help="How objects are found, and so which flags there are.",
+        )
     for role in SIDES if analysis and analysis.channels == 2 else ():
         add(f"--{role}-settings", metavar="FILE", help=f"How the {role} channel is analysed.")
 
 
 def _add_batch_options(parser: argparse.ArgumentParser, recipe: Recipe) -> None:
     add = parser.add_argument
-    if recipe.annotated:
+    if recipe.annotated and not recipe.relation:
+        usual = "By default NAME.labels.tif, NAME_mask.png, NAME_cp_masks.png, NAME.zip or the like"
+        add(
+            "--labels", dest="annotation", metavar="FILE", help=f'{usual}; or "masks/{{name}}.tif".'
+        )
+    elif recipe.annotated:
         usual = "By default NAME.mask.tif, NAME.roi, NAME.zip, NAME.points.csv or the like"
         add("--annotation", metavar="FILE", help=f'{usual}; "{{name}}.*.zip" is several observers.')
     if recipe.takes_pair:
         two = {"nargs": 2, "metavar": ("FIRST", "SECOND")}
         add("--channels", **two, help="Needed if a file has more than two.")  # type: ignore[arg-type]
         add("--pair", **two, help="What tells two files apart, as in _pre _post.")  # type: ignore[arg-type]
+        add("--single-stain", metavar="FILE", help="A control that shows the bleed-through.")
+    add("--control", metavar="GROUP", help="The group that the others are compared with.")
+    switch = {"action": argparse.BooleanOptionalAction}
+    add("--paired", **switch, help="Whether the groups share their replicates.")  # type: ignore[arg-type]
+    add("--per-image", **switch, help="Choose size and contrast anew on each unrelated picture.")  # type: ignore[arg-type]
+    add("--discard-corrections", action="store_true", help="Drop those made by hand in OUT.")
     add("--region", metavar="FILE", help='ROIs or a mask, for all or each, as in "{name}.roi".')
     add("--workers", type=int, metavar="N", help="How many cores to use; all by default.")
     add("--scheduler", metavar="ADDRESS", help="Use this dask.distributed cluster instead.")
@@ -197,7 +239,10 @@ def _add_flags(parser: argparse.ArgumentParser, offered: Sequence[Settings]) -> 
     """Add a flag for each setting, and return their names; of two alike, the first has it."""
     groups, names = {}, set()
     for settings in offered:
-        specs = sorted(settings.specs().values(), key=lambda s: s.name in SourceSettings.specs())
+        specs = sorted(
+            (s for s in settings.specs().values() if s.kind in (bool, int, float, str)),
+            key=lambda s: s.name in SourceSettings.specs(),
+        )
         for spec in (spec for spec in specs if spec.name not in names):
             title = f"{settings.analysis} settings" + f", with --method {spec.method}" * bool(
                 spec.method

@@ -134,6 +134,6 @@ class TestInOneProcess:
 
     def test_a_newer_format_is_left_alone(self, experiment, tmp_path, fixed):
         out = nm.run_batch(experiment, tmp_path / "out", fixed).out
-        (out / ".napari-moran/run.json").write_text(json.dumps({"format_version": 2}))
-        with pytest.raises(nm.InputError, match="format 2"):
+        (out / ".napari-moran/run.json").write_text(json.dumps({"format_version": 3}))
+        with pytest.raises(nm.InputError, match="format 3"):
             nm.run_batch(experiment, out, fixed, overwrite=True)

@@ -42,7 +42,9 @@ def test_settings_hold_what_was_chosen_for_each_image_and_repeat_the_run(experim
     stored = json.loads((out / "settings.json").read_text("utf-8"))
     assert stored["versions"]["napari-moran"] == nm.__version__
     assert stored["settings"]["segment"]["order"] is None
-    alone = nm.segment(nm.read_image(experiment / "ko/cell1.tif"))
+    alone = nm.segment(
+        nm.read_image(experiment / "ko/cell1.tif"), **stored["calibration"][0]["values"]
+    )
     used = stored["images"]["ko/cell1"]["settings"]["segment"]
     assert used == {"analysis": "segment"} | alone.settings.as_dict()
     again = nm.run_batch(experiment, tmp_path / "again", out / "settings.json").out

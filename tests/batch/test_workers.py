@@ -18,13 +18,13 @@ from napari_moran.io.settings import save_settings
 def test_a_file_that_crashes_its_worker_is_the_only_loss(experiment, tmp_path, fixed, monkeypatch):
     marker = tmp_path / "crashed once"
 
-    def crashing(recipe, folder, job):
+    def crashing(folder, job):
         from napari_moran.batch.one_image import run_job
 
         if job.name == "ctrl/cell2" and not marker.exists():
             marker.touch()
             os._exit(1)
-        return os._exit(1) if job.name == "ko/cell1" else run_job(recipe, folder, job)
+        return os._exit(1) if job.name == "ko/cell1" else run_job(folder, job)
 
     monkeypatch.setattr(run, "run_job", crashing)
     result = nm.run_batch(experiment, tmp_path / "out", fixed, workers=2)
@@ -33,7 +33,7 @@ def test_a_file_that_crashes_its_worker_is_the_only_loss(experiment, tmp_path, f
 
 
 def test_cancelling_ends_workers_in_mid_image(experiment, tmp_path, fixed, monkeypatch):
-    def endless(recipe, folder, job):
+    def endless(folder, job):
         (tmp_path / f"{os.getpid()}.pid").touch()
         threading.Event().wait()
 
@@ -48,7 +48,7 @@ def test_cancelling_ends_workers_in_mid_image(experiment, tmp_path, fixed, monke
 
 
 def test_one_image_starts_no_process(experiment, tmp_path, fixed, monkeypatch):
-    monkeypatch.setattr(run, "LocalWorkers", None)
+    monkeypatch.setattr(run.LocalWorkers, "_submit", None)
     assert nm.run_batch(experiment / "ko/cell1.tif", tmp_path / "out", fixed).images[0].count == 5
 
 

@@ -24,7 +24,7 @@ def test_round_trip_with_versions(tmp_path):
     save_settings(tmp_path / "s.json", TUNED, images=["a.tif"])
     assert load_settings(tmp_path / "s.json", nm.SegmentSettings) == TUNED
     document = json.loads((tmp_path / "s.json").read_text(encoding="utf-8"))
-    assert document["format_version"] == 1
+    assert document["format_version"] == 2
     assert document["versions"]["napari-moran"] == nm.__version__
     assert document["images"] == ["a.tif"]
 
@@ -55,7 +55,7 @@ def test_a_typed_file_needs_only_what_it_changes(tmp_path):
         ("", "not valid JSON"),
         ("[" * 100_000, "not valid JSON"),
         ('{"order": 3}', "not a settings file"),
-        ('{"format_version": 2, "settings": {}}', "newer napari-moran"),
+        ('{"format_version": 3, "settings": {}}', "newer napari-moran"),
         (file_with('"ordre": 3'), "no setting 'ordre'"),
         (file_with('"order": 300'), "from 1 to 64"),
         (file_with('"order": 3, "order": 4'), "'order' twice"),

@@ -2,6 +2,7 @@
 
 import glob
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from napari_moran.backend.errors import InputError
@@ -45,6 +46,14 @@ def paired(
     return pairs, others
 
 
+def partner_files(path: Path, words: Sequence[str]) -> list[Path]:
+    """Return a file with those that differ from it only by one of the words, in their order."""
+    for word in words if words[1:] else ():
+        if parts := re.fullmatch(f"(.*){re.escape(word)}(.*)", path.name, re.I | re.S):
+            return [path.with_name(parts[1] + each + parts[2]) for each in words]
+    return [path]
+
+
 def named_files(pattern: str, folder: Path, name: str) -> list[Path]:
     """Return the files that a pattern stands for, beside the image of this name."""
     if "*" not in pattern:
@@ -54,13 +63,16 @@ def named_files(pattern: str, folder: Path, name: str) -> list[Path]:
     return sorted(folder / found for found in glob.glob(wanted, root_dir=folder))  # noqa: PTH207
 
 
-def usual_annotations(folder: Path) -> dict[str, list[Path]]:
-    """Return a folder's annotations by their image's name, in lower case."""
+def usual_annotations(folder: Path, ours: bool = False) -> dict[str, list[Path]]:
+    """Return a folder's annotations by their image's name, in lower case.
+
+    With `ours`, the labels of an earlier run count as one.
+    """
     from napari_moran.io.annotations.read import is_annotation
 
     found: dict[str, list[Path]] = {}
     for path in sorted(folder.iterdir()):
-        if path.name.casefold().endswith(_OUR_OUTPUTS):
+        if path.name.casefold().endswith(_OUR_OUTPUTS[ours:]):
             continue
         stem, picture = image_stem(path).casefold(), is_image(path)
         if not (picture or is_annotation(path)):

@@ -49,8 +49,11 @@ class Listing:
         return self.relative(path).rpartition("/")[0]
 
 
-def find_images(paths: Paths) -> Listing:
-    """List the images in folders and their subfolders, and the files that are named outright."""
+def find_images(paths: Paths, *, lone_labels: bool = False) -> Listing:
+    """List the images in folders and their subfolders, and the files that are named outright.
+
+    With `lone_labels`, results of ours count as images where they lie beside none.
+    """
     named = [paths] if isinstance(paths, str | os.PathLike) else paths
     given = [Path(os.path.abspath(Path(path).expanduser())) for path in named]  # noqa: PTH100
     folders = [path for path in given if path.is_dir() and not is_image(path)]
@@ -69,6 +72,9 @@ def find_images(paths: Paths) -> Listing:
         for path in siblings:
             stem = image_stem(path).casefold()
             derived = _is_derived(stem, stems) and given != [path]
+            if lone_labels and stem.endswith(".labels"):
+                own = stem.removesuffix(".labels")
+                derived = own in stems or own.endswith((".cells", ".region", ".outcomes"))
             (passed_over if derived else images).append(path)
     distinct = distinct_images(images)
     if not distinct:
@@ -109,12 +115,12 @@ def _is_hidden(name: str) -> bool:
 
 def _by_folder(paths: set[Path]) -> Iterable[list[Path]]:
     folders: dict[Path, list[Path]] = {}
-    for path in sorted(paths, key=lambda path: ([*map(_natural, path.parent.parts)], path)):
+    for path in sorted(paths, key=lambda path: ([*map(natural, path.parent.parts)], path)):
         folders.setdefault(path.parent, []).append(path)
-    return [sorted(each, key=lambda path: _natural(path.name)) for each in folders.values()]
+    return [sorted(each, key=lambda path: natural(path.name)) for each in folders.values()]
 
 
-def _natural(name: str) -> list[str | int]:
+def natural(name: str) -> list[str | int]:
     """Return a key by which cell2 comes before cell10."""
     parts = re.split(r"([0-9]+)", name.casefold())
     return [int(part) if at % 2 else part for at, part in enumerate(parts)]

@@ -3,94 +3,87 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import count
 from pathlib import Path
 
 from napari_moran.backend.errors import InputError
-from napari_moran.batch.analyses.table import ENDINGS
-from napari_moran.batch.companions import named_files, paired, usual_annotations
+from napari_moran.backend.source.acquisition import Channels
+from napari_moran.batch.analyses.table import ENDINGS, TABLES
+from napari_moran.batch.companions import named_files, usual_annotations
 from napari_moran.batch.inputs import Listing
 from napari_moran.batch.recipe import NAME, Recipe
-from napari_moran.io.images.read import ImageFile, image_stem
-from napari_moran.io.results.folder import stamp
+from napari_moran.batch.sources import Source
+from napari_moran.batch.survey import Scene
+from napari_moran.io.images.read import image_stem
+from napari_moran.io.results.folder import REPORT, SETTINGS, stamp
 
 _FORBIDDEN = re.compile(r'[\x00-\x1f<>:"/\\|?*\ud800-\udfff]')
 _LONGEST_NAME = 200  # bytes, which leaves room for our endings
-
-
-@dataclass(frozen=True, slots=True)
-class Survey:
-    """What a file's header tells: its scenes and the pixels of the largest, or its problem."""
-
-    scenes: tuple[str, ...] = ("",)
-    pixels: int = 0
-    problem: str = ""
+_RUN_FILES = {REPORT, SETTINGS, *(f"{table}.csv" for table in TABLES)}
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """One scene of a file, or of a pair of files.
+    """One scene of a source, and the recipe for it.
 
-    `name` is its path in the result folder, less the ending. `stamp` changes whenever a file
-    that it reads does. With a `problem` it cannot be run.
+    Attributes
+    ----------
+    name
+        Its path in the result folder, less the ending.
+    stamp
+        Changes whenever a file that it reads does.
+    problem, warnings
+        Why it cannot be run, and what is wrong with its whole experiment.
+    fixed
+        The values that the calibration put into the recipe, by role.
+    sweep
+        Whether its main result is wanted at other sensitivities too.
+    redrawn
+        The roles whose labels are to be exactly as the user left them.
     """
 
     name: str
-    paths: tuple[Path, ...]
+    source: Source
     series: int
-    identity: Mapping[str, str | int]
-    pixels: int = 0
+    scene: Scene
+    identity: Mapping[str, object]
+    recipe: Recipe
     annotations: tuple[Path, ...] = ()
     region: Path | None = None
+    cells: Path | None = None
     stamp: str = ""
     problem: str = ""
+    warnings: tuple[str, ...] = ()
+    fixed: Mapping[str, dict[str, object]] | None = field(default_factory=dict)
+    sweep: bool = False
+    redrawn: tuple[str, ...] = ()
+
+    @property
+    def content(self) -> str:
+        """A digest of part of the image's file, which tells it from others also once copied."""
+        return self.scene.content
+
+    @property
+    def planned(self) -> dict[str, object]:
+        """What its record must match for a later run to reuse it."""
+        calibrated = {} if self.fixed is None else {"calibrated": self.fixed}
+        return {**calibrated, "swept": self.sweep, "content": self.content}
+
+    @property
+    def inputs(self) -> list[Path]:
+        """All the files that it reads."""
+        return [*filter(None, [*self.source.paths, *self.annotations, self.region, self.cells])]
+
+    @property
+    def acquired(self) -> Channels:
+        """How each channel to analyse was acquired."""
+        return self.scene.acquired
 
 
-def survey(path: Path) -> Survey:
-    """Read a file's header."""
-    try:
-        file = ImageFile(path)
-        sizes = [file.pyramid(series)[0].size for series in range(len(file.names))]
-    except InputError as error:
-        return Survey(problem=str(error))
-    return Survey(tuple(file.names), max(sizes))
-
-
-def sources(listing: Listing, recipe: Recipe) -> tuple[dict[tuple[Path, ...], str], list[Path]]:
-    """Return each file or pair to analyse with its name, and the images that are passed over."""
-    for pattern in (recipe.region, recipe.annotation):
-        if pattern and NAME not in pattern and not named_files(pattern, listing.root, ""):
-            raise InputError(
-                f"There is no file {pattern}; check its name, or write {NAME} where each "
-                "image has its own."
-            )
-    companions = {
-        file
-        for pattern in (recipe.region, recipe.annotation)
-        if pattern
-        for path in listing.images
-        for file in named_files(pattern, path.parent, image_stem(path))
-        if file != path
-    }
-    images = [path for path in listing.images if path not in companions]
-    if not images:
-        raise InputError("The region or annotation names the images themselves; correct it.")
-    named: dict[tuple[Path, ...], str] = {(path,): image_stem(path) for path in images}
-    others: list[Path] = []
-    if recipe.pair:
-        named, others = paired(images, recipe.pair)
-    return named, sorted({*listing.passed_over, *others, *companions.intersection(listing.images)})
-
-
-def plan_jobs(
-    listing: Listing,
-    named: Mapping[tuple[Path, ...], str],
-    surveys: Mapping[Path, Survey],
-    recipe: Recipe,
-) -> list[Job]:
+def plan_jobs(listing: Listing, surveyed: Sequence[tuple[Source, list[Scene]]]) -> list[Job]:
     """Return one job for each scene, under a name that no other has in any letter case."""
     usual = cache(usual_annotations)
     parts: dict[Path, list[Path]] = {}
@@ -98,10 +91,13 @@ def plan_jobs(
         parts.setdefault(path.parent, []).append(path)
     parts_stamp = cache(lambda folder: stamp(parts.get(folder, [])))
 
-    def annotations(image: Path, names: list[str]) -> tuple[Path, ...]:
+    def annotations(recipe: Recipe, image: Path, names: list[str]) -> tuple[Path, ...]:
         if recipe.annotation:
             return _beside(recipe.annotation, image, names, "annotation")
-        found = [each for name in names if (each := usual(image.parent).get(name.casefold()))]
+        own = recipe.relation is None  # labels to measure may be an earlier run's
+        found = [each for name in names if (each := usual(image.parent, own).get(name.casefold()))]
+        if not found and own:
+            return ()
         if not found or len(found[0]) > 1:
             cause = "It has no annotation"
             if found:
@@ -113,50 +109,46 @@ def plan_jobs(
         return tuple(found[0])
 
     def completed(job: Job, names: list[str]) -> Job:
-        image = job.paths[0]
+        image, recipe = job.source.analysed[0], job.recipe
         try:
-            marks = annotations(image, names) if recipe.annotated else ()
-            regions = _beside(recipe.region, image, names, "region") if recipe.region else ()
-            if len(regions) > 1:
-                raise InputError(f"{len(regions)} files fit the region's name; keep one of them.")
+            job = replace(
+                job,
+                annotations=annotations(recipe, image, names) if recipe.annotated else (),
+                region=_one_beside(recipe.region, image, names, "region"),
+                cells=_one_beside(recipe.cells, image, names, "file of cells"),
+            )
         except InputError as error:
             return replace(job, problem=job.problem or str(error))
-        state = stamp([*job.paths, *marks, *regions]) + parts_stamp(image.parent)
-        return replace(job, annotations=marks, region=next(iter(regions), None), stamp=state)
+        return replace(job, stamp=stamp(job.inputs) + parts_stamp(image.parent))
 
     jobs = [
-        completed(job, names)
-        for paths, stem in named.items()
-        for job, names in _scenes(listing, paths, stem, surveys, recipe)
+        completed(*each) for source, scenes in surveyed for each in _jobs(listing, source, scenes)
     ]
     return list(_distinct(jobs))
 
 
-def _scenes(
-    listing: Listing,
-    paths: tuple[Path, ...],
-    stem: str,
-    surveys: Mapping[Path, Survey],
-    recipe: Recipe,
-) -> Iterator[tuple[Job, list[str]]]:
+def _jobs(listing: Listing, source: Source, scenes: list[Scene]) -> Iterator[tuple[Job, list[str]]]:
     """Yield each scene's job, with the names that the files beside it may begin with."""
-    found = [surveys[path] for path in paths]
-    problem = next((each.problem for each in found if each.problem), "")
-    if recipe.pair and len(paths) == 1:
-        problem = f"It has no partner; each {recipe.pair[0]} file needs a {recipe.pair[1]} file."
-    elif not problem and len({len(each.scenes) for each in found}) > 1:
-        problem = "The two files hold different numbers of scenes; pair files of the same scenes."
-    scenes = ("",) if problem or len(found[0].scenes) == 1 else found[0].scenes
-    group = listing.group(paths[0])
+    top, *deeper = listing.group(source.analysed[0]).split("/")
+    folders = [top + "_" * (top.casefold() in _RUN_FILES), *deeper]
+    files = zip(("file", "second_file"), map(listing.relative, source.analysed), strict=False)
+    origin = {"group": source.sample.group, "replicate": source.sample.replicate, **dict(files)}
+    every = {"files": [*map(listing.relative, source.paths)]} if source.stains[1:] else {}
+    stems = [source.name, *map(image_stem, source.analysed + source.paths), source.paths[0].name]
     for series, scene in enumerate(scenes):
-        own = _plain(stem, scene)
-        identity: dict[str, str | int] = {"group": group}
-        identity |= dict(zip(("file", "second_file"), map(listing.relative, paths), strict=False))
-        identity |= {"series": series, "scene": scene}
-        pixels = sum(each.pixels for each in found)
-        job = Job(f"{group}/{own}".lstrip("/"), paths, series, identity, pixels, problem=problem)
+        own = _plain(source.name, scene.name)
+        identity = {**origin, **every, "series": series, "scene": scene.name}
+        name = "/".join(filter(None, [*folders, own]))
+        job = Job(name, source, series, scene, identity, source.recipe, problem=scene.problem)
         # An annotation of the whole file cannot be right for each of several scenes.
-        yield job, [own] if scene else [stem, *map(image_stem, paths), paths[0].name]
+        yield job, [own] if scene.name else stems
+
+
+def _one_beside(pattern: str | None, image: Path, names: list[str], what: str) -> Path | None:
+    found = _beside(pattern, image, names, what) if pattern else (None,)
+    if len(found) > 1:
+        raise InputError(f"{len(found)} files fit the name of its {what}; keep one of them.")
+    return found[0]
 
 
 def _beside(pattern: str, image: Path, names: list[str], what: str) -> tuple[Path, ...]:
@@ -181,7 +173,7 @@ def _distinct(jobs: list[Job]) -> Iterator[Job]:
     uses = Counter(key(job.name) for job in jobs)
     taken: set[str] = set()
     for job in jobs:
-        base = job.name + (job.paths[0].suffix[:8] if uses[key(job.name)] > 1 else "")
+        base = job.name + (job.source.paths[0].suffix[:8] if uses[key(job.name)] > 1 else "")
         names = (f"{base} ({number})" if number > 1 else base for number in count(1))
         name = next(name for name in names if taken.isdisjoint(key(name + e) for e in ENDINGS))
         taken.update(key(name + ending) for ending in ENDINGS)

@@ -11,7 +11,6 @@ from napari_moran.io.results.folder import Record
 from napari_moran.io.results.report import Methods
 from napari_moran.io.wording import rounded
 
-TITLES = {name: each.title for name, each in ANALYSES.items()}
 # Settings that count only under some values of another.
 _READ_ONLY_BY = {
     "iou": ("match", ("iou", "circles")),

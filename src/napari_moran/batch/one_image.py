@@ -1,21 +1,35 @@
-"""Running one job: the work that is sent to a worker."""
+"""The work that is sent to a worker.
+
+Only a worker waits for the imports in these functions, not the process that hands out the jobs.
+"""
 
 import os
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from napari_moran.backend.errors import InputError
+from napari_moran.backend.finder_settings import FinderSettings
 from napari_moran.backend.progress import Cancelled, Progress, silent
+from napari_moran.backend.settings import Settings
+from napari_moran.batch.analyses.table import ANALYSES
 from napari_moran.batch.jobs import Job
-from napari_moran.batch.recipe import Recipe
 from napari_moran.io.atomic import WriteError
-from napari_moran.io.results.folder import Record, ResultFolder, remove
+from napari_moran.io.results.folder import ResultFolder, remove
+from napari_moran.io.results.records import Record
+
+R = TypeVar("R")
 
 
-def run_job(recipe: Recipe, folder: ResultFolder, job: Job, progress: Progress = silent) -> Record:
+class Problem(str):
+    """Why an image cannot be analysed, in a sentence."""
+
+
+def run_job(folder: ResultFolder, job: Job, progress: Progress = silent) -> Record:
     """Return a finished image's record, or one that gives its problem.
 
     Only a failure to write is raised, since it would befall all other images too.
     """
-    # Only a worker waits for these imports, not the process that hands out the jobs.
     from napari_moran.batch.steps import analyse
     from napari_moran.batch.storing import store
 
@@ -25,24 +39,62 @@ def run_job(recipe: Recipe, folder: ResultFolder, job: Job, progress: Progress =
             "every machine finds them under the same path."
         )
     folder.forget(job.name)
-    zarr_path = folder.path / f"{job.name}.labels.zarr"
-    remove(zarr_path)  # a run may have been killed between writing it and its record
-    try:
-        record = store(folder, job, analyse(job, recipe, zarr_path, progress))
-    except (WriteError, Cancelled):
-        raise
-    except InputError as error:
-        return failure(job, str(error))
-    except MemoryError:
-        return failure(job, "It does not fit in memory; use fewer workers (--workers 1).")
-    except Exception as error:
-        cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
-        return failure(job, f"The analysis failed ({cause}); please report this fault.")
+    remove(folder.path / f"{job.name}.labels.zarr")  # a run may have been killed after writing it
+    record = _tried(lambda: store(folder, job, record_of(job), *analyse(job, folder, progress)))
+    if isinstance(record, Problem):
+        return record_of(job, record)
     folder.save(record)
     return record
 
 
-def failure(job: Job, problem: str) -> Record:
-    """Return the record of an image that could not be analysed."""
-    paths = [*map(os.fspath, job.paths)]
-    return Record(job.name, paths, job.series, str(job.identity["group"]), job.stamp, problem)
+def record_of(job: Job, problem: str = "", earlier: Record | None = None) -> Record:
+    """Return a record that says where a job's image is now, and what it is."""
+    source, origin = job.source, job.identity
+    record = earlier or Record(job.name, [], job.series, "", job.stamp, str(problem))
+    return replace(
+        record,
+        paths=[*map(os.fspath, source.paths)],
+        stains=[*source.stains],
+        group=source.sample.group,
+        replicate=source.sample.replicate,
+        channel=(job.acquired[0].stain if job.acquired else "") or record.channel,
+        used={**record.used, **origin},
+    )
+
+
+def take_sample(role: str, images: int, job: Job) -> tuple[object] | Problem:
+    """Return what one of so many `images` gives to the calibration of a step."""
+    from napari_moran.batch.steps import sample
+
+    return _tried(lambda: (sample(job, role, images),))
+
+
+def fix_values(asked: Settings, samples: list[Any]) -> tuple[dict[str, Any], list[str]] | Problem:
+    """Return the values that the samples fix, and warnings."""
+    from napari_moran.backend.finding.calibrate import calibrate_frames
+
+    def fix() -> tuple[dict[str, Any], list[str]]:
+        if isinstance(asked, FinderSettings):
+            # Pooled in an order that owes nothing to the names of files or groups.
+            frames = sorted((f for each in samples for f in each), key=lambda f: f.frame.limits)
+            fixed, warnings = calibrate_frames(frames, asked), []
+        else:
+            fixed, warnings = ANALYSES[asked.analysis].call("calibrate", samples, asked)
+        before = asked.as_dict()
+        return {n: v for n, v in fixed.as_dict().items() if v != before[n]}, list(warnings)
+
+    return _tried(fix)
+
+
+def _tried(work: Callable[[], R]) -> R | Problem:
+    try:
+        return work()
+    except (WriteError, Cancelled):
+        raise
+    except InputError as error:
+        return Problem(error)
+    except MemoryError:
+        return Problem("It does not fit in memory; use fewer workers (--workers 1).")
+    except Exception as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+        return Problem(f"The analysis failed ({cause}); please report this fault.")

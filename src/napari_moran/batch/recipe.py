@@ -1,7 +1,8 @@
 """What a batch does with each image. Quick to import, like the settings that it holds."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
 
 # In the name of a file beside each image, this stands for the image's own name.
 NAME = "{name}"
-RELATIONS = ANALYSES.keys() - FINDERS.keys()
+_OPTIONS = ("pair", "annotation", "region", "cells", "single_stain", "per_image")
+_FILE = re.compile(r"\{name\}|\.(tiff?|png|roi|zip|(geo)?json|zarr)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, init=False)
@@ -37,6 +39,13 @@ class Recipe:
         observers. By default the usual names are tried.
     region
         One ROI file or mask for all images, or one beside each, as in "{name}.cell.roi".
+    cells
+        The cells to count in, likewise: ROIs, labels, or a picture to find them in. A finder's
+        `cells_from` that names a file comes to the same.
+    single_stain
+        For colocalization, an image with only one of the stains, which shows the bleed-through.
+    per_image
+        Choose the automatic values anew on each image, as for unrelated pictures.
     """
 
     steps: tuple[Settings, ...]
@@ -44,6 +53,9 @@ class Recipe:
     pair: tuple[str, str] | None = None
     annotation: str | None = None
     region: str | None = None
+    cells: str | None = None
+    single_stain: str | None = None
+    per_image: bool = False
 
     def __init__(self, *steps: Settings | None, **options: Any) -> None:
         first, *later = options.pop("steps", steps) or [None]
@@ -58,7 +70,7 @@ class Recipe:
             raise InputError(f"After finding objects, a recipe takes at most one each of {kinds}.")
         if not all(getattr(each, "analysis", "") in FINDERS for each in self.finders):
             raise InputError("Give the way to find objects as SegmentSettings or DetectSettings.")
-        if (self.second or self.pair) and not self.takes_pair:
+        if (self.second or self.pair or self.single_stain) and not self.takes_pair:
             raise InputError("A second channel needs ColocalizeSettings as the relation.")
         if self.annotation and not self.annotated:
             raise InputError("An annotation needs CompareSettings as the relation.")
@@ -68,7 +80,14 @@ class Recipe:
             if not len(words) == len(distinct) == 2:
                 raise InputError("Give the pair as two parts of file names, as in _pre and _post.")
             object.__setattr__(self, "pair", words)
-        for name in ("annotation", "region"):
+        if self.takes_pair and ANALYSES[self.finder.analysis].annotated:
+            raise InputError("Two channels need their objects found; segment or detect them.")
+        if any(_names_file(finder.cells_from) for finder in self.finders):
+            cells = next(f.cells_from for f in self.finders if _names_file(f.cells_from))
+            second = self.second and self.second.replace(cells_from=None)
+            steps = (self.finder.replace(cells_from=None), *self.steps[1:])
+            vars(self).update(steps=steps, second=second, cells=cells)
+        for name in ("annotation", "region", "cells", "single_stain"):
             text = str(getattr(self, name) or "")
             if text and NAME not in text:
                 text = str(Path(text).expanduser().absolute())
@@ -97,7 +116,7 @@ class Recipe:
     @property
     def annotated(self) -> bool:
         """Whether each image needs an annotation."""
-        return any(ANALYSES[step.analysis].annotated for step in self.steps[1:])
+        return any(ANALYSES[step.analysis].annotated for step in self.steps)
 
     @property
     def finders(self) -> list[Finder]:
@@ -113,16 +132,39 @@ class Recipe:
 
     def channels(self, images: Sequence["Image"]) -> list[tuple["Image", Finder]]:
         """Return each channel to analyse with its settings, given a job's file or two."""
-        choose = ANALYSES[self.analysis].function("channels")
-        return (
-            choose(images, self.finders, self.steps[-1]) if choose else [(images[0], self.finder)]
-        )
+        if not (last := ANALYSES[self.analysis]).has("channels"):
+            return [(images[0], self.finder)]
+        return [*last.call("channels", images, self.finders, self.steps[-1])]
 
     @property
     def files(self) -> dict[str, Any]:
-        """Which other files go with each image."""
-        pair = list(self.pair) if self.pair else None
-        return {"pair": pair, "annotation": self.annotation, "region": self.region}
+        """What a settings file holds beside the steps: mostly the files that go with an image."""
+        return {name: getattr(self, name) for name in _OPTIONS} | {
+            "pair": list(self.pair) if self.pair else None
+        }
+
+    def changed(self, role: str, values: Mapping[str, object]) -> "Recipe":
+        """Return a copy with other values in one of the `roles`."""
+        roles = self.roles
+        first, *others = (roles | {role: roles[role].replace(**values)}).values()
+        second = others.pop(0) if self.takes_pair else None
+        return replace(self, steps=(first, *others), second=cast(Finder | None, second))
+
+    def on_channels(self, names: Sequence[str | None]) -> "Recipe":
+        """Return a copy whose finders take these channels."""
+        recipe = self
+        for role, name in zip(self.roles, names, strict=False):
+            recipe = recipe.changed(role, {"channel": name})
+        return recipe
+
+    @classmethod
+    def stored(cls, entries: Mapping[str, Mapping[str, Any]], files: Mapping[str, Any]) -> "Recipe":
+        """Return the recipe that a result folder holds."""
+        from napari_moran.io.settings import settings_of
+
+        known = {role: each for role, each in entries.items() if each["analysis"] in ANALYSES}
+        roles = {r: settings_of(ANALYSES[e["analysis"]].settings, e) for r, e in known.items()}
+        return cls.of(roles, **{name: files[name] for name in _OPTIONS if name in files})
 
     @classmethod
     def of(cls, roles: Mapping[str, Any], analysis: str | None = None, **files: Any) -> "Recipe":
@@ -145,13 +187,17 @@ class Recipe:
             raise InputError(
                 f"The settings hold {' and '.join(finders)}; choose a file with one of them."
             )
+        finder = next(iter(finders.values()), ANALYSES[bare.analysis].after)
         return cls(
-            next(iter(finders.values()), ANALYSES[bare.analysis].after),
+            finder,
             *later,
             second=second,
             pair=files.get("pair") if bare.takes_pair else None,
-            annotation=files.get("annotation") if bare.annotated else None,
+            single_stain=files.get("single_stain") if bare.takes_pair else None,
+            annotation=files.get("annotation") if cls(finder, *later).annotated else None,
             region=files.get("region"),
+            cells=files.get("cells"),
+            per_image=bool(files.get("per_image")),
         )
 
     @classmethod
@@ -163,6 +209,10 @@ class Recipe:
         stored = read_settings_file(path).get("files")
         files = stored if isinstance(stored, dict) else {}
         try:
-            return cls.of(roles, analysis, **{name: files.get(name) for name in cls().files})
+            return cls.of(roles, analysis, **{name: files.get(name) for name in _OPTIONS})
         except InputError as error:
             raise InputError(f"{Path(path).name}: {error}") from error
+
+
+def _names_file(cells_from: str | None) -> bool:
+    return bool(cells_from and _FILE.search(cells_from))

@@ -2,91 +2,75 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from contextlib import closing, suppress
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 from napari_moran.backend.chunks.limits import BYTES_PER_PIXEL, LARGEST_FRAME
 from napari_moran.backend.errors import InputError
-from napari_moran.backend.finders import Finder
+from napari_moran.backend.finder_settings import FinderSettings
 from napari_moran.backend.progress import Progress, silent
-from napari_moran.batch.analyses.table import ANALYSES, ENDINGS, TABLES
-from napari_moran.batch.inputs import Listing, Paths, find_images
-from napari_moran.batch.jobs import Job, Survey, plan_jobs, sources, survey
-from napari_moran.batch.methods import methods
-from napari_moran.batch.one_image import failure, run_job
+from napari_moran.batch.calibrating import calibrate_jobs
+from napari_moran.batch.calibrations import Calibration
+from napari_moran.batch.claiming import (
+    archive,
+    check_same_run,
+    claim,
+    is_old,
+    reusable,
+    settings_change,
+)
+from napari_moran.batch.design import Design, Names
+from napari_moran.batch.finishing import finish
+from napari_moran.batch.inputs import Paths
+from napari_moran.batch.jobs import Job
+from napari_moran.batch.one_image import record_of, run_job
+from napari_moran.batch.plan import Plan, plan
 from napari_moran.batch.recipe import Recipe
-from napari_moran.batch.workers import CRASHED, ClusterWorkers, LocalWorkers, Workers
-from napari_moran.io.results.folder import SETTINGS, Record, ResultFolder
-from napari_moran.io.results.joined import join_tables
-from napari_moran.io.results.report import write_report
-from napari_moran.io.settings import save_settings
-from napari_moran.io.wording import counted
+from napari_moran.batch.results import Results, open_results, result_folder
+from napari_moran.batch.workers import CRASHED, ClusterWorkers, InProcess, LocalWorkers, Workers
+from napari_moran.io.results.folder import ResultFolder
+from napari_moran.io.results.records import Record, Run
+from napari_moran.io.results.review import Review
+from napari_moran.io.settings import entries_of
 
-
-@dataclass(frozen=True, repr=False)
-class BatchResult:
-    """What a run did.
-
-    Attributes
-    ----------
-    images
-        A record for each image, with its `name`, `count`, `warnings`, `problem` and `files`.
-    reused
-        How many of them an earlier run had finished.
-    passed_over
-        The masks and earlier results that lay beside the images.
-    """
-
-    out: Path
-    images: list[Record]
-    reused: int
-    passed_over: list[str]
-
-    @property
-    def failed(self) -> list[Record]:
-        """The images that could not be analysed."""
-        return [record for record in self.images if record.problem]
-
-    def describe(self) -> str:
-        """Return one line on the run."""
-        done = [record for record in self.images if not record.problem]
-        text = counted(len(self.images), "image")
-        if not done:
-            return "No image could be analysed."
-        if self.failed:
-            text = f"{len(done):,} of {text}"
-        objects = counted(sum(record.count or 0 for record in done), "object").lower()
-        side = " in the first channel" if "first" in done[0].used["settings"] else ""
-        return f"{text} analysed, with {objects}{side}."
-
-    def __repr__(self) -> str:
-        return f"<{self.describe()[:-1]}, in {self.out}>"
+BatchResult = Results
 
 
 def run_batch(
     inputs: Paths,
     out: str | os.PathLike[str],
-    settings: Recipe | Finder | str | Path | None = None,
+    settings: Recipe | FinderSettings | str | Path | None = None,
     *,
+    names: Names = None,
+    control: str | None = None,
+    paired: bool | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
+    discard_corrections: bool = False,
     progress: Progress = silent,
     planned: Callable[[list[Job]], None] | None = None,
     finished: Callable[[Record], None] | None = None,
-) -> BatchResult:
-    """Analyse files and folders into a result folder, skipping what is finished there already.
+) -> Results:
+    """Calibrate on an experiment, and analyse its images into a result folder.
 
-    An image that cannot be analysed is listed in the result and does not stop the run.
+    What is finished there already is not done again. An image that cannot be analysed is listed
+    in the result and does not stop the run.
 
     Parameters
     ----------
     inputs
-        One or several images or folders. Subfolders are the groups.
+        One or several images or folders.
     settings
         `SegmentSettings` (the default), `DetectSettings`, a `Recipe`, or a settings file.
+    names
+        What says each file's group, replicate and channel: a pattern such as
+        "{group}_{animal}_{field}", a sample sheet, or "folders". By default it is read from the
+        subfolders and names, or is what an earlier run into `out` was told.
+    control, paired
+        The group that the others are compared with, and whether groups share their replicates.
     workers
         How many cores to use; all by default.
     scheduler
@@ -94,129 +78,153 @@ def run_batch(
         package, and must find the inputs and `out` under the same paths.
     overwrite
         Discard the results in `out`. Otherwise, those of other settings or images are an error.
+    discard_corrections
+        Drop the corrections made by hand, which otherwise outlive even `overwrite`.
     progress
         Called several times a second with the images done and to do. It may raise to cancel.
     planned, finished
         Called once with all the jobs, and then with each image's record.
+
+    Returns
+    -------
+    Results
+        As from `open_results`. Read its `.cautions` first.
+
+    Examples
+    --------
+    >>> run_batch("experiment", "results", control="ctrl").summary  # doctest: +SKIP
     """
     if workers is not None and workers < 1:
         raise InputError(f"The number of workers must be at least 1, not {workers}.")
-    recipe = _recipe(settings)
-    folder = ResultFolder(Path(out).expanduser().absolute(), TABLES, ENDINGS)
-    listing = find_images(inputs)
-    named, passed_over = sources(listing, recipe)
-    records: dict[str, Record] = {}
-
-    with ExitStack() as cleanup:
-
-        @cache
-        def pool() -> Workers:
-            started = ClusterWorkers(scheduler) if scheduler else LocalWorkers(workers)
-            return cleanup.enter_context(closing(started))
-
-        paths = [path for each in named for path in each]
-        if len(named) == 1:
-            surveys = {path: survey(path) for path in paths}
-        else:
-            read = pool().map(survey, paths, lambda: progress(0, len(named)))
-            surveys = {path: found or Survey(problem=CRASHED) for path, found in read}
-        jobs = plan_jobs(listing, named, surveys, recipe)
-        if scheduler:
-            pool()  # a wrong address is found out before anything is overwritten
-        _claim(folder, recipe, jobs, overwrite)
-        if planned:
-            planned(jobs)
-
-        def note(job: Job, record: Record) -> None:
-            if record.problem:
-                from napari_moran.batch.storing import write_failure_row
-
-                write_failure_row(folder, job, record.problem)
-            records[job.name] = record
-            if finished:
-                finished(record)
-
-        reused = 0
-        for job in jobs:
-            if record := folder.finished(job.name, job.stamp):
-                reused += 1
-                # The images may have been moved since.
-                note(job, replace(record, paths=[*map(os.fspath, job.paths)]))
-            elif job.problem:
-                note(job, failure(job, job.problem))
-        waiting = [job for job in jobs if job.name not in records]
-        alone = len(jobs) == 1 and not scheduler
-        for job, record in _run(recipe, folder, waiting, None if alone else pool, progress):
-            note(job, record)
-
-    result = BatchResult(
-        folder.path,
-        [records[job.name] for job in jobs],
-        reused,
-        [*map(listing.relative, passed_over)],
-    )
-    folder.release()
-    _write_run_files(folder, recipe, listing, result)
-    return result
+    recipe, folder = _recipe(settings), result_folder(out)
+    if names is None and not overwrite and (told := folder.run().design).get("told"):
+        names = Design.from_dict(told) if told["told"] is True else told["told"]
+    with closing(ClusterWorkers(scheduler) if scheduler else LocalWorkers(workers)) as pool:
+        order = [] if overwrite else [r.used["channels"] for r in folder.records() if not r.problem]
+        experiment = plan(inputs, recipe, names, pool, progress, next(iter(order), ()))
+        decided = _decisions(experiment.design, control, paired)
+        with folder.locked(), closing(pool):
+            here = InProcess() if len(experiment.jobs) == 1 and not scheduler else pool
+            poll = partial(progress, 0, len(experiment.jobs))
+            run, jobs, kept = _calibrated(folder, experiment, recipe, here, poll, overwrite)
+            run = replace(run, design=run.design | {"told": _told(names)})
+            holding, waiting, tables = claim(
+                folder, run, jobs, overwrite=overwrite, forget_edits=discard_corrections
+            )
+            if decided:
+                replace(Review.load(folder.path), **decided).save(folder.path)
+            if planned:
+                planned(jobs)
+            for record in _run(folder, jobs, holding, waiting, here, progress):
+                if finished:
+                    finished(record)
+            folder.save_run(replace(folder.run(), unfinished=[]))
+            results = open_results(folder.path)
+            return finish(replace(results, reused=len(holding), kept=[*kept, *tables]))
 
 
-def _recipe(settings: Recipe | Finder | str | Path | None) -> Recipe:
+def _recipe(settings: Recipe | FinderSettings | str | Path | None) -> Recipe:
     if isinstance(settings, str | Path):
         return Recipe.load(settings)
-    if settings is None:
-        return Recipe()
     return settings if isinstance(settings, Recipe) else Recipe(settings)
 
 
-def _claim(folder: ResultFolder, recipe: Recipe, jobs: list[Job], overwrite: bool) -> None:
-    roles = {role: {"analysis": s.analysis} | s.as_dict() for role, s in recipe.roles.items()}
-    folder.claim(
-        {"analysis": recipe.analysis} | roles | recipe.files,
-        {job.name: (job.paths, job.stamp) for job in jobs},
-        (path for job in jobs for path in (*job.paths, *job.annotations, job.region) if path),
-        overwrite=overwrite,
+def _told(names: Names) -> str | bool:
+    """Return how a later run can read the names alike."""
+    if not names or isinstance(names, Design):
+        return bool(names)
+    return str(Path(names).absolute() if os.path.isfile(names) else names)  # noqa: PTH113
+
+
+def _decisions(design: Design, control: str | None, paired: bool | None) -> dict[str, object]:
+    decided: dict[str, object] = {} if paired is None else {"paired": paired}
+    if control is not None:
+        groups = {group.casefold(): group for group in design.groups}
+        if control not in design.groups and control.strip().casefold() not in groups:
+            there = f"choose one of: {', '.join(design.groups):.200}"
+            there = there if groups else "say what the groups are (--names)"
+            raise InputError(f"There is no group {control!r:.40}; {there}.")
+        decided["control"] = (
+            control if control in design.groups else groups[control.strip().casefold()]
+        )
+    return decided
+
+
+def _calibrated(
+    folder: ResultFolder,
+    experiment: Plan,
+    recipe: Recipe,
+    workers: Workers,
+    poll: Callable[[], None],
+    overwrite: bool,
+) -> tuple[Run, list[Job], list[str]]:
+    """Return the run and its jobs with their values fixed, and what was moved out of the way."""
+    jobs, earlier, stored, kept = experiment.jobs, folder.run(), [], []
+    if not overwrite:
+        check_same_run(folder, recipe, jobs)
+    records = [] if overwrite else [record for record in folder.records() if not record.problem]
+    if any(map(is_old, records)):
+        # Images that were each given their own threshold cannot be joined by calibrated ones.
+        if all(job.problem or reusable(folder, job) for job in jobs):
+            recipe = replace(recipe, per_image=True)
+        else:
+            kept = [archive(folder)]
+    if earlier.settings and not overwrite:
+        same = not settings_change(Recipe.stored(earlier.settings, earlier.files), recipe)
+        stored = [Calibration.from_dict(each) for each in earlier.calibration if same]
+        names = {job.name for job in jobs}
+        stored = [each for each in stored if records or names.issuperset(each.sampled)]
+    if kept or not any(map(is_old, records)):
+        jobs, stored = calibrate_jobs(jobs, recipe, stored, workers, poll)
+    root, from_here = experiment.listing.root, ""
+    with suppress(ValueError):  # on another drive
+        from_here = Path(os.path.relpath(root, folder.path)).as_posix()
+    run = Run(
+        entries_of(recipe.roles),
+        recipe.files,
+        images=[job.name for job in jobs],
+        root=str(root),
+        root_from_here=from_here,
+        passed_over=experiment.passed_over,
+        design=experiment.design.as_dict(),
+        calibration=[*map(asdict, stored)],
     )
+    return run, jobs, kept
 
 
 def _run(
-    recipe: Recipe,
     folder: ResultFolder,
     jobs: list[Job],
-    pool: Callable[[], Workers] | None,
+    holding: dict[str, Record],
+    waiting: list[Job],
+    workers: Workers,
     progress: Progress,
-) -> Iterator[tuple[Job, Record]]:
-    """Yield each job's record as it is finished; with no pool the work is done right here."""
-    if pool is None or not jobs:
-        yield from ((job, run_job(recipe, folder, job, progress)) for job in jobs)
+) -> Iterator[Record]:
+    """Yield each image's record as soon as it is stored."""
+
+    def noted(record: Record) -> Record:
+        if record != folder.record(record.name):
+            if record.problem:
+                folder.forget(record.name)
+            folder.save(record)
+        return record
+
+    for job in jobs:
+        if job.problem or job.name in holding:  # it may have been moved, or regrouped
+            yield noted(record_of(job, job.problem, holding.get(job.name)))
+    jobs, done = [job for job in waiting if not job.problem], 0
+    if isinstance(workers, InProcess):
+        yield from (noted(run_job(folder, job, progress)) for job in jobs)
         return
-    done = 0
 
     def poll() -> None:
         progress(done, len(jobs))
 
-    memory = BYTES_PER_PIXEL * min(max(job.pixels for job in jobs), LARGEST_FRAME)
-    for job, record in pool().map(partial(run_job, recipe, folder), jobs, poll, memory):
-        done += 1
-        yield job, record or failure(job, CRASHED)
-    poll()
-
-
-def _write_run_files(
-    folder: ResultFolder, recipe: Recipe, listing: Listing, result: BatchResult
-) -> None:
-    records = result.images
-    for table in dict.fromkeys(["summary", *(name for r in records for name in r.tables)]):
-        having = [r for r in records if table in r.tables or table == "summary"]
-        parts = [folder.part(record.name, f"{table}.csv") for record in having]
-        join_tables(folder.path / f"{table}.csv", parts)
-    done = [record for record in records if not record.problem]
-    images = {record.name: record.used for record in done}
-    save_settings(folder.path / SETTINGS, recipe.roles, files=recipe.files, images=images)
-    write_report(
-        folder,
-        records,
-        title=f"{ANALYSES[recipe.analysis].title}: {listing.root.name}",
-        headline=result.describe(),
-        methods=methods(recipe, done),
-        passed_over=result.passed_over,
+    memory = BYTES_PER_PIXEL * min(
+        max((job.scene.pixels for job in jobs), default=0), LARGEST_FRAME
     )
+    for job, record in workers.map(partial(run_job, folder), jobs, poll, memory):
+        done += 1
+        yield noted(record or record_of(job, CRASHED))
+    if jobs:
+        poll()

@@ -1,29 +1,111 @@
 """Taking one image through the steps of a recipe."""
 
 from dataclasses import replace
-from pathlib import Path
+from itertools import takewhile
+from typing import Any, cast
 
-from napari_moran.backend.progress import Progress
+import numpy as np
+
+from napari_moran.backend.errors import InputError
+from napari_moran.backend.finders import Finder
+from napari_moran.backend.finding.calibrate import sample_frames
+from napari_moran.backend.image import Image
+from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.source.stacks import plan_stack
+from napari_moran.backend.stages import Stages
 from napari_moran.batch.analyses.step import Analysed, Task
 from napari_moran.batch.analyses.table import ANALYSES
+from napari_moran.batch.corrections import stored_corrections
 from napari_moran.batch.jobs import Job
+from napari_moran.batch.quality import SENSITIVITIES
 from napari_moran.batch.recipe import Recipe
+from napari_moran.batch.sources import holds_labels, read_images, with_channel
 from napari_moran.io.annotations.read import read_region
 from napari_moran.io.images.read import read_image
+from napari_moran.io.images.sets import is_image
+from napari_moran.io.results.folder import ResultFolder
+
+_CELLS = "cells"
 
 
-def analyse(job: Job, recipe: Recipe, zarr_path: Path, progress: Progress) -> Analysed:
-    """Run the recipe on a job's files; the labels of a large image go straight to `zarr_path`."""
-    channels = []
-    for image, finder in recipe.channels([read_image(path, job.series) for path in job.paths]):
+def analyse(
+    job: Job, folder: ResultFolder, progress: Progress
+) -> tuple[Analysed, dict[str, float]]:
+    """Run a job's recipe; return its results and, if wanted, the main one by sensitivity."""
+    zarr_path = None if job.recipe.relation else folder.path / f"{job.name}.labels.zarr"
+    task = replace(
+        _task(job),
+        zarr_path=zarr_path,
+        progress=progress,
+        corrections=stored_corrections(folder, job),
+    )
+    analysed = _through(job.recipe, task)
+    # Only the stages of a single frame are kept, and without them each value is a whole run.
+    cheap = all(
+        len(objects.frames) == 1 and isinstance(objects.labels, np.ndarray)
+        for objects, _ in analysed.found.values()
+    )
+    return analysed, _sweep(job.recipe, task, analysed) if job.sweep and cheap else {}
+
+
+def sample(job: Job, role: str, images: int) -> object:
+    """Return what one of so many `images` gives to the calibration of a step."""
+    recipe, task = job.recipe, _task(job)
+    if (at := [*recipe.roles].index(role)) < len(task.channels):
+        stack, finder = task.channels[at]
+        cells = task.cells
+        return sample_frames(stack.image, finder, images=images, region=stack.regions, cells=cells)
+    before = _through(recipe, task, until=role)
+    return ANALYSES[role].call("sample", before, recipe.roles[role], task)
+
+
+def _task(job: Job) -> Task:
+    """Read a job's files."""
+    images = read_images(job.source.paths, job.series, job.source.stains)
+    channels, cells = [], None
+    for image, finder in job.recipe.channels(images):
         stack = plan_stack(image, finder)
         # Marks in µm need the pixel size and the axes as the settings have them.
         image = replace(stack.image, spacing_um=stack.spacing_um)
         region = job.region and read_region(job.region, image)
+        if job.cells and is_image(job.cells) and not holds_labels(shown := read_image(job.cells)):
+            image, finder = _with_cells(image, finder, stack.channel.position["C"], shown)
+        elif job.cells:
+            cells = read_region(job.cells, image, cells=True)
         channels.append((plan_stack(image, finder, region), finder))
-    task = Task(channels, job.annotations, None if recipe.relation else zarr_path, progress)
-    analysed = None
-    for step in recipe.steps:
-        analysed = ANALYSES[step.analysis].function("analyse")(analysed, step, task)
-    return analysed
+    return Task(channels, job.annotations, cells, stages=[Stages() for _ in channels])
+
+
+def _with_cells(image: Image, finder: Finder, at: int, cells: Image) -> tuple[Image, Finder]:
+    """Make the picture of the cells one more channel, to find them in."""
+    image = with_channel(image, cells, _CELLS)
+    return image, finder.replace(channel=image.channel_names[at], cells_from=_CELLS, axes=None)
+
+
+def _through(recipe: Recipe, task: Task, until: str = "") -> Analysed:
+    """Take the steps before the one named; there is no result if there are none."""
+    skipped = any(ANALYSES[step.analysis].finds for step in recipe.steps)
+    analysed: Any = None
+    for step in takewhile(lambda step: step.analysis != until, recipe.steps[skipped:]):
+        analysed = ANALYSES[step.analysis].call("analyse", analysed, step, task)
+    return cast(Analysed, analysed)
+
+
+def _sweep(recipe: Recipe, task: Task, analysed: Analysed) -> dict[str, float]:
+    """Repeat the main result with every channel at each sensitivity, the calibration fixed."""
+    used = [objects.settings for objects, _ in analysed.found.values()]
+    corrections = {role: replace(each, exact=False) for role, each in task.corrections.items()}
+    sweep = {}
+    for sensitivity in SENSITIVITIES:
+        moved = [finder.replace(sensitivity=sensitivity) for finder in used]
+        channels = [(stack, f) for (stack, _), f in zip(task.channels, moved, strict=True)]
+        brief = replace(
+            task, channels=channels, corrections=corrections, progress=silent, brief=True
+        )
+        try:
+            figures = (analysed if moved == used else _through(recipe, brief)).figures
+        except InputError:  # there may be nothing left to relate
+            continue
+        if np.isfinite(main := next(iter(figures.values()))):
+            sweep[f"{sensitivity:g}"] = float(main)
+    return sweep

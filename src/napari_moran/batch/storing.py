@@ -9,77 +9,97 @@ import pandas as pd
 
 from napari_moran.backend.source.stacks import Stack
 from napari_moran.batch.analyses.step import Analysed
+from napari_moran.batch.corrected_files import copy, correction_files
 from napari_moran.batch.jobs import Job
-from napari_moran.batch.one_image import failure
+from napari_moran.batch.quality import quality_of
 from napari_moran.batch.summaries import WHOLE
 from napari_moran.io.annotations.write import write_roi_set
 from napari_moran.io.atomic import atomic_path
 from napari_moran.io.images.write import write_labels
-from napari_moran.io.results.folder import Record, ResultFolder
-from napari_moran.io.results.overlay import overlay_jpeg
+from napari_moran.io.results.folder import ResultFolder, digest_of
+from napari_moran.io.results.overlay import close_up, overlay_jpeg
+from napari_moran.io.results.records import Record
+from napari_moran.io.settings import entries_of
 from napari_moran.io.tables import write_table
 
 
-def write_failure_row(folder: ResultFolder, job: Job, problem: str) -> None:
-    """Give an image that could not be analysed its row in the summary."""
-    folder.forget(job.name)
-    row = _named(pd.DataFrame({"problem": [problem]}), job, {"channel": "", "region": ""})
-    write_table(folder.part(job.name, "summary.csv"), row)
-
-
-def store(folder: ResultFolder, job: Job, analysed: Analysed) -> Record:
+def store(
+    folder: ResultFolder, job: Job, record: Record, analysed: Analysed, sweep: dict[str, float]
+) -> Record:
     """Write an image's files and rows, and return the record that will mark it as finished."""
-    first, stack = next(iter(analysed.found.values()))
-    files = []
-    for role, (result, source) in analysed.found.items():
-        if not isinstance(result.labels, np.ndarray):  # found in chunks, and on disk already
-            files.append(f"{job.name}.labels.zarr")
-            continue
-        files.append(f"{job.name}{role}.labels.tif")
-        write_labels(folder.path / files[-1], result.labels, result.axes, result.spacing_um)
-        if len(result.table):  # ImageJ refuses an empty set
-            files.append(f"{job.name}{role}.RoiSet.zip")
-            channels = source.image.sizes.get("C", 1), source.channel.position["C"]
-            write_roi_set(folder.path / files[-1], result.labels, result.axes, *channels)
-    for role, labels in analysed.maps.items():
-        files.append(f"{job.name}{role}.labels.tif")
-        write_labels(folder.path / files[-1], labels, first.axes, first.spacing_um)
-
-    tables = dict(analysed.tables)
-    tables["summary"] = tables["summary"].assign(warnings=" ".join(analysed.warnings), problem="")
-    for name, table in tables.items():
-        named = _named(table, job, {"channel": first.channel, "region": WHOLE})
+    found = [objects for objects, _ in analysed.found.values()]
+    stack, files = found[0].stack, _write_files(folder, job.name, analysed)
+    stains = [each.stain for each in job.acquired]
+    channels = [stain or each.channel for stain, each in zip(stains, found, strict=True)]
+    warnings = list(dict.fromkeys([*job.warnings, *analysed.warnings]))
+    for name, table in analysed.tables.items():
+        named = _beginning_with(
+            table, {"channel": found[0].channel or channels[0], "region": WHOLE}
+        )
         write_table(folder.part(job.name, f"{name}.csv"), named)
-    with atomic_path(folder.part(job.name, "jpg")) as partial:
-        partial.write_bytes(overlay_jpeg(analysed.pixels, analysed.outlines))
+    for ending, draw in (("jpg", overlay_jpeg), ("zoom", close_up)):
+        with atomic_path(folder.part(job.name, ending)) as partial:
+            partial.write_bytes(draw(analysed.pixels, analysed.outlines))
 
-    used = {role: {"analysis": s.analysis} | s.as_dict() for role, s in analysed.used.items()}
-    source_facts = {
-        "axes": first.axes,
-        "spacing_um": dict(first.spacing_um),
-        "channels": [result.channel for result, _ in analysed.found.values()],
+    used = {
+        "axes": stack.axes,
+        "spacing_um": dict(stack.spacing_um),
+        "channels": [each.channel or name for each, name in zip(found, channels, strict=True)],
         "annotations": [path.name for path in job.annotations],
         "region": job.region and job.region.name,
+        "settings": entries_of(analysed.used),
     }
+    corrected = analysed.corrected.values()
     return replace(
-        failure(job, ""),
-        count=len(first.table),
+        record,
+        channel=channels[0],
+        count=len(found[0].table),
+        edited=sum(int(each.objects.table["edited"].sum()) for each in corrected),
+        deleted=sum(len(each.deleted.table) for each in corrected),
+        left_out=sum(len(each.left_out.table) for each in found if each.left_out is not None),
         finding=analysed.finding,
-        warnings=list(analysed.warnings),
+        warnings=warnings,
         files=files,
-        tables=list(tables),
+        digests={f: digest_of(folder.path / f) for f in files if (folder.path / f).is_file()},
+        tables=list(analysed.tables),
         figures={title: float(v) for title, v in analysed.figures.items() if math.isfinite(v)},
+        sweep=sweep,
+        quality=quality_of(analysed.pixels),
         legend={each.name: each.colour for each in analysed.outlines},
         view=_view(stack, analysed.detail),
-        used={**job.identity, **source_facts, "settings": used},
+        used=record.used | used | job.planned,
     )
 
 
-def _named(table: pd.DataFrame, job: Job, defaults: Mapping[str, str]) -> pd.DataFrame:
-    """Begin each row with where it comes from."""
-    own = {name: table.get(name, default) for name, default in defaults.items()}
-    names = pd.DataFrame({**job.identity, **own}, index=table.index)
-    return pd.concat([names, table.drop(columns=list(defaults), errors="ignore")], axis=1)
+def _write_files(folder: ResultFolder, name: str, analysed: Analysed) -> list[str]:
+    files = []
+    for role, (result, stack) in analysed.found.items():
+        if not isinstance(result.labels, np.ndarray):  # on disk already, or among the `files`
+            files += [each for each in [f"{name}.labels.zarr"] if (folder.path / each).exists()]
+            continue
+        files.append(f"{name}{role}.labels.tif")
+        kept = correction_files(folder, name, role)
+        write_labels(kept.shown, result.labels, result.axes, result.spacing_um)
+        if role in analysed.corrected:
+            write_labels(kept.automatic, analysed.corrected[role].automatic, result.axes)
+        else:
+            copy(kept.shown, kept.automatic)
+        if len(result.table):  # ImageJ refuses an empty set
+            files.append(f"{name}{role}.RoiSet.zip")
+            channels = stack.image.sizes.get("C", 1), stack.channel.position["C"]
+            write_roi_set(folder.path / files[-1], result.labels, result.axes, *channels)
+    for role, labels in analysed.maps.items():
+        files.append(f"{name}{role}.labels.tif")
+        write_labels(folder.path / files[-1], labels, result.axes, result.spacing_um)
+    for ending, write in analysed.files.items():
+        files.append(name + ending)
+        write(folder.path / files[-1])
+    return files
+
+
+def _beginning_with(table: pd.DataFrame, defaults: Mapping[str, str]) -> pd.DataFrame:
+    own = pd.DataFrame({n: table.get(n, value) for n, value in defaults.items()}, index=table.index)
+    return pd.concat([own, table.drop(columns=list(defaults), errors="ignore")], axis=1)
 
 
 def _view(stack: Stack, detail: str) -> str:

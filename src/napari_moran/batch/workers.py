@@ -81,19 +81,35 @@ class Workers:
         raise NotImplementedError
 
 
+class InProcess(Workers):
+    """One call after another, right here: for a single image, which is not worth a process."""
+
+    def map(
+        self,
+        function: Callable[[T], R],
+        items: Iterable[T],
+        poll: Callable[[], None],
+        bytes_each: int = 0,
+    ) -> Iterator[tuple[T, R | None]]:
+        for item in items:
+            poll()
+            yield item, function(item)
+
+
 class LocalWorkers(Workers):
     """Processes on this machine, started when first needed. No network port is opened."""
 
     crash = BrokenExecutor
 
     def __init__(self, cores: int | None = None) -> None:
-        import loky
-
-        self.slots = cores or loky.cpu_count()
+        self._cores = cores
         self._pools: dict[int, Any] = {}
         self._calls: dict[int, Future[Any]] = {}
 
     def _room(self, bytes_each: int) -> int:
+        import loky
+
+        self.slots = self._cores or loky.cpu_count()
         return max(1, min(self.slots, psutil.virtual_memory().available // max(bytes_each, 1)))
 
     def _submit(self, slot: int, sharing: int, function: Callable[[T], R], item: T) -> Future[R]:
@@ -116,7 +132,8 @@ class LocalWorkers(Workers):
         return self._calls[slot]
 
     def close(self) -> None:
-        for slot, pool in self._pools.items():
+        while self._pools:
+            slot, pool = self._pools.popitem()
             busy = slot not in self._calls or not self._calls[slot].done()
             pool.shutdown(wait=busy, kill_workers=busy)
 
@@ -193,10 +210,9 @@ def cluster_client() -> AbstractContextManager[Any]:
 
 
 def _with_threads(threads: int, function: Callable[[T], R], item: T) -> R:
-    import cv2
+    from napari_moran.backend.compiled import limit_threads
 
-    if cv2.getNumThreads() != threads:
-        cv2.setNumThreads(threads)
+    limit_threads(threads)
     return function(item)
 
 

@@ -18,22 +18,30 @@ class WriteError(InputError):
 
 
 @contextmanager
-def atomic_path(path: str | Path) -> Iterator[Path]:
-    """Yield a path to write to, which replaces `path` only if the block succeeds."""
-    path = Path(path)
-    partial = path.parent / f".{uuid.uuid4().hex[:12]}.partial"
+def writing(path: Path) -> Iterator[None]:
+    """Turn the system's refusal to write `path` into a sentence."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield partial
-        if partial.is_file():
-            with partial.open("r+b") as file:
-                os.fsync(file.fileno())
-        partial.replace(path)
+        yield
     except OSError as error:
         raise WriteError(
             f"Cannot write {path} ({error.strerror or error}); check that the disk has room, "
             "that the folder can be written to and that no other program has the file open."
         ) from error
+
+
+@contextmanager
+def atomic_path(path: str | Path) -> Iterator[Path]:
+    """Yield a path to write to, which replaces `path` only if the block succeeds."""
+    path = Path(path)
+    partial = path.parent / f".{uuid.uuid4().hex[:12]}.partial"
+    try:
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield partial
+            if partial.is_file():
+                with partial.open("r+b") as file:
+                    os.fsync(file.fileno())
+            partial.replace(path)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
         with suppress(OSError):

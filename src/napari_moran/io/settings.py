@@ -15,7 +15,7 @@ from napari_moran.io.reading import read_text
 
 S = TypeVar("S", bound=Settings)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LIMIT_MB = 100
 _PACKAGES = ("numpy", "scipy", "numba", "scikit-image", "opencv-python-headless", "tifffile")
 
@@ -28,11 +28,30 @@ def save_settings(
     document = {
         "format_version": FORMAT_VERSION,
         "versions": package_versions(),
-        "settings": {
-            name: {"analysis": each.analysis} | each.as_dict() for name, each in named.items()
-        },
+        "settings": entries_of(named),
     }
     write_text(path, json.dumps(document | further, indent=2, ensure_ascii=False) + "\n")
+
+
+def entries_of(named: Mapping[str, Settings]) -> dict[str, dict[str, Any]]:
+    """Return settings as a file holds them."""
+    return {name: {"analysis": each.analysis} | each.as_dict() for name, each in named.items()}
+
+
+def migrated(entry: Mapping[str, Any], version: int) -> dict[str, Any]:
+    """Return a set of settings of a file of this format as the present format has it."""
+    if version > 1:
+        return dict(entry)
+    # True was the default, and meant "if there are any", which automatic now does.
+    return {
+        name: None if name.strip().casefold() == "outline_cells" and value is True else value
+        for name, value in entry.items()
+    }
+
+
+def settings_of(kind: type[S], entry: Mapping[str, Any]) -> S:
+    """Return the settings that a run stored, less those that this version does not have."""
+    return kind(**{name: value for name, value in entry.items() if name in kind.specs()})
 
 
 def load_settings(path: str | Path, kind: type[S], name: str | None = None) -> S:
@@ -88,14 +107,15 @@ def read_settings_file(path: str | Path) -> dict[str, Any]:
             f"{path.name} was saved by a newer napari-moran (format {version}, where this one "
             f"reads {FORMAT_VERSION}); update napari-moran."
         )
-    entries = document.get("settings") if version == FORMAT_VERSION else None
+    entries = document.get("settings") if version in range(1, FORMAT_VERSION + 1) else None
     if not isinstance(entries, dict) or not all(isinstance(e, dict) for e in entries.values()):
         raise InputError(
             f'{path.name} is not a settings file, which has "format_version": {FORMAT_VERSION} '
             'and "settings"; choose one saved from a dock, or a run\'s settings.json.'
         )
     for name, entry in entries.items():
-        entry["analysis"] = str(entry.get("analysis", name)).strip().casefold()
+        analysis = str(entry.get("analysis", name)).strip().casefold()
+        entries[name] = migrated(entry, document["format_version"]) | {"analysis": analysis}
     return dict(document)
 
 
@@ -116,6 +136,7 @@ def _built(path: Path, kind: type[S], entry: dict[str, Any]) -> S:
     try:
         if len(values) < len(entry) - 1:
             raise InputError("A setting is given twice; keep one of them.")
+        values = {name: value for name, value in values.items() if name not in kind.retired}
         if unknown := sorted(values.keys() - kind.specs().keys()):
             raise InputError(
                 f"There is no setting {unknown[0]!r:.40}; choose among {', '.join(kind.specs())}."

@@ -1,29 +1,37 @@
-import csv
+import io
 
 import pandas as pd
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from napari_moran.io.results.joined import join_tables
+from napari_moran.io.results.joined import join_tables, read_joined
 from napari_moran.io.tables import write_table
 
-CELLS = st.text(alphabet='aé ,"\r\n', max_size=4).map("x{}".format)
-TABLES = st.lists(st.sampled_from("abcd"), min_size=1, unique=True).flatmap(
-    lambda columns: st.tuples(
-        st.just(columns), st.lists(st.fixed_dictionaries(dict.fromkeys(columns, CELLS)), max_size=3)
-    )
-)
+NAMES = st.sampled_from(["a", "NA", "007", "=1+1", "-x", 'x,"y"\r\nz', "細胞", ""])
+COLUMNS = st.lists(st.sampled_from(["region", "count", "area"]), min_size=1, unique=True)
 
 
-@given(st.lists(TABLES, min_size=1, max_size=4))
-def test_every_cell_stays_under_its_column(tmp_path_factory, tables):
-    folder = tmp_path_factory.mktemp("parts")
-    parts = [folder / f"{at}.csv" for at in range(len(tables))]
-    for part, (columns, rows) in zip(parts, tables, strict=True):
-        write_table(part, pd.DataFrame(rows, columns=columns))
-    join_tables(folder / "all.csv", parts)
-    with (folder / "all.csv").open(encoding="utf-8-sig", newline="") as file:
-        joined = [
-            {name: cell for name, cell in row.items() if cell} for row in csv.DictReader(file)
-        ]
-    assert joined == [row for _, rows in tables for row in rows]
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(NAMES, NAMES, COLUMNS, st.integers(0, 2)), min_size=1, max_size=3))
+def test_joining_is_concatenating(tmp_path_factory, images):
+    folder, parts, expected = tmp_path_factory.mktemp("parts"), [], []
+    for at, (file, region, columns, rows) in enumerate(images):
+        values = {"channel": "c", "region": region, "count": at, "area": -0.5}
+        table = pd.DataFrame([values] * rows, columns=["channel", *columns])
+        parts.append(folder / f"{at}.csv")
+        write_table(parts[-1], table)
+        expected += [{"file": file, "series": at} | row for row in table.to_dict("records")]
+    origins = [{"file": image[0], "series": at} for at, image in enumerate(images)]
+    join_tables(joined := io.StringIO(newline=""), parts, origins)
+    joined.seek(0)
+    got = read_joined(joined).to_dict("records")
+    assert [
+        {key: row[key] for key in own} for row, own in zip(got, expected, strict=True)
+    ] == expected
+
+
+def test_a_missing_part_is_a_row_with_its_ending(tmp_path):
+    write_table(tmp_path / "a.csv", pd.DataFrame({"count": [3], "problem": ["stale"]}))
+    origins, endings = [{"file": "a"}, {"file": "b"}], [{"problem": ""}, {"problem": "Damaged."}]
+    join_tables(joined := io.StringIO(newline=""), [tmp_path / "a.csv", None], origins, endings)
+    assert joined.getvalue().splitlines() == ["file,count,problem", "a,3,", "b,,Damaged."]

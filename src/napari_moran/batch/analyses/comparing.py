@@ -19,6 +19,8 @@ def analyse(alone: Analysed, settings: CompareSettings, task: Task) -> Analysed:
     result, stack = alone.found[""]
     marks = [read_annotation(path, stack.image) for path in task.annotations]
     comparison = compare(result, marks if marks[1:] else marks[0], settings=settings)
+    if task.brief:
+        return replace(alone, figures={"F1": comparison.objects.f1})
     scores, objects, picture = comparison.summary(), comparison.objects, comparison.map()
     verdicts = pd.Series(comparison.verdicts.found).map(OUTCOMES)
     shown = picture[stack.middle] if picture.shape == stack.shape else picture
@@ -28,7 +30,7 @@ def analyse(alone: Analysed, settings: CompareSettings, task: Task) -> Analysed:
         alone,
         tables=alone.tables
         | {
-            "summary": whole_row(result, alone.tables["summary"]).assign(**scores),
+            "summary": whole_row(result).assign(**scores),
             "objects": result.table.assign(outcome=verdicts),
             "matches": comparison.table,
         },

@@ -6,9 +6,10 @@ An analysis's file has the first of these functions, and may have the others:
 - `channels(images, finders, settings)` returns an (image, finder) for each channel to analyse.
 - `sample(before, settings, task)` returns what one image tells about the experiment, and
   `calibrate(samples, settings)` makes of these the settings for all, and warnings.
+- `from_single_stain(images, finders, settings)` returns the settings that such a control fixes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,10 +17,12 @@ import pandas as pd
 
 from napari_moran.backend.finders import Finder
 from napari_moran.backend.image import Array
-from napari_moran.backend.progress import Progress
+from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.results.objects import Objects
 from napari_moran.backend.settings import Settings
 from napari_moran.backend.source.stacks import Stack
+from napari_moran.backend.stages import Stages
+from napari_moran.batch.corrections import Corrected, Correction
 from napari_moran.io.results.overlay import Outlines
 
 
@@ -27,13 +30,24 @@ from napari_moran.io.results.overlay import Outlines
 class Task:
     """One image: each channel to analyse with its settings, and the files that go with it.
 
-    Labels too large for the memory go to `zarr_path`; it is None if a later step needs them.
+    Attributes
+    ----------
+    cells, corrections
+        The cells that a file gives, and what was corrected by hand in each channel.
+    zarr_path
+        Where labels too large for the memory go; None if a later step needs them.
+    brief
+        Whether only the first of the figures is wanted.
     """
 
     channels: Sequence[tuple[Stack, Finder]]
-    annotations: Sequence[Path]
-    zarr_path: Path | None
-    progress: Progress
+    annotations: Sequence[Path] = ()
+    cells: object = None
+    stages: Sequence[Stages] = ()
+    corrections: Mapping[str, Correction] = field(default_factory=dict)
+    zarr_path: Path | None = None
+    progress: Progress = silent
+    brief: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,6 +59,8 @@ class Analysed:
     found, maps
         The objects and where they were sought, and further labels with the same axes, by
         what their files' names end in.
+    files
+        Further files of the image: how each is written, by what its name ends in.
     figures
         The numbers to plot, by title; the main result comes first.
     pixels, outlines, detail
@@ -61,3 +77,5 @@ class Analysed:
     outlines: list[Outlines]
     maps: dict[str, Array] = field(default_factory=dict)
     detail: str = ""
+    files: dict[str, Callable[[Path], object]] = field(default_factory=dict)
+    corrected: dict[str, Corrected] = field(default_factory=dict)

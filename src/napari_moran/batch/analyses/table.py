@@ -3,15 +3,18 @@
 Quick to import: an analysis's code is only named here.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
+from typing import Any
 
 from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.colocalization.settings import ColocalizeSettings
 from napari_moran.backend.comparison.settings import CompareSettings
+from napari_moran.backend.finder_settings import MeasureSettings
 from napari_moran.backend.moran.settings import SegmentSettings
 from napari_moran.backend.settings import Settings
+from napari_moran.backend.tracking.settings import TrackSettings
 
 # By the words that cite them: the reference and its DOI.
 PAPERS = {
@@ -24,6 +27,11 @@ PAPERS = {
         "Hattori et al. (2024). SimMolCC: A similarity of automatically detected bio-molecule "
         "clusters between fluorescent cells. Applied Sciences 14, 7958.",
         "10.3390/app14177958",
+    ),
+    "Vestergaard et al. (2014)": (
+        "Vestergaard, Blainey and Flyvbjerg (2014). Optimal estimation of diffusion coefficients "
+        "from single-particle trajectories. Physical Review E 89, 022726.",
+        "10.1103/PhysRevE.89.022726",
     ),
 }
 
@@ -40,10 +48,12 @@ class Analysis:
         Its sentence for the methods paragraph, or one for each of its methods.
     main
         The column of the summary that is its main result.
-    tables, maps
-        What it adds to a result folder: TABLE.csv, and NAME.MAP.labels.tif.
+    tables, maps, endings
+        What it adds to a result folder: TABLE.csv, NAME.MAP.labels.tif, and NAME with an ending.
     after
         How its objects are found by default; None if it finds them itself.
+    finds
+        Whether it runs the recipe's finder itself, so as not to hold all its labels.
     channels, annotated
         How many channels it takes, and whether each image needs an annotation.
     """
@@ -56,13 +66,19 @@ class Analysis:
     main: str = "count"
     tables: tuple[str, ...] = ("cells",)
     maps: tuple[str, ...] = ("cells",)
+    endings: tuple[str, ...] = ()
     after: Settings | None = None
+    finds: bool = False
     channels: int = 1
     annotated: bool = False
 
-    def function(self, name: str) -> Callable | None:
-        """Import a function of the analysis's file, if it has one of that name."""
-        return getattr(import_module(f"{__package__}.{self.module}"), name, None)
+    def has(self, name: str) -> bool:
+        """Tell whether the analysis's file has a function of this name."""
+        return hasattr(import_module(f"{__package__}.{self.module}"), name)
+
+    def call(self, name: str, *arguments: object) -> Any:
+        """Call a function of the analysis's file."""
+        return getattr(import_module(f"{__package__}.{self.module}"), name)(*arguments)
 
     def sentence(self, settings: Settings) -> str:
         """Say what was done; `PAPERS` has the works that this cites."""
@@ -94,6 +110,14 @@ _RECORDS = (
         },
     ),
     Analysis(
+        MeasureSettings,
+        "Measurement of given labels",
+        "Measure the labels beside each image, from any program.",
+        "measuring",
+        "Objects were taken from the labels given for each image.",
+        annotated=True,
+    ),
+    Analysis(
         CompareSettings,
         "Comparison with annotations",
         "Score the objects found against the annotation beside each image.",
@@ -113,11 +137,27 @@ _RECORDS = (
         "Objects were classed by their association with those of the other channel, following "
         "Dávid et al. (2024), and the associated share was tested against random placements "
         "that keep the objects' shapes.",
-        main="first_fraction",
+        main="pairs",
         tables=("overlaps",),
         maps=("region",),
         after=SegmentSettings(),
         channels=2,
+    ),
+    Analysis(
+        TrackSettings,
+        "Cluster tracking",
+        "Follow clusters through movies, and measure how they move and how long they live.",
+        "tracking",
+        "They were linked from frame to frame by the assignment that was likeliest under a model "
+        "of diffusing and directed motion learned from the movies. Diffusion coefficients were "
+        "estimated from the covariance of the steps as in Vestergaard et al. (2014), and "
+        "lifetimes by the Kaplan–Meier method.",
+        main="diffusion_px2_per_frame",
+        tables=("tracks", "traces", "cells", "survival", "cohorts", "steps", "frames"),
+        maps=(),
+        endings=(".tracks.labels.tif", ".trackmate.xml"),
+        after=DetectSettings(),
+        finds=True,
     ),
 )
 ANALYSES = {each.settings.analysis: each for each in _RECORDS}
@@ -127,5 +167,6 @@ SIDES = "first", "second"
 ENDINGS = (
     *(s + kind for s in ("", ".first", ".second") for kind in (".labels.tif", ".RoiSet.zip")),
     *dict.fromkeys(f".{name}.labels.tif" for each in _RECORDS for name in each.maps),
+    *(ending for each in _RECORDS for ending in each.endings),
     ".labels.zarr",
 )

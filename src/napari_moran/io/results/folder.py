@@ -1,4 +1,4 @@
-"""A result folder: what it holds, whose it is, and which images are finished.
+"""A result folder: what it holds, and which images are finished.
 
 Beside the files for the user, a hidden folder has `run.json` and, for each image, its rows of
 every table, its overlay and, written last, its record. The run's tables and report are made
@@ -7,19 +7,18 @@ from these alone, so a run that was interrupted ends with the same output as any
 
 import hashlib
 import json
-import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from itertools import count
 from pathlib import Path
-from typing import Any
 
-from napari_moran import __version__
 from napari_moran.backend.errors import InputError
-from napari_moran.io.atomic import PARTIAL_PATTERN, WriteError, write_text
+from napari_moran.io.atomic import PARTIAL_PATTERN, WriteError, write_text, writing
+from napari_moran.io.results import format_one
+from napari_moran.io.results.records import FORMAT_VERSION, Record, Run, restored
 
-FORMAT_VERSION = 1
 STATE = ".napari-moran"
 SETTINGS, REPORT = "settings.json", "report.html"
 
@@ -34,41 +33,6 @@ class Occupied(InputError):
         self.cause = cause
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
-    """What became of one image.
-
-    Attributes
-    ----------
-    name
-        Its path in the result folder, less the ending.
-    paths, series
-        The file or files that it came from, and the scene.
-    count, finding
-        The number of objects, and one line on them; `count` is None if there is a `problem`.
-    files
-        What was written for it, from the top of the result folder.
-    figures, legend, view
-        For the report: numbers to plot by title, the overlay's colours by name, and what it shows.
-    """
-
-    name: str
-    paths: list[str]
-    series: int
-    group: str
-    stamp: str
-    problem: str = ""
-    count: int | None = None
-    finding: str = ""
-    warnings: list[str] = field(default_factory=list)
-    files: list[str] = field(default_factory=list)
-    tables: list[str] = field(default_factory=list)
-    figures: dict[str, float] = field(default_factory=dict)
-    legend: dict[str, str] = field(default_factory=dict)
-    view: str = ""
-    used: dict[str, Any] = field(default_factory=dict)
-
-
 def stamp(paths: Iterable[Path]) -> str:
     """Return a digest of the sizes and dates of some files, or of all that a folder holds."""
     digest = hashlib.blake2s(digest_size=8)
@@ -80,158 +44,149 @@ def stamp(paths: Iterable[Path]) -> str:
     return digest.hexdigest()
 
 
+def digest_of(path: Path) -> str:
+    """Return a digest of a file's content, which copying does not change."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
 @dataclass(frozen=True)
 class ResultFolder:
-    """The output folder of one run, which may write these tables, and for each image files
-    that end so."""
+    """The output folder of one run.
+
+    It may hold these `tables`, and for each image files with these `endings`.
+    """
 
     path: Path
     tables: tuple[str, ...] = ()
     endings: tuple[str, ...] = ()
-
-    def file_names(self, name: str) -> list[str]:
-        """Return every file that may be written for the image of this name."""
-        return [name + ending for ending in self.endings]
 
     @property
     def claimed(self) -> bool:
         """Whether a run has been started here."""
         return self._run_file.is_file()
 
+    def file_names(self, name: str) -> list[str]:
+        """Return every file that may be written for the image of this name."""
+        return [name + ending for ending in self.endings]
+
     def part(self, name: str, ending: str) -> Path:
         """Return where a piece of an image's result is kept."""
         key = hashlib.blake2s(name.encode(), digest_size=10).hexdigest()
         return self.path / STATE / f"{key}.{ending}"
 
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other runs out, and at the end clear away what a killed writer left."""
+        from filelock import FileLock, Timeout
+
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file; choose a folder for the results.")
+        lock = FileLock(self.path / STATE / "lock", blocking=False)
+        with writing(self.path), suppress(Timeout):
+            (self.path / STATE).mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        if not lock.is_locked:
+            raise InputError(
+                f"Another run is writing to {self.path}; wait for it, or choose another folder."
+            )
+        try:
+            yield
+        finally:
+            with suppress(InputError):
+                folders = {(self.path / name).parent for name in self.run().images}
+                for folder in {self.path, self.path / STATE, *folders}:
+                    for partial in folder.glob(PARTIAL_PATTERN):
+                        remove(partial)
+            lock.release()
+
+    def run(self) -> Run:
+        """Return the run, which has no settings if none has been started here."""
+        try:
+            stored = dict(json.loads(self._run_file.read_bytes()))
+            if stored.get("format_version") == 1:
+                return format_one.run_of(stored, self.records())
+            run = restored(Run, stored)
+        except (OSError, ValueError, TypeError, KeyError):
+            return Run()
+        if run.format_version != FORMAT_VERSION:
+            raise InputError(
+                f"{self.path} holds results in format {run.format_version}, and this napari-moran "
+                f"writes {FORMAT_VERSION}; update it, or choose another output folder."
+            )
+        return run if all(map(_is_inside, [*run.images, *run.unfinished])) else Run()
+
+    def save_run(self, run: Run) -> None:
+        """Store what was asked of the folder."""
+        write_text(self._run_file, json.dumps(asdict(run)))
+
+    def records(self) -> list[Record]:
+        """Return the record of every image that is finished or has failed."""
+        paths = sorted((self.path / STATE).glob("*.record.json"))
+        return [*filter(None, map(_read_record, paths))]
+
+    def record(self, name: str) -> Record | None:
+        """Return an image's record, if it has one."""
+        return _read_record(self.part(name, "record.json"))
+
     def save(self, record: Record) -> None:
-        """Mark an image as finished."""
+        """Mark an image as finished, or as failed."""
         write_text(self.part(record.name, "record.json"), json.dumps(asdict(record)))
 
     def finished(self, name: str, state: str) -> Record | None:
         """Return an image's record, if its inputs are unchanged and its files all there."""
-        record = _read_record(self.part(name, "record.json"))
-        if record is None or record.stamp != state:
+        record = self.record(name)
+        if record is None or record.problem or record.stamp != state:
             return None
         parts = [self.part(name, end) for end in ("jpg", *(f"{t}.csv" for t in record.tables))]
         whole = all(path.exists() for path in (*parts, *(self.path / f for f in record.files)))
         return record if whole else None
 
+    def changed(self, record: Record) -> list[str]:
+        """Return those of an image's files that another program has changed."""
+        paths = {file: self.path / file for file in self.file_names(record.name)}
+        there = [file for file in record.digests if file in paths and paths[file].is_file()]
+        return [file for file in there if digest_of(paths[file]) != record.digests[file]]
+
     def forget(self, name: str) -> None:
-        """Delete the files that an image's record lists, and then the record."""
-        record = _read_record(self.part(name, "record.json"))
-        files = [
-            self.path / file for file in self.file_names(name) if record and file in record.files
-        ]
-        parts = ["jpg", *(f"{table}.csv" for table in self.tables), "record.json"]
-        for path in (*files, *(self.part(name, end) for end in parts)):
-            remove(path)
+        """Delete an image's results, and last its record; a file that was changed is kept."""
+        if record := self.record(name):
+            for file in self.changed(record):
+                self.set_aside(file)
+            for file in set(self.file_names(name)) & set(record.files):
+                remove(self.path / file)
+        tables = [f"{table}.csv" for table in self.tables]
+        for ending in ("jpg", "zoom", *tables, "record.json"):
+            remove(self.part(name, ending))
 
-    def claim(
-        self,
-        recipe: Mapping[str, Any],
-        images: Mapping[str, tuple[Sequence[Path], str]],
-        inputs: Iterable[Path],
-        *,
-        overwrite: bool,
-    ) -> None:
-        """Take the folder for a run, or raise InputError and change nothing.
-
-        `images` has each image's files and stamp, by name. `inputs` are never written to.
-        """
-        earlier, records = self._earlier_run(), list(self._records())
-        run = {"format_version": FORMAT_VERSION, "version": __version__, "recipe": recipe}
-        waiting = [
-            name
-            for name, (_, state) in images.items()
-            if overwrite or not self.finished(name, state)
-        ]
-        run_files = [SETTINGS, REPORT, *(f"{table}.csv" for table in self.tables)]
-        stale = [each for each in records if overwrite or each.name not in images]
-        ours = {file for record in records for file in record.files}
-        ours.update(
-            file for name in earlier.get("unfinished", []) for file in self.file_names(name)
-        )
-        ours.update(run_files if earlier else ())
-        at_stake = [*run_files, *(file for name in waiting for file in self.file_names(name))]
-        at_stake += [file for record in stale for file in record.files]
-        there = [file for file in at_stake if os.path.lexists(self.path / file)]
-        protected = {os.path.realpath(path) for path in inputs}
-        for file in there:
-            if os.path.realpath(self.path / file) in protected:
-                raise InputError(f"{self.path / file} is an input; choose another output folder.")
-        if not overwrite:
-            if records:
-                self._check_same_run(earlier, run, records, images)
-            if foreign := [file for file in there if file not in ours]:
-                raise Occupied(f"{self.path / foreign[0]} is there already, and not from this run")
-        for record in stale:
-            self.forget(record.name)
-        for file in run_files if overwrite else ():
-            remove(self.path / file)
-        for folder in {self.path, self.path / STATE, *((self.path / n).parent for n in images)}:
-            for partial in folder.glob(PARTIAL_PATTERN):
-                remove(partial)
-        write_text(self._run_file, json.dumps(run | {"unfinished": waiting}))
-
-    def release(self) -> None:
-        """End the run; from now on only the files that records list count as its own."""
-        write_text(self._run_file, json.dumps(self._earlier_run() | {"unfinished": []}))
+    def set_aside(self, file: str) -> str:
+        """Give a file that the user has changed a name that no run writes to, and return it."""
+        ending = max((e for e in (*self.endings, ".csv") if file.endswith(e)), key=len)
+        marks = (" (kept)" if number == 1 else f" (kept {number})" for number in count(1))
+        names = (file.removesuffix(ending) + mark + ending for mark in marks)
+        free = next(name for name in names if not (self.path / name).exists())
+        with writing(self.path / file):
+            (self.path / file).rename(self.path / free)
+        return free
 
     @property
     def _run_file(self) -> Path:
         return self.path / STATE / "run.json"
 
-    def _earlier_run(self) -> dict[str, Any]:
-        if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"{self.path} is a file; choose a folder for the results.")
-        try:
-            run = dict(json.loads(self._run_file.read_bytes()))
-        except (OSError, ValueError, TypeError):
-            return {}
-        if run.get("format_version") != FORMAT_VERSION:
-            raise InputError(
-                f"{self.path} holds results in format {run.get('format_version')}, and this "
-                f"napari-moran writes {FORMAT_VERSION}; choose another output folder."
-            )
-        return run
-
-    def _records(self) -> Iterator[Record]:
-        return filter(None, map(_read_record, sorted((self.path / STATE).glob("*.record.json"))))
-
-    def _check_same_run(
-        self,
-        earlier: Mapping[str, Any],
-        run: Mapping[str, Any],
-        records: list[Record],
-        images: Mapping[str, tuple[Sequence[Path], str]],
-    ) -> None:
-        if change := _first_change(earlier, {key: run[key] for key in ("recipe", "version")}):
-            raise Occupied(f"{self.path} holds results made with other settings ({change})")
-        present = {os.path.realpath(path) for paths, _ in images.values() for path in paths}
-        for record in records:
-            moved = record.name in images and images[record.name][1] == record.stamp
-            if not moved and not present.issuperset(map(os.path.realpath, record.paths)):
-                raise Occupied(
-                    f"{self.path} holds the results of {record.paths[0]}, which is not among "
-                    "these images"
-                )
-
-
-def _first_change(old: Any, new: Any, name: str = "") -> str:
-    """Say which of the values in `new` is the first to differ, if any does."""
-    if not (isinstance(old, dict) and isinstance(new, dict)):
-        was = "not set" if old is None else old
-        return "" if old == new else f"{name} was {was}"
-    return next(filter(None, (_first_change(old.get(key), new[key], key) for key in new)), "")
-
 
 def _read_record(path: Path) -> Record | None:
     try:
-        record = Record(**json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError):
+        stored = json.loads(path.read_bytes())
+        record = restored(Record, stored)
+        record = record if "version" in stored else format_one.record_of(record)
+    except (OSError, ValueError, TypeError, KeyError):
         return None
-    # A folder that was handed on must not be able to name files outside itself.
-    return None if Path(record.name).anchor or ".." in Path(record.name).parts else record
+    return record if _is_inside(record.name) else None
+
+
+def _is_inside(name: str) -> bool:
+    """A folder that was handed on must not be able to name files outside itself."""
+    return not (Path(name).anchor or ".." in Path(name).parts)
 
 
 def remove(path: Path) -> None:

@@ -1,0 +1,83 @@
+"""From files and folders to the jobs of an experiment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from napari_moran.backend.errors import InputError
+from napari_moran.backend.progress import Progress
+from napari_moran.batch.design import Design, Names, read_design
+from napari_moran.batch.inputs import Listing, Paths, find_images
+from napari_moran.batch.jobs import Job, plan_jobs
+from napari_moran.batch.recipe import Recipe
+from napari_moran.batch.sources import sources, without_companions
+from napari_moran.batch.survey import Scene, survey
+from napari_moran.batch.workers import CRASHED, InProcess, Workers
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The jobs of an experiment; `passed_over` are pictures that none of them analyses."""
+
+    listing: Listing
+    design: Design
+    jobs: list[Job]
+    passed_over: list[str]
+
+
+def plan(
+    inputs: Paths,
+    recipe: Recipe,
+    names: Names,
+    workers: Workers,
+    progress: Progress,
+    channel_order: Sequence[str] = (),
+) -> Plan:
+    """Find the images and read their headers; `channel_order` is that of earlier results."""
+    measuring = recipe.annotated and recipe.relation is None
+    listing = without_companions(find_images(inputs, lone_labels=measuring), recipe)
+    design = read_design(listing, names)
+    found = sources(listing, design, recipe)
+    read = dict(
+        (workers if found[1:] else InProcess()).map(survey, found, lambda: progress(0, len(found)))
+    )
+    jobs = plan_jobs(listing, [(each, read[each] or [Scene(problem=CRASHED)]) for each in found])
+    _refuse_mixed_numbers(jobs, recipe)
+    swept = (
+        len(design.groups) > 1 and recipe.finder.as_dict().get("method", "published") != "published"
+    )
+    jobs = [replace(job, sweep=swept) for job in _in_one_order(jobs, channel_order)]
+    used = {path for each in found for path in each.paths}
+    unused = sorted({*listing.passed_over, *listing.images} - used)
+    return Plan(listing, design, jobs, [*map(listing.relative, unused)])
+
+
+def _refuse_mixed_numbers(jobs: list[Job], recipe: Recipe) -> None:
+    """Refuse a channel's number if a stain has it in one file, and another number in the next."""
+    orders = {tuple(map(str.casefold, job.scene.channels)): job for job in reversed(jobs)}
+    given = (name for finder in recipe.finders for name in (finder.channel, finder.cells_from))
+    for number in (name for name in given if name and name.strip().isdecimal()):
+        at = int(number[:9])
+        meant = {o[at]: job for o, job in orders.items() if at < len(o) and number not in o}
+        for stain, job in meant.items():
+            for order, other in orders.items():
+                if stain in order and order.index(stain) != at and number not in order:
+                    name = job.scene.channels[at]
+                    raise InputError(
+                        f"{name} is channel {at} in {job.name} and channel {order.index(stain)} in "
+                        f"{other.name}; give the channel by its name ({name})."
+                    )
+
+
+def _in_one_order(jobs: list[Job], order: Sequence[str]) -> list[Job]:
+    """Where two channels were not chosen, take each file's in the order of the first's."""
+    ordered = []
+    for job in jobs:
+        names = [each.channel or "" for each in job.acquired]
+        chosen = job.recipe.pair or any(finder.channel for finder in job.recipe.finders)
+        if len(names) == 2 and all(names) and not chosen:
+            order = order if order and all(order) else names
+            if [name.casefold() for name in names] == [name.casefold() for name in order[::-1]]:
+                scene = replace(job.scene, acquired=job.acquired[::-1])
+                job = replace(job, recipe=job.recipe.on_channels(names[::-1]), scene=scene)
+        ordered.append(job)
+    return ordered
