@@ -1,0 +1,1 @@
+"""Corrections by hand: plain data, replayed on any automatic result."""
