@@ -4,7 +4,7 @@ contributions:
   commands:
     - id: napari-moran.read
       title: Open a microscope image or an annotation
-      python_name: napari_moran.widgets.reader:get_reader
+      python_name: napari_moran.widgets.dropping:get_reader
     - id: napari-moran.segmentation
       title: Moran Segmentation
       python_name: napari_moran.widgets.segmentation.dock:SegmentationDock

@@ -40,8 +40,8 @@ def test_values_become_plain():
 @pytest.mark.parametrize(
     ("given", "words"),
     [
-        ({"order": 2.5}, "order must be a whole number from 1 to 64"),
-        ({"order": True}, "whole number"),
+        ({"min_size": 2.5}, "min_size must be a whole number of at least 1"),
+        ({"min_size": True}, "whole number"),
         ({"alpha": float("nan")}, "alpha must be a number"),
         ({"min_size": 0}, "at least 1"),
         ({"polarity": "grey"}, "one of bright, dark"),

@@ -28,7 +28,7 @@ def test_objects_of_any_shape_come_out_whole(shape, side, grid, density, least):
     whole = Whole(shape, frame.count, frame.limits)
     frames = [replace(Frame.of(pixels[t.window], regions[t.window]), whole=whole) for t in tiles]
     chunks = [
-        Pieces.of(f, {"again": f}, *rest) for f, *rest in zip(frames, found, tiles, strict=True)
+        Pieces.of(f, {"again": f}, *rest, 1) for f, *rest in zip(frames, found, tiles, strict=True)
     ]
     joined = join(chunks, least)
     labels = np.zeros(shape, np.int32)

@@ -65,7 +65,7 @@ def test_the_sample_is_bounded_and_spread():
             return tissue(at, 20)[:64, :64]
 
     nm.calibrate(Folder(), order=2)
-    assert Folder.read == list(range(250, 6000, 500))
+    assert Folder.read == list(range(375, 6000, 750))
 
 
 def test_a_large_frame_is_sampled_in_parts_that_hold_something(monkeypatch):
@@ -115,7 +115,12 @@ def test_stages_do_not_outlive_the_plane():
 
 @pytest.mark.parametrize(
     ("images", "settings", "words"),
-    [([], None, "at least one"), ("folder", None, "read_image"), ([np.eye(9)], 3, "Give settings")],
+    [
+        ([np.eye(9, dtype="u1"), np.eye(9, dtype="u2")], None, "8-bit; 16-bit"),
+        ([], None, "at least one"),
+        ("folder", None, "read_image"),
+        ([np.eye(9)], 3, "Give settings"),
+    ],
 )
 def test_bad_input(images, settings, words):
     with pytest.raises(nm.InputError, match=words):

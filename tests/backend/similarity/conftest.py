@@ -25,4 +25,6 @@ def images():
 @pytest.fixture(scope="package")
 def result(images):
     names = [f"{group}/cell{own}.tif" for group in CONDITIONS for own in range(3)]
-    return nm.similarity(images, names=names, groups=[name.split("/")[0] for name in names])
+    return nm.similarity(
+        images, names=names, groups=[name.split("/")[0] for name in names], per_image=True
+    )

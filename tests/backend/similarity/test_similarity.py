@@ -22,14 +22,22 @@ def test_the_best_matches_share_the_condition_by_a_readable_margin(result):
 
 
 def test_a_pairs_score_does_not_depend_on_the_other_cells(images, result):
-    alone = nm.similarity([images[7], images[1]])
+    alone = nm.similarity([images[7], images[1]], per_image=True)
     for method in ("profile", "published"):
         assert alone.scores[method][0, 1] == pytest.approx(result.scores[method][1, 7], abs=1e-12)
 
 
 def test_gain_and_offset_change_nothing(images):
     pixels = images[0].data
-    assert nm.similarity([pixels, 7.3 * pixels - 9000]).matrix[0, 1] > 0.999
+    assert nm.similarity([pixels, 7.3 * pixels - 9000], per_image=True).matrix[0, 1] > 0.999
+
+
+def test_an_experiment_is_held_to_one_level():
+    images = [tirf_cell(seed, size=288, clusters=n).image for seed, n in enumerate((70, 60, 0))]
+    result = nm.similarity(images)
+    assert result.settings.level == nm.calibrate(images, nm.DetectSettings()).level
+    assert result.table.clusters.tolist() == pytest.approx([70, 60, 0], abs=4)
+    assert result.table.note[2] == "Unscored: no clusters"
 
 
 def test_physical_units_are_used_where_both_cells_have_them():
@@ -97,7 +105,7 @@ def test_a_cell_without_clusters_is_listed_last_as_unscored(images, method):
     result = nm.similarity([noise, images[0], np.ones((64, 64)), images[8]], method)
     ranking = result.rank(1)
     assert list(ranking["index"]) == [3, 0, 2]
-    assert list(ranking["note"]) == ["", "Unscored: no clusters", "Unscored: no clusters"]
+    assert list(ranking["note"]) == ["", "Unscored: no cell found", "Unscored: no cell found"]
     assert list(ranking["rank"].isna()) == [False, True, True]
     with pytest.raises(nm.InputError, match="choose another query"):
         result.rank(0)

@@ -125,8 +125,7 @@ def _in_chunks(
     tasks.check_memory(pixels)
 
     survey = method.survey(parts, settings) if whole.existing else None
-    # The smallest size is for joined objects, not their pieces.
-    analyse = partial(_analyse, stack, index, settings.without("min_size"), whole, survey)
+    analyse = partial(_analyse, stack, index, settings, whole, survey)
     chunks, packed = zip(*tasks.map(analyse, tiles, pixels=pixels, steps=_ANALYSING), strict=True)
     joined = join(chunks, vars(settings).get("min_size", 1))
     table = frame_table(stack, index, joined.totals, joined.around, joined.columns, None, settings)
@@ -165,10 +164,20 @@ def _analyse(
     found = Found.nothing(frame.pixels.shape)
     if frame.count:
         find = method_of(settings).find
-        found = find(frame, settings, NO_REUSE, cells=None, survey=survey, progress=silent)
+        # The smallest size is for joined objects, not their pieces.
+        found = find(
+            frame,
+            settings.without("min_size"),
+            NO_REUSE,
+            cells=None,
+            survey=survey,
+            progress=silent,
+        )
     core: Any = found.labels[tile.inner].astype(_narrow(found.count), "C")
     others = other_pictures(stack, frame, settings, tile.window)
-    return Pieces.of(frame, others, found, tile), bytes(zstd_encode(core, level=1))
+    return Pieces.of(frame, others, found, tile, vars(settings).get("min_size", 1)), bytes(
+        zstd_encode(core, level=1)
+    )
 
 
 def _final_numbers(table: pd.DataFrame, settings: Finder, total: int) -> Array:

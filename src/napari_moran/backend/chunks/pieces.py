@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_moran.backend.chunks.tiles import Tile
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.overlaps import largest_overlap
+from napari_moran.backend.processing.labelling import keep_labels
 from napari_moran.backend.results.areas import searched_sizes
 from napari_moran.backend.results.found import Columns, Found
 from napari_moran.backend.results.photometry import dark_level, surroundings
@@ -45,7 +45,9 @@ class Pieces:
     dark_level: float
 
     @classmethod
-    def of(cls, frame: Frame, others: Mapping[str, Frame], found: Found, tile: Tile) -> "Pieces":
+    def of(
+        cls, frame: Frame, others: Mapping[str, Frame], found: Found, tile: Tile, min_size: int
+    ) -> "Pieces":
         """Take what is needed from the result for a tile of `frame.whole`."""
 
         def in_frame(box: Box) -> tuple[Array, Array]:
@@ -62,7 +64,9 @@ class Pieces:
         own[tile.inner] = found.labels[tile.inner]
         starts = dict(zip("zyx"[-own.ndim :], tile.corner, strict=True))
         columns = {n: c + starts[n] if n in starts else c for n, c in found.columns.items()}
-        boxes = Totals.of(frame, found.labels, found.count).boxes
+        in_window = Totals.of(frame, found.labels, found.count)
+        # What will be too small is part of the others' background.
+        large = keep_labels(found.labels, in_window.sizes >= min_size)
 
         regions = None if frame.regions is None else frame.regions[tile.inner]
         core = Frame(frame.floats[tile.inner], None, regions, frame.aspect)
@@ -71,7 +75,7 @@ class Pieces:
         return cls(
             Totals.of(frame, own, found.count, others).moved(tile.corner),
             first[1:],
-            np.column_stack(surroundings(frame, found.labels, boxes)),
+            np.column_stack(surroundings(frame, large, in_window.boxes)),
             (np.concatenate([b[0] for b in bands]), np.concatenate([b[1] for b in bands])),
             replace(found, labels=np.zeros(0, np.int32), columns=columns, searched=None),
             searched_sizes(core, searched),
@@ -110,7 +114,9 @@ def join(chunks: Sequence[Pieces], min_size: int) -> Joined:
     labels = number_of[group_of]
 
     totals = Totals.joined([chunk.totals for chunk in chunks], labels, count)
-    largest = largest_overlap(labels, np.arange(len(labels)), sizes, count)
+    rising, winners = np.argsort(sizes, kind="stable"), np.zeros(count + 1, np.intp)
+    winners[labels[rising]] = rising  # the largest piece is written last
+    largest = winners[1:]
     filled = [chunk.found.columns for chunk in chunks if chunk.found.count]
     filled = filled or [max((chunk.found.columns for chunk in chunks), key=len)]
     columns = {name: np.concatenate([each[name] for each in filled])[largest] for name in filled[0]}

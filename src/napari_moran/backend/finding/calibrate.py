@@ -1,7 +1,7 @@
 """Choosing the automatic settings once, for all the images of an experiment."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -26,6 +26,7 @@ from napari_moran.backend.finding.motion import spots_move
 from napari_moran.backend.image import Array, refuse_path
 from napari_moran.backend.moran.settings import SegmentSettings
 from napari_moran.backend.progress import Progress, silent
+from napari_moran.backend.source.acquisition import SAMPLE_IMAGES, Acquisition, evenly, spread
 from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.source.regions import Regions
 from napari_moran.backend.source.stacks import Box, ImageLike, Stack, plan_stack
@@ -33,8 +34,7 @@ from napari_moran.backend.stages import NO_REUSE, Stages
 
 S = TypeVar("S", bound=FinderSettings)
 
-# The sample has about this many frames. A larger frame gives parts, of a smaller size.
-SAMPLE_FRAMES = 12
+# A larger frame is sampled in parts.
 LARGEST_SAMPLE, _PART_PIXELS = 4096**2, 2048**2
 
 
@@ -60,6 +60,7 @@ def calibrate(
     images: Iterable[ImageLike] | ImageLike,
     settings: S | None = None,
     *,
+    groups: Sequence[Hashable] | None = None,
     progress: Progress = silent,
     **options: object,
 ) -> S:
@@ -71,11 +72,13 @@ def calibrate(
     Parameters
     ----------
     images
-        `Image`s or (Y, X) arrays of one stain, from all groups. Up to twelve, evenly spread
+        `Image`s or (Y, X) arrays of one stain, from all groups. About eight, evenly spread
         over the list, are read.
     settings, **options
         `SegmentSettings` (the default) or `DetectSettings`, and fields that override them.
         A value that is set stays as it is.
+    groups
+        One for each image; each group then gets an equal share of the sample.
     progress
         Called with (done, total) as images are read.
 
@@ -105,10 +108,21 @@ def calibrate(
     listed = images if isinstance(images, Sequence) else list(images)
     if not listed:
         raise InputError("Give at least one image to calibrate on.")
-    chosen, samples = evenly(len(listed), SAMPLE_FRAMES), []
+    if groups is not None and len(groups) != len(listed):
+        raise InputError(f"Give one group for each of the {len(listed)} images.")
+    chosen = spread(range(len(listed)), [None] * len(listed) if groups is None else list(groups))
+    samples: list[Sample] = []
+    kinds: list[Acquisition] = []
     for done, at in enumerate(chosen):
         progress(done, len(chosen))
-        samples += sample_frames(listed[at], start, images=len(chosen))
+        kinds.append(Acquisition.of(image := listed[at], start))
+        if differing := kinds[0].differences(kinds[-1]):
+            one, other = (kind.describe(differing) for kind in (kinds[0], kinds[-1]))
+            raise InputError(
+                f"The images were acquired differently ({one}; {other}), so one calibration "
+                "cannot serve them; calibrate each kind apart."
+            )
+        samples += sample_frames(image, start, images=len(chosen))
     return calibrate_frames(samples, start)
 
 
@@ -131,7 +145,7 @@ def sample_frames(
     given = given_cells(cells, stack, settings)
     of_cells = cell_stack(stack, settings) if given is None else None
     places = list(product(stack.indices, _parts(stack)))
-    chosen = evenly(len(places), math.ceil(SAMPLE_FRAMES / images))
+    chosen = evenly(range(len(places)), math.ceil(SAMPLE_IMAGES / images))
     samples: list[Sample] = []
     blank: list[Sample] = []
     # A blank frame says nothing, so another takes its place.
@@ -201,12 +215,6 @@ def is_calibrated(stack: Stack, settings: FinderSettings, *, cells_given: bool) 
         names += ["outline_cells"] if outlines_itself(settings) else ["cells_are", *of_nuclei]
     unset = any(vars(settings).get(name, 0) is None for name in names)
     return not (unset or _may_average(stack, settings))
-
-
-def evenly(length: int, most: int) -> list[int]:
-    """Return up to `most` places in a sequence, each in the middle of an equal stretch."""
-    count = min(length, most)
-    return [(2 * at + 1) * length // (2 * count) for at in range(count)]
 
 
 def _may_average(stack: Stack, settings: FinderSettings) -> bool:

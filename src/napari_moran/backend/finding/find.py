@@ -11,10 +11,8 @@ from napari_moran.backend.errors import InputError
 from napari_moran.backend.finder_settings import FinderSettings
 from napari_moran.backend.finders import Finder
 from napari_moran.backend.finding.calibrate import (
-    SAMPLE_FRAMES,
     calibrate_frames,
     cell_stages,
-    evenly,
     is_calibrated,
     sample_frames,
 )
@@ -26,6 +24,7 @@ from napari_moran.backend.image import Array
 from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.results.found import Found
 from napari_moran.backend.results.objects import Objects
+from napari_moran.backend.source.acquisition import SAMPLE_IMAGES, evenly
 from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.source.regions import Regions
 from napari_moran.backend.source.stacks import (
@@ -140,8 +139,7 @@ class Search(Generic[S]):
     @cached_property
     def _usual_cells(self) -> Array:
         """The outline on the frames' mean, for a frame that is too dim to show it by itself."""
-        indices = self.stack.indices
-        frames = [self.stack.frame(indices[at]) for at in evenly(len(indices), SAMPLE_FRAMES)]
+        frames = [self.stack.frame(index) for index in evenly(self.stack.indices, SAMPLE_IMAGES)]
         mean = sum(frame.floats / len(frames) for frame in frames)
         return cells_in(Frame.of(np.asarray(mean), frames[0].regions), self.settings, NO_REUSE)
 

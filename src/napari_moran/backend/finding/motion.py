@@ -8,7 +8,7 @@ from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import blur
 from napari_moran.backend.progress import silent
 from napari_moran.backend.source.frame import Frame
-from napari_moran.backend.stages import NO_REUSE
+from napari_moran.backend.stages import NO_REUSE, Stages
 
 # A spot has stayed if this share of its height is found in its place in the other frame.
 _STAYED = 0.5
@@ -26,11 +26,14 @@ def spots_move(early: Frame, late: Frame, settings: DetectSettings) -> bool:
     if not (early.count and late.count):
         return False
     method, frames = method_of(settings), (early, late)
-    settings = method.calibrate(frames, settings, NO_REUSE, (None, None))
+    size = method.calibrate(frames, settings, NO_REUSE, None).spot_size
+    settings = settings.replace(spot_size=size, level=None)
     heights = [_band_pass(frame, settings) for frame in frames]
     shares = []
     for frame, own, other in zip(frames, heights, heights[::-1], strict=True):
-        found = method.find(frame, settings, NO_REUSE, cells=None, survey=None, progress=silent)
+        # Each frame has a level of its own here, since the later one may have faded.
+        alone = method.calibrate([frame], settings, stages := Stages(), None)
+        found = method.find(frame, alone, stages, cells=None, survey=None, progress=silent)
         if found.count >= _LEAST_SPOTS:
             inside = found.labels > 0
             weights, owners = np.maximum(own[inside], 0), found.labels[inside]

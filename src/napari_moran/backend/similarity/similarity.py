@@ -1,19 +1,26 @@
 """SimMolCC ranking: the entry point."""
 
 from collections.abc import Container, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 
 from napari_moran.backend.clusters.result import Clusters
+from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.errors import InputError
-from napari_moran.backend.finding.calibrate import SAMPLE_FRAMES, calibrate
+from napari_moran.backend.finding.calibrate import calibrate
 from napari_moran.backend.image import refuse_path
 from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.similarity.entries import Field, describe
 from napari_moran.backend.similarity.result import Similarity
 from napari_moran.backend.similarity.scores import profile_scores, published_scores
 from napari_moran.backend.similarity.settings import SimilaritySettings
+from napari_moran.backend.source.acquisition import (
+    SAMPLE_IMAGES,
+    Acquisition,
+    Channels,
+    alike,
+    sets_of,
+)
 from napari_moran.backend.source.stacks import ImageLike
 
 
@@ -33,8 +40,8 @@ def similarity(
     ----------
     images_or_results
         `Image`s, (Y, X) arrays or results of `detect_clusters`, or a dict of them by name. An image
-        gets both scores; a result, that of its own method. The images share one calibration. A
-        generator is read one at a time, and calibrated on its first twelve.
+        gets both scores; a result, that of its own method. Images that were acquired alike share
+        one calibration. A generator is read one at a time, and calibrated on its first eight.
     method, **options
         Fields of `SimilaritySettings`. One left as None comes from `settings`, or else has
         its default: "profile".
@@ -66,11 +73,10 @@ def similarity(
         images_or_results = [images_or_results]
     total = len(images_or_results) if isinstance(images_or_results, Sequence) else 0
     rest = iter(images_or_results)
-    first = list(islice(rest, total or SAMPLE_FRAMES))
-    images = [each for each in first if not isinstance(each, Clusters)]
-    if images and not used.per_image:
-        with suppress(InputError):  # the image at fault is named below
-            used = used.calibrated(calibrate(images, used.detection()))
+    first = list(islice(rest, total or SAMPLE_IMAGES))
+    start, detections = used.detection(), {}
+    if not used.per_image:
+        detections = _calibrations(first, groups, start)
     fields: dict[str, Field] = {}
     for at, source in enumerate(chain(first, rest)):
         progress(at, total)
@@ -78,19 +84,29 @@ def similarity(
         name = unused_name(_item(names, at, own), fields)
         try:
             _check_method(source, used.method)
-            fields[name] = describe(source, name, _item(groups, at, ""), used.detection())
+            detection = start
+            if detections and not isinstance(source, Clusters):
+                kind = (Acquisition.of(source, start),)
+                like = next((known for known in detections if alike(known, kind)), kind)
+                detection = detections.get(kind) or detections.get(like, start)
+            fields[name] = describe(source, name, _item(groups, at, ""), detection)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
     if any(given is not None and len(given) != len(fields) for given in (names, groups)):
         raise InputError(f"Give one name and one group for each of the {len(fields)} images.")
-    result = compare_fields(fields.values(), used)
-    if images and not used.per_image and len(fields) > len(first):
-        caution = (
-            f"Only the first {len(first)} images were calibrated on; give a list, or settings "
-            "from nm.calibrate, to take in all groups."
+
+    cautions = []
+    if len(detections) == 1:
+        used = used.calibrated(*detections.values())
+    elif detections:
+        cautions.append(
+            f"The images were acquired in {len(detections)} ways, and calibrated apart."
         )
-        return replace(result, cautions=(caution,) * (settings is None or settings.level is None))
-    return result
+    if detections and len(fields) > len(first) and start.level is None:
+        cautions.append(
+            f"Only the first {len(first)} images were calibrated on; give a list to take in all."
+        )
+    return replace(compare_fields(fields.values(), used), cautions=tuple(cautions))
 
 
 def compare_fields(fields: Iterable[Field], settings: SimilaritySettings) -> Similarity:
@@ -115,6 +131,23 @@ def unused_name(name: str, taken: Container[str]) -> str:
         number += 1
         free = f"{name} [{number}]"
     return free
+
+
+def _calibrations(
+    sources: list[ImageLike | Clusters], groups: Sequence[str] | None, start: DetectSettings
+) -> dict[Channels, DetectSettings]:
+    """Return the settings for each way in which the images were acquired."""
+    images = {at: each for at, each in enumerate(sources) if not isinstance(each, Clusters)}
+    try:
+        sets = sets_of({at: (Acquisition.of(image, start),) for at, image in images.items()})
+        return {
+            kind: calibrate(
+                [images[at] for at in own], start, groups=[_item(groups, at, "") for at in own]
+            )
+            for kind, own in sets.items()
+        }
+    except InputError:  # the image at fault is named when its turn comes
+        return {}
 
 
 def _item(given: Sequence[str] | None, at: int, default: str) -> str:

@@ -7,9 +7,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from napari_moran.backend.image import Image
 from napari_moran.backend.settings import SourceSettings
-from napari_moran.backend.source.stacks import plan_stack
+from napari_moran.backend.source.stacks import ImageLike, plan_stack
 
 T = TypeVar("T")
 
@@ -29,25 +28,27 @@ class Acquisition:
 
     stain: str
     channel: str | None
-    storage: str
+    storage: str | None
     bits: int | None
     pixel_um: float | None
     exposure_ms: float | None
     frames: str
 
     @classmethod
-    def of(cls, image: Image, settings: SourceSettings, stain: str = "") -> "Acquisition":
+    def of(cls, image: ImageLike, settings: SourceSettings, stain: str = "") -> "Acquisition":
         """Describe the channel that the settings choose, reading no pixels."""
         stack = plan_stack(image, settings)
+        image = stack.image
         dtype, at, name = (
             np.dtype(image.data.dtype),
             stack.channel.position["C"],
             stack.channel.name,
         )
+        storage = "floating-point" if dtype.kind == "f" else f"{8 * dtype.itemsize}-bit"
         return cls(
             stain,
             None if name in ("", stain) or name.isdecimal() else name,
-            "floating-point" if dtype.kind == "f" else f"{8 * dtype.itemsize}-bit",
+            None if dtype.itemsize == 8 else storage,  # no camera gives 64 bits
             image.bit_depth,
             stack.spacing_um.get("X"),
             image.exposures_ms[at] if at < len(image.exposures_ms) else None,
@@ -101,12 +102,11 @@ def spread(members: Sequence[T], groups: Sequence[Hashable]) -> list[T]:
         by_group.setdefault(group, []).append(member)
     # The share of a small group is not made up from the others, which would outweigh it.
     share = math.ceil(SAMPLE_IMAGES / len(by_group))
-    return [
-        one for own in _evenly([*by_group.values()], _MOST_GROUPS) for one in _evenly(own, share)
-    ]
+    return [one for own in evenly([*by_group.values()], _MOST_GROUPS) for one in evenly(own, share)]
 
 
-def _evenly(items: Sequence[T], most: int) -> list[T]:
+def evenly(items: Sequence[T], most: int) -> list[T]:
+    """Return up to `most` items, each from the middle of an equal stretch."""
     count = min(len(items), most)
     return [items[(2 * at + 1) * len(items) // (2 * count)] for at in range(count)]
 

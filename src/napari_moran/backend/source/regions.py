@@ -10,7 +10,6 @@ import numpy as np
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array, Image, refuse_path
 
-
 CELLS = "outline of the cells"
 
 
