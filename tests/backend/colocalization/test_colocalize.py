@@ -36,7 +36,7 @@ def test_the_tables_are_those_of_brute_force(seed, volume, height, rule):
     result = nm.colocalize(*labels, np.ones(shape), spacing_um=spacing, draws=19, **rule)
     pixels = [{n: np.argwhere(each == n) for n in np.unique(each)[1:]} for each in labels]
     for name, own, others in (("first", *pixels), ("second", *pixels[::-1])):
-        table = result.table.query("channel == @name")
+        table = result.table.query("side == @name")
         assert list(table.label) == list(own)
         for row in table.itertuples():
             apart = {n: cdist(own[row.label] * steps, each * steps) for n, each in others.items()}
@@ -72,7 +72,7 @@ def test_a_point_overlaps_the_object_that_it_lies_in():
     points = Annotation([[12.2, 19.4], [12, 21], [30, 30], [99, 99]])
     inside = nm.colocalize(points, labels, np.ones((40, 40)), association="overlap")
     assert list(inside.first.associated) == [True, False, False]
-    assert "Left out 1 of the first" in inside.warnings[0]
+    assert inside.notes == ("Objects of the first channel outside the region, and left out: 1.",)
     assert nm.colocalize(points, labels, np.ones((40, 40))).fraction == pytest.approx(2 / 3)
 
 

@@ -1,30 +1,31 @@
 """The bivariate Local Moran map: one channel's pixels against the other's neighbourhoods."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from napari_moran.backend.colocalization.channel import check_same_shape, common_spacing, translated
+from napari_moran.backend.colocalization.alignment import Alignment
+from napari_moran.backend.colocalization.sources import check_same_shape, common_spacing
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.moran.local import LocalMoran, published_settings
 from napari_moran.backend.moran.settings import SegmentSettings
 from napari_moran.backend.moran.statistic import frame_statistic
 from napari_moran.backend.progress import Progress, silent
-from napari_moran.backend.source.stacks import plan_stack
+from napari_moran.backend.source.stacks import ImageLike, plan_stack
 
 
 def bivariate_moran(
-    first: Any,
-    second: Any,
+    first: ImageLike,
+    second: ImageLike,
     order: int | None = None,
-    region: Any = None,
+    region: object = None,
     *,
     second_channel: str | None = None,
-    shift: Any = None,
+    shift: Alignment | ArrayLike | None = None,
     settings: SegmentSettings | None = None,
     progress: Progress = silent,
-    **options: Any,
+    **options: object,
 ) -> LocalMoran:
     """Return maps in which z is the first channel's, and lag and p are the second's.
 
@@ -37,25 +38,38 @@ def bivariate_moran(
     second_channel
         The channel of `second`, as the option `channel` is that of `first`.
     shift
-        Where the second channel lies from the first, in pixels by axis; it is moved back.
+        Where the second channel lies from the first, in pixels by axis or as a result's
+        `.correction`; it is moved back.
     order, region, settings, progress, **options
         As in `local_moran`.
+
+    Returns
+    -------
+    LocalMoran
+        The maps of z, lag, I, p and classes.
+
+    Examples
+    --------
+    >>> pixels = np.random.default_rng(0).normal(size=(64, 64))
+    >>> pixels[20:30, 20:30] += 5
+    >>> int(bivariate_moran(pixels, pixels.T, order=2).classes[25, 25])
+    1
     """
     used = published_settings(settings, order=order, **options)
     ours = plan_stack(first, used, region)
     theirs = plan_stack(second, used.replace(channel=second_channel))
     check_same_shape(ours.shape, theirs.shape)
     common_spacing(ours, theirs, None)
+    if shift is not None and not isinstance(shift, Alignment):
+        shift = Alignment(np.asarray(shift, float))
     frames = []
     for index in ours.indices:
         own, other = ours.frame(index), theirs.frame(index)
         exists = np.ones(own.pixels.shape, bool) if other.valid is None else other.valid
         if shift is not None:
-            back = -np.round(shift).astype(int)
-            other, exists = (
-                replace(other, pixels=translated(other.pixels, back)),
-                translated(exists, back),
-            )
+            steps = np.array(ours.aspect)
+            other = replace(other, pixels=shift.array_back(other.pixels, steps))
+            exists = shift.array_back(exists, steps)
         exists = exists if own.valid is None else exists & own.valid
         if not exists.any() and not ours.stepped:
             raise InputError("The channels have no finite pixel in common; check the region.")

@@ -1,55 +1,57 @@
 """Colocalization of two channels' objects: the entry point."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from napari_moran.backend.colocalization.channel import (
-    Channel,
-    analysed,
-    analyses_for,
-    as_channel,
-    common_shape,
-    common_spacing,
-)
+from napari_moran.backend.colocalization.alignment import Alignment
+from napari_moran.backend.colocalization.channel import Channel, as_channels
 from napari_moran.backend.colocalization.distances import distance_to
-from napari_moran.backend.colocalization.null import Draws, Rule, draw, reach_for
+from napari_moran.backend.colocalization.draws import Draws, Rule, reach_for
+from napari_moran.backend.colocalization.null import draw
+from napari_moran.backend.colocalization.optics import Evidence, Optics, offsets_of
 from napari_moran.backend.colocalization.pairs import Pairs, find_pairs
-from napari_moran.backend.colocalization.region import OCCUPIED, choose_region
-from napari_moran.backend.colocalization.result import UNDEFINED, Colocalization
+from napari_moran.backend.colocalization.region import Territory, choose_territory
+from napari_moran.backend.colocalization.result import Colocalization
 from napari_moran.backend.colocalization.settings import POINT_DISTANCE, ColocalizeSettings
 from napari_moran.backend.colocalization.shapes import Shapes
-from napari_moran.backend.colocalization.shift import Shift, measure_shift
 from napari_moran.backend.colocalization.side import Side
+from napari_moran.backend.colocalization.sources import SIDES, Source, common_spacing, finders_for
+from napari_moran.backend.colocalization.unmixing import unmixed
+from napari_moran.backend.colocalization.wording import remarks
 from napari_moran.backend.colocalization.zones import divide
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finders import Finder
-from napari_moran.backend.image import Array
+from napari_moran.backend.finding.find import find_with
+from napari_moran.backend.image import Array, Image
 from napari_moran.backend.progress import Progress, silent
-from napari_moran.backend.results.annotation import Annotation, doubts
 from napari_moran.backend.stages import Stages
 
-_FEW_OBJECTS = 30
 # Past this, a distance pairs nearly everything with everything, and the table has no end.
 _FARTHEST = 256
 
 
 def colocalize(
-    first: Any,
-    second: Any,
-    region: Any = None,
+    first: Source,
+    second: Source,
+    region: object = None,
     seed: int | None = None,
     *,
+    channels: Sequence[str | int] | None = None,
+    cells: object = None,
+    cells_from: str | None = None,
+    names: Sequence[str] | None = None,
     settings: ColocalizeSettings | None = None,
     first_settings: Finder | None = None,
     second_settings: Finder | None = None,
     spacing_um: Mapping[str, float] | None = None,
-    intensities: tuple[Any, Any] = (None, None),
+    intensities: Sequence[ArrayLike | None] = (None, None),
     stages: Stages | None = None,
     progress: Progress = silent,
-    **options: Any,
+    **options: object,
 ) -> Colocalization:
     """Find which objects of one channel sit on the other's, and test that against chance.
 
@@ -57,69 +59,105 @@ def colocalize(
     ----------
     first, second
         Results, annotations, label arrays or masks, 2-D or 3-D; or raw channels as `Image`.
-        An image of two channels may be given as both.
-    region
-        A mask or labels. By default the results' own cells or region, or else the area
-        that the objects occupy.
+        An image of both channels may be given twice.
+    region, cells
+        A mask, labels or named regions; each gets a row and a test of its own. By default the
+        results' own, or else the area that the objects occupy.
     seed, **options
         Fields of `ColocalizeSettings`; one left as None comes from `settings`.
+    channels, cells_from
+        Of raw images: the two channels to relate, and the one that shows the cells.
+    names
+        What to call the channels, if not as their images do.
     first_settings, second_settings
         How a raw channel is analysed: `SegmentSettings`, the default, or `DetectSettings`.
     spacing_um, intensities
         The pixel size, as in `Image`, and each channel's pixels, for labels that lack them.
     stages
-        Keeps costly stages between calls on the same channels, region and pixel size.
+        Keeps costly stages between calls on the same channels, region, cells and pixel size.
+
+    Returns
+    -------
+    Colocalization
+        The pairs, and each channel's associated share with its chance.
 
     Examples
     --------
-    >>> import numpy as np
     >>> spots = np.random.default_rng(0).random((256, 256)) < 0.003
     >>> colocalize(spots, np.roll(spots, 1, axis=0), within_px=1).fraction > 0.95
     True
     """
     used = ColocalizeSettings.merged(settings, seed=seed, **options)
-    stages = stages or Stages()
-    analyses = analyses_for(first, second, first_settings, second_settings)
-    first = _found(first, analyses[0], region, stages.within("first", ()), progress)
-    second = _found(second, analyses[1], region, stages.within("second", ()), progress)
-    sources = first, second
-    shape, spacing = common_shape(first, second, region), common_spacing(first, second, spacing_um)
-    width = spacing.get("X")
-    steps = np.array([spacing.get(axis, width) / width if width else 1.0 for axis in "ZYX"])
-    has_points = any(isinstance(each, Annotation) and each.labels is None for each in sources)
-    used, rule = _rule(used, spacing, has_points)
+    stages = finding = stages or Stages()
+    given = first, second
+    finders = finders_for(first, second, (first_settings, second_settings), channels, cells_from)
+    if cells_from and not any(isinstance(each, Image) for each in given):
+        raise InputError("These objects were found already; give cells_from when you find them.")
 
-    stages = stages.within("objects", tuple(analyses))
+    def found(side: int) -> Source:
+        percent = used.bleed_percents[side]
+        kept = finding.within(SIDES[side], percent and (percent, finders[1 - side].channel))
+        source = kept.reuse(
+            "unmixed",
+            (finders[side].channel, finders[side].axes),
+            partial(unmixed, given, finders, used, side),
+        )
+        if not isinstance(source, Image):
+            return source
+        find = partial(find_with, region=region, cells=cells, stages=kept, progress=progress)
+        return kept.reuse("found", finders[side], lambda: find(finders[side], source))
+
+    sources = found(0), found(1)
+    spacing = common_spacing(*sources, spacing_um)
+    stages = stages.within("objects", (*finders, used.bleed_percents, names and tuple(names)))
+    drawn = cells if region is None else region
     one, other = stages.reuse(
-        "channels",
-        (),
-        lambda: [
-            as_channel(source, shape, spacing, pixels)
-            for source, pixels in zip(sources, intensities, strict=True)
-        ],
+        "channels", (), lambda: as_channels(sources, spacing, drawn, intensities, names)
     )
-    shift = stages.reuse(
-        "shift", (), lambda: measure_shift(one.centres, other.centres, steps[-len(shape) :])
-    )
-    used, correction = _correction(used, shift, other)
+    used, rule = _rule(used, spacing, one.labels is None or other.labels is None)
+    optics = stages.reuse("optics", (), lambda: Optics.of([Evidence.of(one, other)]))
+    used = optics.corrected(used)
+    correction = Alignment.given(used, len(one.shape))
 
-    stages = stages.within("corrected", tuple(correction))
-    channels = one, stages.reuse("moved", (), lambda: other.moved(-correction))
-    parts, source = stages.reuse("region", (), lambda: choose_region(*channels, region, steps))
-    inside = stages.reuse("inside", (), lambda: parts > 0)
-    shapes = stages.reuse("shapes", (), lambda: _shapes(channels, inside))
-    pairs = stages.reuse("pairs", rule.within, lambda: find_pairs(*shapes, rule.within, steps))
+    stages = stages.within("corrected", correction.key)
+    both = one, stages.reuse("moved", (), lambda: other.moved_back(correction))
+    misaligned = stages.reuse("misaligned", (), lambda: _misalignment(optics, correction, *both))
+    # A raw channel was analysed in the user's cells, and has measured and perhaps grown them.
+    unused = None if any(isinstance(each, Image) for each in given) else cells
+    territory = stages.reuse(
+        "territory", (), lambda: choose_territory(*both, region, unused, correction)
+    )
+    sides = _sides(both, territory, rule, used, stages, progress)
+    warnings, notes = remarks(*sides, territory.source)
+    warnings = (*misaligned, *optics.bleed_through(used), *warnings)
+    return Colocalization(*sides, territory, optics.alignment, correction, used, warnings, notes)
+
+
+def _sides(
+    channels: tuple[Channel, Channel],
+    territory: Territory,
+    rule: Rule,
+    used: ColocalizeSettings,
+    stages: Stages,
+    progress: Progress,
+) -> tuple[Side, Side]:
+    """Return each channel's objects against the other's."""
+    steps = channels[0].steps
+    shapes = stages.reuse("shapes", (), lambda: [Shapes.of(c, territory.inside) for c in channels])
+    pairs = stages.reuse(
+        "pairs", rule.within, lambda: find_pairs(shapes[0], shapes[1], rule.within, steps)
+    )
 
     def side(own: int) -> Side:
         ours, theirs = shapes[own], shapes[1 - own]
         labels = channels[1 - own].table["label"].to_numpy()[theirs.kept]
         seen = pairs.swapped() if own else pairs
         if not (len(ours) and len(theirs)):
-            return Side(channels[own], ours, rule, seen, seen, labels, None, spacing)
+            return Side(channels[own], ours, territory, rule, seen, seen, labels, None)
         kept = stages.within(f"side {own}", ())
         distance_map = kept.reuse("map", (), lambda: distance_to(theirs.mask(), steps))
         nearest = kept.reuse("nearest", (), lambda: _nearest(ours, theirs, distance_map, steps))
-        zones = stages.reuse("zones", (), lambda: divide(parts, *shapes, steps))
+        zones = stages.reuse("zones", (), lambda: divide(territory.parts, ours, theirs, steps))
         reach = reach_for(rule.within)
 
         def chance() -> Draws:
@@ -131,22 +169,9 @@ def colocalize(
             )
 
         draws = kept.reuse("draws", (reach, used.draws, used.seed), chance)
-        return Side(channels[own], ours, rule, seen, nearest, labels, draws, spacing)
+        return Side(channels[own], ours, territory, rule, seen, nearest, labels, draws)
 
-    warnings = _warnings(sources, channels, shapes, source, spacing)
-    return Colocalization(
-        side(0), side(1), inside, source, shift, correction, spacing, used, warnings
-    )
-
-
-def _found(source: Any, analysis: Finder, region: Any, stages: Stages, progress: Progress) -> Any:
-    return stages.reuse(
-        "found", analysis, lambda: analysed(source, analysis, region, stages, progress)
-    )
-
-
-def _shapes(channels: tuple[Channel, Channel], inside: Array) -> tuple[Shapes, Shapes]:
-    return Shapes.of(channels[0], inside), Shapes.of(channels[1], inside)
+    return side(0), side(1)
 
 
 def _rule(
@@ -178,19 +203,14 @@ def _rule(
     return used, Rule(within, 0)
 
 
-def _correction(
-    used: ColocalizeSettings, shift: Shift | None, second: Channel
-) -> tuple[ColocalizeSettings, Array]:
-    """Return the shift to take off: the user's along an axis, or else the measured one."""
-    names = [f"shift_{axis}" for axis in second.axes]
-    measured = np.zeros(len(names))
-    if used.correct_shift and shift is not None and shift.is_clear:
-        measured = shift.pixels
-    given = np.array([getattr(used, name) for name in names], float)
-    correction = np.where(np.isnan(given), measured, given)
-    if used.correct_shift:
-        used = used.replace(**dict(zip(names, correction, strict=True)))
-    return used, correction if second.labels is None else correction.round()
+def _misalignment(
+    before: Optics, correction: Alignment, first: Channel, moved: Channel
+) -> list[str]:
+    """Return the warning about what the correction leaves, if it leaves any."""
+    if not correction.any():
+        return before.misalignment()
+    after = Evidence(before.names, first.shape, offsets_of(first, moved), None)
+    return Optics.of([after]).misalignment(corrected=True)
 
 
 def _nearest(own: Shapes, other: Shapes, distance_map: Array, steps: Array) -> Pairs:
@@ -203,28 +223,3 @@ def _nearest(own: Shapes, other: Shapes, distance_map: Array, steps: Array) -> P
     pairs = find_pairs(own, other, gaps, steps)
     pairs = pairs.only(np.lexsort((-pairs.shared, pairs.gap, pairs.own)))
     return pairs.only(np.searchsorted(pairs.own, np.arange(len(own))))
-
-
-def _warnings(
-    given: tuple[Any, Any],
-    channels: tuple[Channel, Channel],
-    shapes: tuple[Shapes, Shapes],
-    source: str,
-    spacing: Mapping[str, float],
-) -> tuple[str, ...]:
-    warnings = []
-    for name, own, channel, kept in zip(("first", "second"), given, channels, shapes, strict=True):
-        earlier = channel.result.warnings if channel.result else doubts(own, channel.labels)
-        warnings += [f"{name.title()} channel: {text}" for text in earlier]
-        if not len(kept):
-            warnings.append(f"The {name} channel has no objects, {UNDEFINED}")
-        if left_out := len(channel.table) - len(kept):
-            warnings.append(
-                f"Left out {left_out:,} of the {name} channel's objects, outside the region."
-            )
-    if source == OCCUPIED and all(shapes) and sum(map(len, shapes)) < _FEW_OBJECTS:
-        warnings.append("So few objects do not show the area they could lie in; give a region.")
-    analysed_before = any(channel.result is not None for channel in channels)
-    if len(channels[0].shape) == 3 and not {"Z", "X"} <= spacing.keys() and not analysed_before:
-        warnings.append("The voxel size is unknown, so voxels are taken as cubes.")
-    return tuple(warnings)

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
-from napari_moran.backend.colocalization.density import LEVELS, density_levels
+from napari_moran.backend.colocalization.density import density_levels
 from napari_moran.backend.colocalization.distances import ROUNDING
+from napari_moran.backend.colocalization.draws import TOUCHING, Draws
 from napari_moran.backend.colocalization.point_grid import PointGrid
 from napari_moran.backend.colocalization.shapes import Shapes
 from napari_moran.backend.colocalization.zones import Zones
@@ -17,101 +16,14 @@ from napari_moran.backend.compiled import in_bands, kernel, thread_count
 from napari_moran.backend.image import Array
 from napari_moran.backend.progress import Progress
 
-# The draws hold the answer for every distance up to this many pixel widths, at least.
-_REACH = 32
 _MOST_DISTANCES = 4096
-_DRAWS_A_BATCH = _EXAMPLES = 50
-# So many landings tell the rate of association at each level of density.
-_LANDINGS = 500_000
+_DRAWS_A_BATCH = 50
 # An object that finds no room in this many tries stays where it is.
 _TRIES = 50
 # In the map of ranks: outside the region, on the other channel, and above any rank.
 _OUTSIDE, _COVERED, _FAR = np.uint16(0), np.uint16(1), np.uint16(0xFFFF)
-_TOUCHING = 100
 # Whether an object still fits is asked after this many of its pixels.
 _BLOCK = np.uint64(128)
-
-
-class Rule(NamedTuple):
-    """Associated means at most `within` pixel widths apart, and `percent` covered."""
-
-    within: float
-    percent: int
-
-
-@dataclass(frozen=True, eq=False)
-class Draws:
-    """What each draw gave, for every distance and overlap, so that sliders need no new draws.
-
-    Attributes
-    ----------
-    distances
-        Rising from 0, in pixel widths.
-    slack
-        A distance that is not among them is rounded up by at most this share.
-    scores
-        By object and draw: up to 100, the percentage that the other channel left uncovered
-        where it touched; above that, 100 more than the gap's place in `distances`.
-    levels, home
-        The other channel's density where each object landed in each draw, and where it lies.
-    """
-
-    distances: Array
-    slack: float
-    scores: Array
-    levels: Array
-    home: Array
-
-    def associated(self, rule: Rule) -> Array:
-        """Return, by object and for the first few draws, whether it was associated."""
-        return self.scores[:, :_EXAMPLES] <= self._limit(rule)
-
-    def counts(self, rule: Rule, members: Array | None = None) -> Array:
-        """Return the number of associated objects in each draw, of all or of some `members`.
-
-        Objects that land where the other channel is sparser than at home meet it less often
-        for that alone. The rates at each level of density make up for this, in mean and spread.
-        """
-        chosen = slice(None) if members is None else members
-        limit = self._limit(rule)
-        landed = self._landed if members is None else _tally(self.levels[members])
-        home = np.bincount(self.home[chosen], minlength=LEVELS)
-        rates = self._rates[:, min(limit, self._rates.shape[1] - 1)]
-        counts = (self.scores[chosen] <= limit).sum(axis=0, dtype=np.int32) + (
-            home - landed
-        ) @ rates
-        variances = rates * (1 - rates)
-        widening = np.sqrt((1 + home @ variances) / (1 + landed @ variances))
-        counts = counts.mean() + widening * (counts - counts.mean())
-        return np.asarray(counts.round().clip(0, home.sum()))
-
-    def _limit(self, rule: Rule) -> int:
-        rank = np.searchsorted(self.distances, rule.within * (1 + self.slack), "right") - 1
-        return _TOUCHING + int(rank) - rule.percent
-
-    @cached_property
-    def _landed(self) -> Array:
-        return _tally(self.levels)
-
-    @cached_property
-    def _rates(self) -> Array:
-        """By level and score, the share of the objects landing there that scored at most that."""
-        some = np.s_[:, : _LANDINGS // len(self.home) + 1]
-        kinds = int(self.scores.max()) + 1
-        codes = self.levels[some].astype(np.int32) * kinds + self.scores[some]
-        counts = np.bincount(codes.ravel(), minlength=LEVELS * kinds).reshape(LEVELS, kinds)
-        counts = counts.cumsum(axis=1)
-        return np.asarray(counts / np.maximum(counts[:, -1:], 1))
-
-
-def _tally(levels: Array) -> Array:
-    """Return, by draw, how many objects landed at each level."""
-    return np.array([np.bincount(draw, minlength=LEVELS) for draw in levels.T])
-
-
-def reach_for(within: float) -> int:
-    """Return how far the draws must look; it changes seldom, so that a slider can reuse them."""
-    return _REACH * 2 ** math.ceil(math.log2(max(within / _REACH, 1)))
 
 
 def _distances(
@@ -173,7 +85,7 @@ def draw(
                 # The distances rise by a constant factor, so a logarithm finds a gap's place.
                 gaps = exact(zones.pixels[taken])
                 above = np.log(np.maximum(gaps / limits[1], 1)) / np.float32(math.log1p(slack))
-                score = (gaps > 1e-9) * (_TOUCHING + np.minimum(np.ceil(above) + 1, len(limits)))
+                score = (gaps > 1e-9) * (TOUCHING + np.minimum(np.ceil(above) + 1, len(limits)))
             batch[:], levels[:, start : start + _DRAWS_A_BATCH] = score, level_at[taken]
 
     for done in range(0, draws, at_once := 2 * thread_count() * _DRAWS_A_BATCH):
@@ -246,4 +158,4 @@ def _place(
                         break
                     to = first + int(rng.random() * length) if attempt < _TRIES - 1 else seat[owner]
                 taken[owner, draw] = to
-                scores[owner, draw] = _TOUCHING + least - _COVERED - int(covered * share + 1e-9)
+                scores[owner, draw] = TOUCHING + least - _COVERED - int(covered * share + 1e-9)

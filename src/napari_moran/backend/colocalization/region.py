@@ -1,18 +1,22 @@
 """Where the objects could have been: the region that chance is judged in."""
 
-from functools import reduce
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 
 import numpy as np
+import pandas as pd
 from scipy.spatial import KDTree
 
+from napari_moran.backend.colocalization.alignment import Alignment
 from napari_moran.backend.colocalization.channel import Channel
 from napari_moran.backend.colocalization.distances import distance_to
 from napari_moran.backend.colocalization.shapes import Shapes
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.labelling import label_pieces
-from napari_moran.backend.source.regions import checked_region
+from napari_moran.backend.processing.labelling import label_pieces, label_sizes
+from napari_moran.backend.results.numbering import is_mask, numbered
+from napari_moran.backend.source.regions import Regions, as_regions, checked_region
 
 GIVEN, OWN, OCCUPIED = "the given region", "the results' own cells or region", "the occupied area"
 
@@ -23,30 +27,85 @@ _BINS_PER_RADIUS = 12
 _MARGIN = 0.15
 
 
-class Region(NamedTuple):
-    """`parts` numbers the cells or separate pieces, which no object leaves; 0 is outside."""
+@dataclass(frozen=True, eq=False)
+class Territory:
+    """Where objects are counted.
+
+    Attributes
+    ----------
+    parts
+        Numbers the cells, regions or separate pieces, which no object leaves; 0 is outside.
+    areas
+        What gets rows of its own, under "region" and "cell".
+    """
 
     parts: Array
     source: str
+    areas: Mapping[str, Regions]
+
+    @cached_property
+    def inside(self) -> Array:
+        """The mask of all parts."""
+        return self.parts > 0
+
+    @cached_property
+    def sizes(self) -> dict[str, dict[int, int]]:
+        """The pixels of each region and each cell that are inside, by its number."""
+        sizes = {}
+        for kind, areas in self.areas.items():
+            labels, count, zones = numbered(np.broadcast_to(areas.labels, self.parts.shape))
+            at, numbers = areas.members(zones)
+            pixels = pd.Series(label_sizes(labels * self.inside, count)[at])
+            sizes[kind] = pixels.groupby(numbers).sum().to_dict()
+        return sizes
 
 
-def choose_region(first: Channel, second: Channel, given: Any, steps: Array) -> Region:
+def choose_territory(
+    first: Channel, second: Channel, region: object, cells: object, correction: Alignment
+) -> Territory:
     """Return where both channels were looked for, or failing that where their objects are."""
-    outlines = first.outlines + second.outlines
-    if given is not None:
-        outlines.append(checked_region(given, first.shape))
-    if not outlines:
-        return Region(label_pieces(_occupied(first, second, steps))[0], OCCUPIED)
-    outlines = [np.broadcast_to(marks, first.shape) for marks in outlines]
-    inside = reduce(np.logical_and, [marks > 0 for marks in outlines])
-    if not inside.any():
+    shape, results = first.shape, [each.result for each in (first, second) if each.result]
+    # The user's own outlines give the rows, or else the first channel's.
+    outlines = {
+        "region": [_checked(region, shape, "region"), *(each.regions for each in results)],
+        "cell": [_checked(cells, shape, "outline of cells"), *(each.outlines for each in results)],
+    }
+    areas = {kind: next(filter(None, each)) for kind, each in outlines.items() if any(each)}
+    masks = [each.labels > 0 for listed in outlines.values() for each in listed if each]
+    masks = masks or [_occupied(first, second, first.steps)]
+    inside = reduce(np.logical_and, masks, np.ones(shape, bool))
+    if second.labels is not None and correction.any():
+        inside &= correction.array_back(np.ones(shape, bool), first.steps)
+    if areas and not inside.any():
         raise InputError(
             "The region and the two channels' cells have no pixel in common; "
             "analyse both channels in the same region."
         )
-    numbered = [marks for marks in outlines if marks[inside].min() < marks[inside].max()]
-    parts = numbered[0] * inside if numbered else label_pieces(inside)[0]
-    return Region(parts, OWN if given is None else GIVEN)
+    cuts = [each.labels for each in areas.values()]
+    cuts += [each.nuclei > 0 for each in results[:1] if each.nuclei is not None]
+    source = GIVEN if region is not None or cells is not None else OWN if areas else OCCUPIED
+    if "region" in areas and not areas["region"].names and len(areas["region"].numbers) < 2:
+        del areas["region"]  # its row would be the image's
+    return Territory(_parts(inside, cuts), source, areas)
+
+
+def _checked(given: object, shape: tuple[int, ...], name: str) -> Regions | None:
+    if given is None:
+        return None
+    regions = as_regions(given, name)
+    labels = checked_region(regions, shape, name=name)
+    if name != "region" and not regions.names and is_mask(labels):
+        labels = label_pieces(labels > 0)[0]
+    return replace(regions, labels=labels)
+
+
+def _parts(inside: Array, cuts: list[Array]) -> Array:
+    """Number the pieces into which labels cut a mask, or else its connected pieces."""
+    parts, count = inside.astype(np.int32), 1
+    for cut in cuts:
+        ranks, kinds, _ = numbered(cut)
+        parts, count, _ = numbered((parts * np.int64(kinds + 1) + ranks) * inside)
+    return parts if count > 1 else label_pieces(inside)[0]
 
 
 def _occupied(first: Channel, second: Channel, steps: Array) -> Array:

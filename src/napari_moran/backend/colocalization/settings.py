@@ -1,7 +1,7 @@
 """The settings of colocalization."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar, Self
 
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.settings import Settings, setting
@@ -12,7 +12,7 @@ POINT_DISTANCE = 3.0
 _RULES = {"min_overlap_percent": "overlap", "within_um": "distance", "within_px": "distance"}
 
 
-def _shift(axis: str) -> Any:
+def _shift(axis: str) -> float | None:
     return setting(
         None,
         f"Shift in {axis}",
@@ -21,6 +21,17 @@ def _shift(axis: str) -> Any:
         low=-1000,
         high=1000,
         automatic=True,
+    )
+
+
+def _bleed(into: str, source: str) -> float:
+    return setting(
+        0.0,
+        f"Bleed into {into}",
+        f"The share of the {source} channel's light that shows in the {into}, and is subtracted.",
+        unit="%",
+        low=0,
+        high=90,
     )
 
 
@@ -61,11 +72,33 @@ class ColocalizeSettings(Settings):
         high=1e6,
     )
     correct_shift: bool = setting(
-        False, "Correct shift", "Move the second channel back by the shift that was measured."
+        False,
+        "Correct shift",
+        "Take off the shift, magnification and rotation that were measured between the channels.",
     )
     shift_z: float | None = _shift("z")
     shift_y: float | None = _shift("y")
     shift_x: float | None = _shift("x")
+    magnification_percent: float | None = setting(
+        None,
+        "Magnification",
+        "How much larger the second channel is, about the image's centre.",
+        unit="%",
+        low=-50,
+        high=100,
+        automatic=True,
+    )
+    rotation_deg: float | None = setting(
+        None,
+        "Rotation",
+        "How far the second channel is turned clockwise, about the image's centre.",
+        unit="°",
+        low=-180,
+        high=180,
+        automatic=True,
+    )
+    bleed_into_first_percent: float = _bleed("first", "second")
+    bleed_into_second_percent: float = _bleed("second", "first")
     draws: int = setting(
         999,
         "Random draws",
@@ -79,6 +112,22 @@ class ColocalizeSettings(Settings):
         super().__post_init__()
         if None not in (self.within_um, self.within_px):
             raise InputError("Give the distance as within_um or as within_px, not both.")
+
+    @property
+    def bleed_percents(self) -> tuple[float, float]:
+        """What bleeds into the first channel, and into the second."""
+        return self.bleed_into_first_percent, self.bleed_into_second_percent
+
+    def swapped(self) -> Self:
+        """Return the settings for the same channels in the other order."""
+        moves = {n: v and -v for n, v in self.as_dict().items() if n.startswith(("shift", "rot"))}
+        larger = self.magnification_percent
+        return self.replace(
+            **moves,
+            magnification_percent=larger and -100 * larger / (100 + larger),
+            bleed_into_first_percent=self.bleed_into_second_percent,
+            bleed_into_second_percent=self.bleed_into_first_percent,
+        )
 
     def needed_by(self, name: str) -> tuple[str, str] | None:
         rule = _RULES.get(name)

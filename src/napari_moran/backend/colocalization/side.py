@@ -1,27 +1,27 @@
 """What colocalization says of one channel's objects."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from napari_moran.backend.colocalization.channel import Channel
 from napari_moran.backend.colocalization.distances import ROUNDING
-from napari_moran.backend.colocalization.null import Draws, Rule
+from napari_moran.backend.colocalization.draws import Draws, Rule
 from napari_moran.backend.colocalization.pairs import Pairs
+from napari_moran.backend.colocalization.region import Territory
 from napari_moran.backend.colocalization.shapes import Shapes
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.labelling import relabel
+from napari_moran.backend.results.areas import place_columns, zones_at
+from napari_moran.backend.results.found import Columns
 from napari_moran.backend.results.objects import Objects
 
 ASSOCIATED, LONE = 1, 2
 
 _SIZES = ("area_um2", "volume_um3", "area_px", "volume_px")
-_CURVE_POINTS = 64
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,13 +33,18 @@ class Side:
 
     channel: Channel
     shapes: Shapes
+    territory: Territory
     rule: Rule
     # This channel's pairs that meet the rule's distance, and each object's nearest partner.
     pairs: Pairs
     nearest: Pairs
     other_labels: Array
     draws: Draws | None
-    spacing_um: Mapping[str, float]
+
+    @property
+    def name(self) -> str:
+        """The channel's name."""
+        return self.channel.name
 
     @property
     def labels(self) -> Array | None:
@@ -47,7 +52,7 @@ class Side:
         return self.channel.labels
 
     @property
-    def result(self) -> Objects[Any] | None:
+    def result(self) -> Objects | None:
         """The analysis that found the objects, if there was one."""
         return self.channel.result
 
@@ -65,22 +70,47 @@ class Side:
     @property
     def fraction(self) -> float:
         """The share of objects that are associated."""
-        return np.nan if self.draws is None else float(self.associated.mean())
+        return self._whole["fraction"]
 
     @property
     def expected(self) -> float:
         """The share that is associated by chance, on average."""
-        if self.draws is None:
-            return np.nan
-        return float(self.draws.counts(self.rule).mean() / self.count)
+        return self._whole["expected"]
 
     @property
     def p(self) -> float:
         """(G + 1) / (draws + 1), where G draws associated at least as many objects."""
-        if self.draws is None:
-            return np.nan
-        counts = self.draws.counts(self.rule)
-        return float(((counts >= self.associated.sum()).sum() + 1) / (len(counts) + 1))
+        return self._whole["p"]
+
+    def figures(self, members: Array | None = None) -> dict[str, float]:
+        """Return the count, the share and the test of all objects, or of some `members`."""
+        associated = self.associated if members is None else self.associated[members]
+        count, found = len(associated), int(associated.sum())
+        fraction = expected = p = np.nan
+        if self.draws is not None and count:
+            drawn = self.draws.counts(self.rule, members)
+            fraction, expected = found / count, float(drawn.mean() / count)
+            p = float(((drawn >= found).sum() + 1) / (len(drawn) + 1))
+        return {
+            "count": count,
+            "associated": found,
+            "fraction": fraction,
+            "expected": expected,
+            "p": p,
+        }
+
+    def members(self, kind: str) -> dict[int, Array]:
+        """Return the objects of each "cell" or "region" that has any, by its number."""
+        at, numbers = self.territory.areas[kind].members(self._zones[kind])
+        return {n: at[rows] for n, rows in pd.Series(at).groupby(numbers).indices.items()}
+
+    @cached_property
+    def places(self) -> Columns:
+        """The columns that say in which region and cell each object lies."""
+        columns: Columns = {}
+        for kind, areas in self.territory.areas.items():
+            columns |= place_columns(kind, areas, self._zones[kind])
+        return columns
 
     @cached_property
     def groups(self) -> Array | None:
@@ -98,7 +128,8 @@ class Side:
         begins = np.searchsorted(self.pairs.own, np.arange(self.count + 1))
         names = list(map(str, self.other_labels[self.pairs.other].tolist()))
         found = len(self.nearest.own) > 0
-        columns: dict[str, Any] = {
+        columns: dict[str, object] = {
+            **self.places,
             "associated": self.associated,
             "partners": np.diff(begins),
             "partner_labels": [" ".join(names[a:b]) for a, b in pairwise(begins.tolist())],
@@ -107,8 +138,10 @@ class Side:
             "nearest_label": self.other_labels[self.nearest.other] if found else 0,
             "nearest_px": self.nearest.gap if found else np.nan,
         }
-        if "X" in self.spacing_um:
-            columns["nearest_um"] = columns["nearest_px"] * self.spacing_um["X"]
+        if "X" in self.channel.spacing_um:
+            columns["nearest_um"] = (
+                self.nearest.gap if found else np.nan
+            ) * self.channel.spacing_um["X"]
         place = ["label", *self.channel.axes]
         return pd.concat([own[place].assign(**columns), own.drop(columns=place)], axis=1)
 
@@ -131,7 +164,9 @@ class Side:
         for name in self.measures:
             values = self.table[name]
             ranks = values.rank().to_numpy()
-            examples = [] if self.draws is None else self.draws.associated(self.rule).T
+            examples: Array | list[Array] = (
+                [] if self.draws is None else self.draws.associated(self.rule).T
+            )
             rows[name] = {
                 "associated_median": values[self.associated].median(),
                 "lone_median": values[~self.associated].median(),
@@ -146,17 +181,27 @@ class Side:
         names = ["distance_px", "fraction", "expected", "low", "high"]
         curve = pd.DataFrame(columns=names, dtype=float)
         if self.draws is not None:
-            known = self.draws.distances
-            wanted = np.linspace(0, known[-1], _CURVE_POINTS + 1)
-            at = np.unique(np.searchsorted(known, wanted, "right") - 1)
-            near = np.searchsorted(np.sort(self.nearest.gap), known[at] * (1 + ROUNDING), "right")
-            drawn = np.array([self.draws.counts(Rule(each, 0)) for each in known[at]]).T
-            counts = [near, drawn.mean(axis=0), *np.percentile(drawn, [2.5, 97.5], axis=0)]
-            shares = [known[at], *(each / self.count for each in counts)]
+            distances, *chance = self.draws.curve
+            near = np.searchsorted(np.sort(self.nearest.gap), distances * (1 + ROUNDING), "right")
+            shares = [distances, *(each / self.count for each in (near, *chance))]
             curve = pd.DataFrame(dict(zip(names, shares, strict=True)))
-        if "X" in self.spacing_um:
-            curve.insert(1, "distance_um", curve["distance_px"] * self.spacing_um["X"])
+        if "X" in self.channel.spacing_um:
+            curve.insert(1, "distance_um", curve["distance_px"] * self.channel.spacing_um["X"])
         return curve
+
+    @cached_property
+    def _whole(self) -> dict[str, float]:
+        return self.figures()
+
+    @cached_property
+    def _zones(self) -> dict[str, Array]:
+        """The zone under each centre or, if that lies outside, under a part that is inside."""
+        own, zones = self.channel.table.iloc[self.shapes.kept], {}
+        anchors = np.unravel_index(self.shapes.anchors, self.channel.shape)
+        for kind, areas in self.territory.areas.items():
+            central = zones_at(own, areas.labels, "".join(self.channel.axes), inside=False)
+            zones[kind] = np.where(central, central, areas.labels[anchors[-areas.labels.ndim :]])
+        return zones
 
     @cached_property
     def _shared(self) -> Array:

@@ -1,62 +1,104 @@
 """Relating the objects of an image's two channels."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import pandas as pd
 
-from napari_moran.backend.colocalization.channel import analyses_for
 from napari_moran.backend.colocalization.colocalize import colocalize
+from napari_moran.backend.colocalization.optics import Evidence, Optics, evidence_in
+from napari_moran.backend.colocalization.result import Colocalization
 from napari_moran.backend.colocalization.settings import ColocalizeSettings
+from napari_moran.backend.colocalization.sources import finders_for, in_prose
+from napari_moran.backend.colocalization.unmixing import measure_bleed_through, unmixed
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finders import Finder
 from napari_moran.backend.image import Image, as_image
 from napari_moran.backend.source.channels import channels as offered
 from napari_moran.backend.source.stacks import plan_stack
 from napari_moran.batch.analyses.step import Analysed, Task
+from napari_moran.batch.summaries import WHOLE
 from napari_moran.io.results.overlay import CYAN, MAGENTA, Outlines
 
 
 def channels(
     images: list[Image], finders: list[Finder], settings: ColocalizeSettings
 ) -> list[tuple[Image, Finder]]:
-    """Return the two channels; a file of two needs no choosing."""
-    if len(images) == 2:
-        return list(zip(images, finders, strict=True))
-    if len(offered(as_image(images[0], finders[0].axes))) < 2:
-        raise InputError(
-            "The image has one channel; where the channels are separate files, say what tells "
-            "their names apart (--pair _pre _post)."
-        )
-    first, second = analyses_for(images[0], images[0], *finders)
-    if plan_stack(images[0], first).channel.name == plan_stack(images[0], second).channel.name:
-        raise InputError("Both settings name the same channel; choose two (--channels 0 1).")
-    return [(images[0], first), (images[0], second)]
+    """Return the two channels, without any bleed-through that the settings state."""
+    images, finders = _chosen(images, finders)
+    return [(as_image(unmixed(images, finders, settings, at)), finders[at]) for at in (0, 1)]
+
+
+def from_single_stain(
+    images: list[Image], finders: list[Finder], settings: ColocalizeSettings
+) -> ColocalizeSettings:
+    """Return the settings with the bleed-through that a control shows."""
+    (first, second), (one, other) = _chosen(images, finders)
+    return measure_bleed_through(
+        first, second, settings=settings, first_settings=one, second_settings=other
+    )
+
+
+def sample(before: Analysed, settings: ColocalizeSettings, task: Task) -> Evidence:
+    """Return what one image tells about the microscope."""
+    (first, _), (second, _) = before.found.values()
+    return evidence_in(first, second)
+
+
+def calibrate(
+    samples: Sequence[Evidence], settings: ColocalizeSettings
+) -> tuple[ColocalizeSettings, list[str]]:
+    """Return the settings with one alignment for all images, and what must be said first."""
+    optics = Optics.of(samples)
+    typed = any((settings.shift_z, settings.shift_y, settings.shift_x))
+    misaligned = [] if settings.correct_shift or typed else optics.misalignment()
+    return optics.corrected(settings), [*misaligned, *optics.bleed_through(settings)]
 
 
 def analyse(before: Analysed, settings: ColocalizeSettings, task: Task) -> Analysed:
     """Say which objects of each channel are associated with the other's."""
     (first, stack), (second, _) = before.found.values()
-    both = colocalize(first, second, stack.region, settings=settings)
-    names = both.table["channel"].map({"first": first.channel, "second": second.channel})
-    summary = {"second_channel": second.channel} | both.summary()
-    return Analysed(
-        before.found,
-        {
-            "summary": pd.DataFrame([summary]),
-            "objects": both.table.rename(columns={"channel": "side"}).assign(channel=names),
-            "overlaps": both.overlaps,
-        },
-        before.used | {"colocalize": both.settings},
-        both.describe(),
-        {
-            "Associated share of the first channel (%)": 100 * both.fraction,
-            "Share expected by chance (%)": 100 * both.expected,
-            "Objects in the first channel": both.first.count,
-            "Objects in the second channel": both.second.count,
-        },
-        both.warnings,
-        before.pixels,
-        [
-            Outlines("second channel", MAGENTA, second.labels[stack.middle]),
-            Outlines("first channel", CYAN, first.labels[stack.middle]),
+    both = colocalize(first, second, settings=settings, progress=task.progress)
+    whole = pd.DataFrame([{"region": WHOLE} | both.summary()])
+    summary = pd.concat([whole, both.by_region.astype(object)], ignore_index=True)
+    tables = {"summary": summary, "overlaps": both.overlaps, "cells": both.by_cell}
+    tables = {n: table.assign(channel=both.first.name) for n, table in tables.items() if [*table]}
+    names = in_prose(both.first.name), in_prose(both.second.name)
+    return replace(
+        before,
+        tables=tables | {"objects": both.table},
+        used=before.used | {"colocalize": both.settings},
+        finding=both.describe(),
+        figures=_figures(both, *names),
+        warnings=both.warnings,
+        outlines=[
+            Outlines(names[1], MAGENTA, second.labels[stack.middle]),
+            Outlines(names[0], CYAN, first.labels[stack.middle]),
         ],
-        {".region": both.region},
+        maps=before.maps | {".region": both.region},
     )
+
+
+def _figures(both: Colocalization, first: str, second: str) -> dict[str, float]:
+    return {
+        "Pairs per image": both.pairs,
+        f"Associated share of {first} (%)": 100 * both.fraction,
+        "Share expected by chance (%)": 100 * both.expected,
+        f"Objects in {first}": both.first.count,
+        f"Objects in {second}": both.second.count,
+    }
+
+
+def _chosen(images: list[Image], finders: list[Finder]) -> tuple[list[Image], list[Finder]]:
+    """Return each channel's image and settings; a file of two needs no choosing."""
+    if len(images) == 2:
+        return images, finders
+    if len(offered(as_image(images[0], finders[0].axes))) < 2:
+        raise InputError(
+            "The image has one channel; where the channels are separate files, say what tells "
+            "their names apart (--pair _pre _post)."
+        )
+    finders = finders_for(images[0], images[0], finders)
+    if len({plan_stack(images[0], finder).channel.name for finder in finders}) == 1:
+        raise InputError("Both settings name the same channel; choose two (--channels 0 1).")
+    return [images[0]] * 2, finders

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from napari.layers import Layer
 
-from napari_moran.backend.colocalization.result import UNDEFINED, Colocalization
+from napari_moran.backend.colocalization.result import Colocalization
 from napari_moran.backend.colocalization.settings import POINT_DISTANCE, ColocalizeSettings
+from napari_moran.backend.colocalization.wording import UNDEFINED
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Image
 from napari_moran.backend.progress import Progress
@@ -261,8 +262,6 @@ class ColocalizationDock(Dock):
                 picker.forms[type(side.result.settings)].show_chosen(side.result.settings)
         self.form.show_chosen(result.settings)
         said = [text for text in result.warnings if not text.endswith(UNDEFINED)]
-        if result.shift is not None and result.shift.is_clear and not result.correction.any():
-            said.append(f"{result.describe_shift()} Tick “Correct shift” to take it off.")
         if shown.place.fixed:
             said.append("This is the one plane or part that was analysed, not the whole image.")
         self.status.say(result.describe(), said)

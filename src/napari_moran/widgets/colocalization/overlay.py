@@ -137,7 +137,7 @@ class Overlay:
     def _draw_moran(self, shown: Shown) -> None:
         result = shown.result
         found = [side.result and side.result.settings for side in (result.first, result.second)]
-        inputs = shown.pair, found, result.correction.tolist()
+        inputs = shown.pair, found, result.correction.key
 
         def done(classes: Array) -> None:
             self._drawn["moran"] = result.region, inputs

@@ -8,10 +8,10 @@ import numpy as np
 from napari.layers import Labels, Layer, Points
 
 from napari_moran.backend.colocalization.bivariate import bivariate_moran
-from napari_moran.backend.colocalization.channel import common_shape, common_spacing
 from napari_moran.backend.colocalization.colocalize import colocalize
 from napari_moran.backend.colocalization.result import Colocalization
 from napari_moran.backend.colocalization.settings import ColocalizeSettings
+from napari_moran.backend.colocalization.sources import common_shape, common_spacing
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finders import Finder
 from napari_moran.backend.image import Array, Image
