@@ -51,17 +51,18 @@ ROUND_SHARE = 0.8
 # Level
 
 # Texture alone makes maxima of up to this many times the upper quartile of its minima.
-TEXTURE_REACH = 5.0
+TEXTURE_REACH = 5.5
 # Texture has maxima up to 1.4 times its minima, and a crowd of objects over 2.1 times.
-CROWDED = 1.75
-# The level is expected at this share of the typical object, or this many times the grain.
-TYPICAL_SHARE = 0.35
-GRAIN_TIMES = 8.0
+CROWDED = 2.0
+# The level is expected at the first share of the typical object in a clean image, and at up to
+# the second where faint candidates abound. Fitted.
+LEAST_SHARE, MOST_SHARE = 0.16, 0.47
 # It may move about this far from there, as a natural logarithm, to where the count is steadiest.
-LEVEL_LEEWAY = 0.6
-STEADINESS = 3.0
+LEVEL_LEEWAY = 0.55
+# Steadiness weighs in with this power, and a count whose slope is under FLAT is steady enough.
+STEADINESS, FLAT = 4.5, 0.2
 # Heights within this natural logarithm count as alike.
-HEIGHT_SPREAD = 0.2
+HEIGHT_SPREAD = 0.15
 # Where many objects are at the limit of the noise, this share of those may be false.
 FALSE_SHARE = 0.2
 # The ends of the sensitivity slider change the level and the least SNR by these factors.

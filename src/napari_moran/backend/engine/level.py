@@ -1,5 +1,6 @@
 """Where objects end and clutter begins: one level, and one least SNR, for an experiment."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from napari_moran.backend.image import Array
 # The SNRs that a threshold is chosen among.
 SNRS = np.arange(c.LEAST_SNR, 9, 0.01)
 # The upper quartile of a band-pass filter's round minima in white noise, in its SDs.
-_WHITE_QUARTILE = 1.75
+_WHITE_QUARTILE = 1.55
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,21 +43,25 @@ def choose_level(heights: Array, grains: Sequence[Grain]) -> float:
     object and towards where the count depends least on the level. So it finds a gap between
     clutter and objects, and yet moves smoothly.
     """
-    grain, texture = _texture(grains)
+    texture = _texture(grains)
     heights = np.sort(heights[heights > 0])
     if not heights.size:
         return texture
-    expected = 1 / np.hypot(1 / (c.TYPICAL_SHARE * _typical(heights)), 1 / (c.GRAIN_TIMES * grain))
-    expected = max(expected, texture)
-    away = np.linspace(-4, 4, 161) * c.LEVEL_LEEWAY
-    step = away[1] - away[0]
+    typical = _typical(heights)
+    # The more the faint candidates outnumber those near the typical one, the more are clutter.
+    clear = np.sum(1 / (1 + (typical / 3 / heights) ** 8))
+    share = min(c.LEAST_SHARE * math.sqrt(len(heights) / clear), c.MOST_SHARE)
+    expected = max(share * typical, texture)
+
+    away, step = np.linspace(-5 * c.LEVEL_LEEWAY, 5 * c.LEVEL_LEEWAY, 201, retstep=True)
     place = ((np.log(heights / expected) - away[0]) / step).round().clip(-1, len(away))
     counts = np.bincount(place.astype(int) + 1, minlength=len(away) + 2)
     nearness = np.exp(-0.5 * ((away[:, None] - away) / c.HEIGHT_SPREAD) ** 2)
-    near = nearness @ counts[1:-1]
+    density = nearness @ counts[1:-1] / (c.HEIGHT_SPREAD * math.sqrt(2 * math.pi))
     above = counts[::-1].cumsum()[::-1][1:-1]
-    change = (near + 1) / (above + 1)
-    weights = np.exp(-0.5 * (away / c.LEVEL_LEEWAY) ** 2) / change**c.STEADINESS
+    # How fast the count falls as the level rises, both as logarithms; steep if none is left.
+    slope = (density + 2) / (above + 0.5)
+    weights = np.exp(-0.5 * (away / c.LEVEL_LEEWAY) ** 2) / (slope + c.FLAT) ** c.STEADINESS
     weights *= np.clip((np.log(expected / max(texture, 1e-9 * expected)) + away) / step + 1, 0, 1)
     return float(expected * np.exp(weights @ away / weights.sum()))
 
@@ -69,8 +74,8 @@ def _typical(ascending: Array) -> float:
     return float(np.interp(energy[-1] / 2, energy, clipped))
 
 
-def _texture(grains: Sequence[Grain]) -> tuple[float, float]:
-    """Return the background's grain, and how high its maxima reach beyond what noise explains.
+def _texture(grains: Sequence[Grain]) -> float:
+    """Return how high the background's own maxima reach, beyond what noise explains.
 
     Texture has minima as deep as its maxima are high. The gaps in a crowd are far shallower
     than its objects, and are no texture.
@@ -81,9 +86,9 @@ def _texture(grains: Sequence[Grain]) -> tuple[float, float]:
     )
     rank = len(minima) // 4 + 1
     if rank < c.OUTLIERS or rank > len(maxima):
-        return np.inf, 0.0
+        return 0.0
     high, deep = (float(np.partition(each, -rank)[-rank]) for each in (maxima, minima))
     ratio = float(np.partition(minima / noise, -rank)[-rank]) / _WHITE_QUARTILE
     beyond_noise = deep * np.sqrt(max(1 - 1 / ratio**2, 0))
     plain = 1 / (1 + min(high / deep / c.CROWDED, 10) ** 16)
-    return deep, float(c.TEXTURE_REACH * beyond_noise * plain)
+    return float(c.TEXTURE_REACH * beyond_noise * plain)
