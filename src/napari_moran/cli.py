@@ -148,6 +148,7 @@ def _rank(command: str, words: list[str], terminal: "_Terminal") -> int:
         [*map(Path, given.inputs)],
         Path(given.out),
         _changed([settings], values)[0],
+        names=given.names,
         query=given.query,
         ratings=given.ratings and Path(given.ratings),
         overwrite=given.overwrite,

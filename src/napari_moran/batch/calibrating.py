@@ -11,15 +11,15 @@ from napari_moran.backend.image import Image
 from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.source.acquisition import Acquisition, Channels, alike, sets_of, spread
 from napari_moran.batch.analyses.table import ANALYSES
-from napari_moran.batch.calibrations import Calibration
+from napari_moran.batch.calibrations import Calibration, values_fixed
 from napari_moran.batch.companions import partner_files
 from napari_moran.batch.design import Names
+from napari_moran.batch.fields import read_images
 from napari_moran.batch.inputs import Paths
 from napari_moran.batch.jobs import Job
 from napari_moran.batch.one_image import Problem, fix_values, take_sample
 from napari_moran.batch.plan import plan
 from napari_moran.batch.recipe import Recipe
-from napari_moran.batch.sources import read_images
 from napari_moran.batch.workers import CRASHED, InProcess, Workers
 
 
@@ -177,5 +177,5 @@ def _with_single_stain(jobs: Sequence[Job], recipe: Recipe) -> Sequence[Job]:
     learnt = ANALYSES[asked.analysis].call(
         "from_single_stain", images, usable.recipe.finders, asked
     )
-    values = {n: v for n, v in learnt.as_dict().items() if v != getattr(asked, n)}
+    values = values_fixed(asked, learnt)
     return [*_fixed([*jobs], Calibration(asked.analysis, (), values, []))]

@@ -6,7 +6,6 @@ from typing import Any
 
 from napari_moran.backend.settings import Settings
 from napari_moran.backend.source.acquisition import Acquisition, Channels
-from napari_moran.io.results.records import Record
 from napari_moran.io.wording import counted, rounded
 
 _MOST_NAMED = 3
@@ -72,9 +71,14 @@ class Calibration:
         return other.role == self.role and next(stains) == next(stains)
 
 
-def cautions(calibrations: Sequence[Calibration], records: Sequence[Record]) -> list[str]:
-    """Say where the way of calibrating may make groups differ."""
-    groups = {record.name: record.group for record in records if not record.problem}
+def values_fixed(asked: Settings, calibrated: Settings) -> dict[str, Any]:
+    """Return the values in which calibrated settings differ from those asked for."""
+    before = asked.as_dict()
+    return {name: value for name, value in calibrated.as_dict().items() if value != before[name]}
+
+
+def cautions(calibrations: Sequence[Calibration], groups: Mapping[str, str]) -> list[str]:
+    """Say where the way of calibrating may make groups differ, given each image's group."""
     lines = []
     for each in (each for each in calibrations if len(each.acquired) == 1):
         rivals = [other for other in calibrations if each._rivals(other)]

@@ -13,6 +13,7 @@ from napari_moran.backend.finder_settings import FinderSettings
 from napari_moran.backend.progress import Cancelled, Progress, silent
 from napari_moran.backend.settings import Settings
 from napari_moran.batch.analyses.table import ANALYSES
+from napari_moran.batch.calibrations import values_fixed
 from napari_moran.batch.jobs import Job
 from napari_moran.io.atomic import WriteError
 from napari_moran.io.results.folder import ResultFolder, remove
@@ -77,11 +78,16 @@ def fix_values(asked: Settings, samples: list[Any]) -> tuple[dict[str, Any], lis
         if isinstance(asked, FinderSettings):
             # Pooled in an order that owes nothing to the names of files or groups.
             frames = sorted((f for each in samples for f in each), key=lambda f: f.frame.limits)
-            fixed, warnings = calibrate_frames(frames, asked), []
+            # The frames of cells in a file of their own are those of one more channel.
+            borrowed = any(each.cell_frame is not each.frame and each.cell_frame for each in frames)
+            start = asked.replace(cells_from=asked.cells_from or "cells") if borrowed else asked
+            fixed, warnings = (
+                calibrate_frames(frames, start).replace(cells_from=asked.cells_from),
+                [],
+            )
         else:
             fixed, warnings = ANALYSES[asked.analysis].call("calibrate", samples, asked)
-        before = asked.as_dict()
-        return {n: v for n, v in fixed.as_dict().items() if v != before[n]}, list(warnings)
+        return values_fixed(asked, fixed), list(warnings)
 
     return _tried(fix)
 

@@ -15,6 +15,7 @@ from napari_moran.backend.similarity.ratings import Calibration, calibrate
 from napari_moran.backend.similarity.result import Similarity
 from napari_moran.backend.similarity.settings import SimilaritySettings
 from napari_moran.batch.collection import Collection, Ranked, file_sources
+from napari_moran.batch.design import Names
 from napari_moran.batch.inputs import Paths
 from napari_moran.io.figures import ranking as figures
 from napari_moran.io.ratings import read_ratings
@@ -51,6 +52,7 @@ def rank_files(
     out: Path,
     settings: SimilaritySettings,
     *,
+    names: Names = None,
     query: str | None = None,
     ratings: Path | None = None,
     overwrite: bool = False,
@@ -60,7 +62,7 @@ def rank_files(
     if ResultFolder(out).claimed:  # both write a settings.json and a cells.csv
         raise InputError(f"{out} holds the results of a batch; choose another folder.")
     rated = None if ratings is None else read_ratings(ratings)
-    sources = file_sources(paths)
+    sources = file_sources(paths, names=names)
     asked = {
         "images": [str(source.path) for source in sources],
         "query": query,
@@ -82,13 +84,16 @@ def rank_files(
     if calibration is not None:
         lines += [str(calibration), *calibration.warnings]
 
-    save_settings(out / _SETTINGS, settings, run=asked)
+    save_settings(out / _SETTINGS, settings, run=asked, calibration=ranked.notes)
     for what, name in EXPORTS.items():
         if what in available:
             available[what](out / name)
         else:  # an earlier run's would pass for this one's
             (out / name).unlink(missing_ok=True)
-    return RankingRun([*lines, *result.warnings, f"Written to {out}."], ranked.unreadable)
+    return RankingRun(
+        [*ranked.cautions, *lines, *ranked.notes, *result.warnings, f"Written to {out}."],
+        ranked.unreadable,
+    )
 
 
 def first_scored(result: Similarity) -> int:

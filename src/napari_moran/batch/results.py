@@ -120,7 +120,7 @@ class Results:
     @cached_property
     def cautions(self) -> list[str]:
         """What to know before trusting any comparison, the gravest first."""
-        lines = calibrations.cautions(self.calibration, self.records)
+        lines = calibrations.cautions(self.calibration, {r.name: r.group for r in self.done})
         if len(versions := sorted({record.version for record in self.done})) > 1:
             lines.append(
                 f"Counts may not be comparable: napari-moran {' and '.join(versions)} each "

@@ -7,25 +7,20 @@ from typing import Any, cast
 import numpy as np
 
 from napari_moran.backend.errors import InputError
-from napari_moran.backend.finders import Finder
 from napari_moran.backend.finding.calibrate import sample_frames
-from napari_moran.backend.image import Image
 from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.source.stacks import plan_stack
 from napari_moran.backend.stages import Stages
 from napari_moran.batch.analyses.step import Analysed, Task
 from napari_moran.batch.analyses.table import ANALYSES
+from napari_moran.batch.cell_files import cells_of
 from napari_moran.batch.corrections import stored_corrections
+from napari_moran.batch.fields import read_images
 from napari_moran.batch.jobs import Job
 from napari_moran.batch.quality import SENSITIVITIES
 from napari_moran.batch.recipe import Recipe
-from napari_moran.batch.sources import holds_labels, read_images, with_channel
 from napari_moran.io.annotations.read import read_region
-from napari_moran.io.images.read import read_image
-from napari_moran.io.images.sets import is_image
 from napari_moran.io.results.folder import ResultFolder
-
-_CELLS = "cells"
 
 
 def analyse(
@@ -64,22 +59,10 @@ def _task(job: Job) -> Task:
     images = read_images(job.source.paths, job.series, job.source.stains)
     channels, cells = [], None
     for image, finder in job.recipe.channels(images):
-        stack = plan_stack(image, finder)
-        # Marks in µm need the pixel size and the axes as the settings have them.
-        image = replace(stack.image, spacing_um=stack.spacing_um)
+        image, finder, cells = cells_of(image, finder, job.cells)
         region = job.region and read_region(job.region, image)
-        if job.cells and is_image(job.cells) and not holds_labels(shown := read_image(job.cells)):
-            image, finder = _with_cells(image, finder, stack.channel.position["C"], shown)
-        elif job.cells:
-            cells = read_region(job.cells, image, cells=True)
         channels.append((plan_stack(image, finder, region), finder))
     return Task(channels, job.annotations, cells, stages=[Stages() for _ in channels])
-
-
-def _with_cells(image: Image, finder: Finder, at: int, cells: Image) -> tuple[Image, Finder]:
-    """Make the picture of the cells one more channel, to find them in."""
-    image = with_channel(image, cells, _CELLS)
-    return image, finder.replace(channel=image.channel_names[at], cells_from=_CELLS, axes=None)
 
 
 def _through(recipe: Recipe, task: Task, until: str = "") -> Analysed:

@@ -8,7 +8,8 @@ from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import as_image
 from napari_moran.backend.source.acquisition import Acquisition, Channels
 from napari_moran.backend.source.channels import channels
-from napari_moran.batch.sources import Source, as_one
+from napari_moran.batch.fields import as_one
+from napari_moran.batch.sources import Source
 from napari_moran.io.images.read import ImageFile
 
 _PROBED_BYTES = 1 << 16

@@ -7,7 +7,7 @@ from napari_moran.backend.finder_settings import MeasureSettings
 from napari_moran.backend.finding.measure import measure
 from napari_moran.batch.analyses.finding import described
 from napari_moran.batch.analyses.step import Analysed, Task
-from napari_moran.batch.sources import holds_labels
+from napari_moran.batch.cell_files import holds_labels
 from napari_moran.io.annotations.read import read_annotation
 from napari_moran.io.images.read import read_image
 from napari_moran.io.images.sets import is_image
