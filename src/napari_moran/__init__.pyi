@@ -6,6 +6,8 @@ from .backend.comparison.agreement import compare_observers as compare_observers
 from .backend.comparison.compare import compare as compare
 from .backend.comparison.fit import fit_settings as fit_settings
 from .backend.comparison.settings import CompareSettings as CompareSettings
+from .backend.edits.correct import correct as correct
+from .backend.edits.edit import Edit as Edit
 from .backend.errors import InputError as InputError
 from .backend.finder_settings import MeasureSettings as MeasureSettings
 from .backend.finding.calibrate import calibrate as calibrate
@@ -27,6 +29,8 @@ from .batch.recipe import Recipe as Recipe
 from .batch.results import open_results as open_results
 from .batch.run import run_batch as run_batch
 from .io.annotations.read import read_annotation as read_annotation
+from .io.edits import load_edits as load_edits
+from .io.edits import save_edits as save_edits
 from .io.images.read import read_image as read_image
 
 __version__: str

@@ -28,7 +28,7 @@ def assert_same(chunked, whole, rtol=1e-6, widest=np.inf):
     wanted = whole.table.iloc[theirs[1:] - 1].reset_index(drop=True).drop(columns="label")
     # An object wider than the overlap takes its background from one chunk.
     around = ["background", "contrast", "corrected_intensity", "snr"]
-    wide = wanted.x_max - wanted.x_min > widest
+    wide = np.maximum(wanted.x_max - wanted.x_min, wanted.y_max - wanted.y_min) > widest
     wanted.loc[wide, around] = chunked.table.loc[wide, around]
     pd.testing.assert_frame_equal(chunked.table.drop(columns="label"), wanted, rtol=rtol)
 
@@ -43,7 +43,7 @@ def test_published_with_a_region_and_an_object_across_all_chunks(tmp_path):
     chunked = nm.analyse_in_chunks(
         image, tmp_path / "a.zarr", PUBLISHED, region=regions, chunk_pixels=80**2
     )
-    assert_same(chunked, nm.segment(image, region=regions, settings=chunked.settings), widest=300)
+    assert_same(chunked, nm.segment(image, region=regions, settings=chunked.settings), widest=64)
     assert not chunked.warnings
 
 

@@ -13,6 +13,7 @@ import napari_moran as nm
 from napari_moran.cli import main
 from napari_moran.io.annotations.write import write_roi_set
 from napari_moran.samples.discs import discs
+from napari_moran.samples.foci import foci
 from napari_moran.samples.nuclei import nuclei
 from napari_moran.samples.puncta import puncta
 from napari_moran.samples.synapses import synapses
@@ -42,6 +43,11 @@ def originals(tmp_path_factory):
         save(f"cells/{group}/cell0{number}.tif", image.data)
     ratings = "first,second,rating\ncell01,cell02,8\ncell01,cell03,2\ncell02,cell03,3\n"
     (folder / "ratings.csv").write_text(ratings)
+
+    (folder / "nuclei").mkdir()
+    stained = foci(size=256).image
+    metadata = {"axes": "CYX", "Channel": {"Name": list(stained.channel_names)}}
+    tifffile.imwrite(folder / "nuclei/field.ome.tif", stained.data, metadata=metadata)
 
     sample = discs(size=128, count=4)
     save("annotated/field.tif", sample.image.data)
