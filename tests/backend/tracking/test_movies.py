@@ -93,7 +93,9 @@ def test_traces_cover_every_channel_gaps_and_five_frames_around(sim):
     phases = ["before"] * 5 + ["seen"] * 4 + ["gap"] + ["seen"] * 7 + ["after"] * 5
     assert trace["phase"].tolist() == phases
     assert trace["intensity"].tolist() == pytest.approx(lit[0, 3:25] * LIGHT, abs=22 * LIGHT)
-    assert trace["intensity_dynamin"].tolist() == pytest.approx(second[3:25] * LIGHT, abs=16 * LIGHT)
+    assert trace["intensity_dynamin"].tolist() == pytest.approx(
+        second[3:25] * LIGHT, abs=16 * LIGHT
+    )
     cohort = result.cohorts.set_index("age_frames")
     assert cohort["tracks"].unique().tolist() == [8]
     assert cohort["intensity"][[-1, 0, 11, 12]].tolist() == pytest.approx(
@@ -165,7 +167,7 @@ def test_cutting_and_joining_undo_each_other(result):
     assert len(long.cut(row["track"], row["t_start"] + 10).tracks) == len(long.tracks) + 1
 
 
-@pytest.mark.parametrize("value", [0, 7, np.nan])
+@pytest.mark.parametrize("value", [0, 7])
 def test_blank_movies_give_empty_tables(value):
     result = nm.track(np.full((4, 40, 40), value, np.float32), spot_size=3, level=1)
     assert result.tracks.empty
@@ -190,6 +192,7 @@ SPOTS = pd.DataFrame({"t": [0, 1], "y": [1.0, 2.0], "x": [1.0, 2.0]})
         (nm.Image(np.zeros((1, 30, 30)), "TYX"), {}, "two frames or more"),
         (np.zeros((3, 30, 30)), {"stack": "mean"}, "every frame"),
         (nm.Image(np.zeros((3, 3, 30, 30)), "TZYX"), {"stack": "each"}, "one by one"),
+        (np.full((3, 30, 30), np.nan), {}, "no finite pixel"),
         ("movie.tif", {}, "read_image"),
         (SPOTS.drop(columns="x"), {}, "no column x"),
         (SPOTS[:1], {}, "two frames or more"),

@@ -73,11 +73,15 @@ def _commonest_shift(earlier: Array, later: Array, radius: float) -> Array:
 
 
 def _weights(rest: Array, track: Array) -> Array:
-    """Weigh a step by its track's steadiness, and less if it is an outlier there."""
+    """Weigh a step by its track's steadiness, and less if it is an outlier there.
+
+    Steadiness counts twice: the noise of still spots cancels over time, and real motion adds up.
+    """
     squared = (rest**2).sum(axis=1)
     prior = np.median(squared) + 1e-12
     variance = ((np.bincount(track, squared) + prior) / (np.bincount(track) + 1))[track]
-    return 1 / (np.maximum(variance, np.quantile(variance, 0.1)) + squared / 4)
+    variance = np.maximum(variance, np.quantile(variance, 0.1))
+    return 1 / (variance * np.maximum(variance, squared / 4))
 
 
 def _averaged(sums: Array, reach: int) -> Array:

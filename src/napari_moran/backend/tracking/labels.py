@@ -56,13 +56,13 @@ class SparseFrames:
     """The labelled pixels of each frame; called with a frame's number, it draws them."""
 
     shape: tuple[int, ...]
-    frames: list[tuple[Array, Array]]
+    frames: dict[int, tuple[Array, Array]]
 
-    def add(self, labels: Array, offset: int) -> None:
-        """Keep the next frame, with its numbers raised by `offset`."""
+    def add(self, frame: int, labels: Array, offset: int) -> None:
+        """Keep a frame, with its numbers raised by `offset`."""
         places = np.flatnonzero(labels.ravel() != 0)
         numbers = labels.ravel()[places] + np.int32(offset)
-        self.frames.append((places.astype(np.min_scalar_type(labels.size)), numbers))
+        self.frames[frame] = places.astype(np.min_scalar_type(labels.size)), numbers
 
     def __call__(self, frame: int) -> Array:
         labels = np.zeros(self.shape, np.int32)

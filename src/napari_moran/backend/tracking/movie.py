@@ -25,22 +25,22 @@ KEPT_COLUMNS = (
 )
 
 
-def as_movie(image: ImageLike, finder: Finder) -> tuple[Image, Finder, bool]:
-    """Return the image with a T axis, settings that go through it, and whether T was renamed."""
+def as_movie(image: ImageLike, finder: Finder) -> tuple[Image, Finder]:
+    """Return the image with a T axis, and settings that go through it frame by frame."""
     bare = not isinstance(image, Image) and getattr(image, "ndim", 2) == 3
     image = as_image(image, finder.axes or ("TYX" if bare else None))
     lengths = zip(image.axes, image.data.shape, strict=True)
     planes = [at for at, (axis, length) in enumerate(lengths) if axis in "ZQ" and length > 1]
-    renamed = image.sizes.get("T", 1) == 1 and len(planes) == 1
-    if renamed:
+    if image.sizes.get("T", 1) == 1 and len(planes) == 1:
         axes = list(image.axes.replace("T", "Q"))
         axes[planes[0]] = "T"
         spacing = {axis: step for axis, step in image.spacing_um.items() if axis != "Z"}
-        image = replace(image, axes="".join(axes), spacing_um=spacing)
+        notes = (SLICES_AS_FRAMES, *image.notes)
+        image = replace(image, axes="".join(axes), spacing_um=spacing, notes=notes)
     changes = {"axes": None, "average": False}
     finder = finder.replace(**{name: changes[name] for name in changes if name in finder.specs()})
     check_frames(plan_stack(image, finder))
-    return image, finder, renamed
+    return image, finder
 
 
 def check_frames(stack: Stack) -> None:
@@ -60,17 +60,28 @@ def check_frames(stack: Stack) -> None:
 
 
 def find_in_movie(
-    image: Image, finder: Finder, region: object, cells: object, progress: Progress
+    image: Image,
+    finder: Finder,
+    region: object,
+    cells: object,
+    progress: Progress,
+    most: int | None,
 ) -> Objects:
-    """Return each frame's spots, with labels that are drawn when they are asked for."""
+    """Return each frame's spots, with labels that are drawn when they are asked for.
+
+    Only the `most` frames in the middle are searched, if that is given.
+    """
     search = Search.of(image, finder, region, cells)
     shape = search.stack.shape
-    sparse = SparseFrames(shape[1:], [])
+    sparse = SparseFrames(shape[1:], {})
+    wanted = range(shape[0])[max(shape[0] - most, 0) // 2 :][:most] if most else range(shape[0])
 
     def slimmed() -> Iterator[Measured]:
         total = 0
-        for frame in search.each_frame(search.analyse, progress):
-            sparse.add(frame.found.labels, total)
+        for done, t in enumerate(wanted):
+            progress(done, len(wanted))
+            frame = search.analyse((t,))
+            sparse.add(t, frame.found.labels, total)
             table = frame.table[passing(frame.table, finder.keep)] if finder.keep else frame.table
             columns = {name: table[name].to_numpy() for name in KEPT_COLUMNS if name in table}
             columns["label"] = columns["label"] + total

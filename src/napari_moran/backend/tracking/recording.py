@@ -18,7 +18,7 @@ from napari_moran.backend.tracking.spots import Spots
 _MOST_FRAMES = 1_000_000
 _FURTHEST_PX = 1e9
 _OTHER_NAMES = {"frame": "t"}
-_INTENSITIES = ("corrected_intensity", "intensity", "mass")
+INTENSITIES = ("corrected_intensity", "intensity", "mass")
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +95,7 @@ class Recording:
         frame = np.searchsorted(self.frames, table["t"].to_numpy())
         position = np.zeros((len(table), 3))
         position[:, -len(self.axes) :] = table[list(self.axes.lower())].to_numpy(float)
-        known = [name for name in _INTENSITIES if name in table and table[name].dtype.kind in "uif"]
+        known = [name for name in INTENSITIES if name in table and table[name].dtype.kind in "uif"]
         light = table[known[0]].to_numpy(float) if known else np.full(len(table), np.nan)
         room = math.prod(self.shape) * float(self.aspect.prod()) if self.shape else 0.0
         size = float(self.widths[2])
@@ -169,7 +169,7 @@ def _named(given: pd.DataFrame) -> pd.DataFrame:
                 f"The table has no column {name}; it needs t (the frame), y and x (in pixels), "
                 "and z in 3-D."
             )
-    known = ("t", "z", "y", "x", "time_s", *_INTENSITIES)
+    known = ("t", "z", "y", "x", "time_s", *INTENSITIES)
     names = [new if new in known else str(old) for new, old in zip(plain, given, strict=True)]
     table = given.set_axis(names, axis=1)
     return table.loc[:, ~table.columns.duplicated()]

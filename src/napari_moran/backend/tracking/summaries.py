@@ -24,13 +24,14 @@ def whole(
 ) -> pd.DataFrame:
     """Return one row for all cells together."""
     recording = linked.recording
-    row = _figures(linked, tracks, _exposure(linked).sum(min_count=1)) | {
+    row: dict[str, float | str] = {
+        **_figures(linked, tracks, _exposure(linked).sum(min_count=1)),
         "bleaching_half_life_frames": math.log(2) / bleaching_rate if bleaching_rate else np.nan,
         "localization_error_px": error,
         "drift_px": float(np.linalg.norm(linked.drift, axis=1).max()),
     }
     if recording.interval_s is not None:
-        row["frame_interval_s"] = recording.interval_s
+        row |= {"frame_interval_s": recording.interval_s, "time_source": recording.time_source}
     return with_units(pd.DataFrame([row]), recording)
 
 

@@ -1,7 +1,6 @@
 """Tracking: the entry points."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import pandas as pd
 
@@ -13,14 +12,14 @@ from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.results.objects import Objects
 from napari_moran.backend.source.stacks import ImageLike
 from napari_moran.backend.tracking.follow import calibrate_spots, follow, part_of, sample_spots
-from napari_moran.backend.tracking.movie import SLICES_AS_FRAMES, as_movie, find_in_movie
+from napari_moran.backend.tracking.movie import as_movie, find_in_movie
 from napari_moran.backend.tracking.recording import Recording, from_objects, from_table
 from napari_moran.backend.tracking.result import Tracks
 from napari_moran.backend.tracking.settings import TrackSettings
 
 Movie = ImageLike | Objects | pd.DataFrame
 
-_SAMPLED_MOVIES = 8
+_SAMPLED_MOVIES, SAMPLED_FRAMES = 8, 40
 
 
 def track(
@@ -104,23 +103,26 @@ def calibrate_tracking(
     chosen, samples = [listed[at] for at in evenly(len(listed), _SAMPLED_MOVIES)], []
     images = [as_movie(m, finder) for m in chosen if not isinstance(m, Objects | pd.DataFrame)]
     if images:
-        finder = calibrate([image for image, _, _ in images], images[0][1]).replace(
-            axes=finder.axes
-        )
+        fixed = calibrate([image for image, _ in images], images[0][1])
+        finder = fixed.replace(axes=finder.axes)
     for done, movie in enumerate(chosen):
         own = part_of(progress, done / len(chosen), (done + 1) / len(chosen))
-        samples.append(sample_spots(record(movie, finder, None, None, own), settings))
+        recording = record(movie, finder, progress=own, most=SAMPLED_FRAMES)
+        samples.append(sample_spots(recording, settings))
     return calibrate_spots(samples, settings), finder
 
 
 def record(
-    movie: Movie, finder: Finder, region: object, cells: object, progress: Progress
+    movie: Movie,
+    finder: Finder,
+    region: object = None,
+    cells: object = None,
+    progress: Progress = silent,
+    most: int | None = None,
 ) -> Recording:
-    """Return the spots of anything that can be tracked, finding them if need be."""
+    """Return the spots of anything that can be tracked; in pixels, of up to `most` frames."""
     if not isinstance(movie, pd.DataFrame | Objects):
-        image, finder, renamed = as_movie(movie, finder)
-        found = from_objects(find_in_movie(image, finder, region, cells, progress))
-        return replace(found, notes=(SLICES_AS_FRAMES, *found.notes)) if renamed else found
+        return from_objects(find_in_movie(*as_movie(movie, finder), region, cells, progress, most))
     units = ("pixel_size_um", "z_step_um") if isinstance(movie, pd.DataFrame) else ()
     idle = [name for name, value in {"region": region, "cells": cells}.items() if value is not None]
     if finder != getattr(movie, "settings", None):
