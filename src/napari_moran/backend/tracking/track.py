@@ -7,9 +7,10 @@ import pandas as pd
 from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finders import Finder
-from napari_moran.backend.finding.calibrate import calibrate, evenly
+from napari_moran.backend.finding.calibrate import calibrate
 from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.results.objects import Objects
+from napari_moran.backend.source.acquisition import evenly
 from napari_moran.backend.source.stacks import ImageLike
 from napari_moran.backend.tracking.follow import calibrate_spots, follow, part_of, sample_spots
 from napari_moran.backend.tracking.movie import as_movie, find_in_movie
@@ -100,7 +101,7 @@ def calibrate_tracking(
     listed = [] if isinstance(movies, pd.DataFrame | str) else movies
     if not isinstance(listed, Iterable) or not (listed := list(listed)):
         raise InputError("Give a list of movies to calibrate on, with at least one.")
-    chosen, samples = [listed[at] for at in evenly(len(listed), _SAMPLED_MOVIES)], []
+    chosen, samples = evenly(listed, _SAMPLED_MOVIES), []
     images = [as_movie(m, finder) for m in chosen if not isinstance(m, Objects | pd.DataFrame)]
     if images:
         fixed = calibrate([image for image, _ in images], images[0][1])
