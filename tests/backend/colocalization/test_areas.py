@@ -5,6 +5,7 @@ import pytest
 from scipy import ndimage as ndi
 
 import napari_moran as nm
+from napari_moran.backend.colocalization.colocalize import count_pairs
 from napari_moran.backend.source.regions import Region, Regions
 from napari_moran.samples.synapses import synapses
 
@@ -88,3 +89,15 @@ def test_channels_go_by_their_names():
     ]
     assert nm.colocalize(*files, draws=19).summary()["second_channel"] == "Pre"
     assert nm.colocalize(np.eye(9), np.eye(9), names=["a", "b"], draws=19).first.name == "a"
+
+
+@pytest.mark.parametrize("region", [None, np.indices((192, 192))[0] < 100])
+@pytest.mark.parametrize(
+    "options", [{}, {"min_overlap_percent": 60}, {"within_px": 5}, {"correct_shift": True}]
+)
+def test_pairs_alone_are_those_of_the_whole_analysis(halves, options, region):
+    halves[1] = np.roll(halves[1], 2, axis=0)
+    first, second = (nm.measure(each, each > 0, region=region) for each in halves)
+    settings = nm.ColocalizeSettings(draws=19, **options)
+    whole = nm.colocalize(first, second, settings=settings)
+    assert count_pairs(first, second, settings) == whole.pairs

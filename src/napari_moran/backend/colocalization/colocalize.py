@@ -1,6 +1,7 @@
 """Colocalization of two channels' objects: the entry point."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,7 @@ from napari_moran.backend.colocalization.channel import Channel, as_channels
 from napari_moran.backend.colocalization.distances import distance_to
 from napari_moran.backend.colocalization.draws import Draws, Rule, reach_for
 from napari_moran.backend.colocalization.null import draw
-from napari_moran.backend.colocalization.optics import Evidence, Optics, offsets_of
+from napari_moran.backend.colocalization.optics import Evidence, Optics
 from napari_moran.backend.colocalization.pairs import Pairs, find_pairs
 from napari_moran.backend.colocalization.region import Territory, choose_territory
 from napari_moran.backend.colocalization.result import Colocalization
@@ -28,6 +29,7 @@ from napari_moran.backend.finders import Finder
 from napari_moran.backend.finding.find import find_with
 from napari_moran.backend.image import Array, Image
 from napari_moran.backend.progress import Progress, silent
+from napari_moran.backend.results.objects import Objects
 from napari_moran.backend.stages import Stages
 
 # Past this, a distance pairs nearly everything with everything, and the table has no end.
@@ -133,15 +135,29 @@ def colocalize(
     return Colocalization(*sides, territory, optics.alignment, correction, used, warnings, notes)
 
 
+def count_pairs(first: Objects, second: Objects, settings: ColocalizeSettings) -> int:
+    """Return `colocalize(...).pairs` without asking about chance, which takes most of the time."""
+    one, other = as_channels((first, second), common_spacing(first, second, None))
+    used, rule = _rule(settings, one.spacing_um, has_points=False)
+    if used.correct_shift:
+        used = _by_centres(one, other).corrected(used)
+    correction = Alignment.given(used, len(one.shape))
+    both = one, other.moved_back(correction)
+    everywhere = None if first.regions or second.regions else np.ones(one.shape, bool)
+    territory = choose_territory(*both, everywhere, None, correction)
+    sides = _sides(both, territory, rule, None, Stages(), silent)
+    return Colocalization(*sides, territory, None, correction, used, (), ()).pairs
+
+
 def _sides(
     channels: tuple[Channel, Channel],
     territory: Territory,
     rule: Rule,
-    used: ColocalizeSettings,
+    used: ColocalizeSettings | None,
     stages: Stages,
     progress: Progress,
 ) -> tuple[Side, Side]:
-    """Return each channel's objects against the other's."""
+    """Return each channel's objects against the other's; without settings, no draws."""
     steps = channels[0].steps
     shapes = stages.reuse("shapes", (), lambda: [Shapes.of(c, territory.inside) for c in channels])
     pairs = stages.reuse(
@@ -152,7 +168,7 @@ def _sides(
         ours, theirs = shapes[own], shapes[1 - own]
         labels = channels[1 - own].table["label"].to_numpy()[theirs.kept]
         seen = pairs.swapped() if own else pairs
-        if not (len(ours) and len(theirs)):
+        if used is None or not (len(ours) and len(theirs)):
             return Side(channels[own], ours, territory, rule, seen, seen, labels, None)
         kept = stages.within(f"side {own}", ())
         distance_map = kept.reuse("map", (), lambda: distance_to(theirs.mask(), steps))
@@ -209,8 +225,11 @@ def _misalignment(
     """Return the warning about what the correction leaves, if it leaves any."""
     if not correction.any():
         return before.misalignment()
-    after = Evidence(before.names, first.shape, offsets_of(first, moved), None)
-    return Optics.of([after]).misalignment(corrected=True)
+    return _by_centres(first, moved).misalignment(corrected=True)
+
+
+def _by_centres(first: Channel, second: Channel) -> Optics:
+    return Optics.of([Evidence.of(replace(first, stack=None), second)])
 
 
 def _nearest(own: Shapes, other: Shapes, distance_map: Array, steps: Array) -> Pairs:

@@ -36,12 +36,9 @@ class Evidence(NamedTuple):
     @classmethod
     def of(cls, first: Channel, second: Channel) -> "Evidence":
         """Look at two channels' centres and, where they are known, at their pixels."""
-        return cls(
-            (first.name, second.name),
-            first.shape,
-            offsets_of(first, second),
-            _copies(first, second),
-        )
+        steps = first.steps[-len(first.shape) :]
+        offsets = offsets_between(first.centres, second.centres, first.shape, steps)
+        return cls((first.name, second.name), first.shape, offsets, _copies(first, second))
 
 
 class Optics(NamedTuple):
@@ -134,12 +131,6 @@ def evidence_in(first: Source, second: Source) -> Evidence:
     if isinstance(first, Image) or isinstance(second, Image):
         raise InputError("Give each channel's objects; segment the images first.")
     return Evidence.of(*as_channels((first, second), common_spacing(first, second, None)))
-
-
-def offsets_of(first: Channel, second: Channel) -> Offsets:
-    """Return the moves between two channels' centres."""
-    steps = first.steps[-len(first.shape) :]
-    return offsets_between(first.centres, second.centres, first.shape, steps)
 
 
 def _copies(first: Channel, second: Channel) -> tuple[Copies, Copies] | None:

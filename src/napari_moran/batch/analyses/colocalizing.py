@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from napari_moran.backend.colocalization.colocalize import colocalize
+from napari_moran.backend.colocalization.colocalize import colocalize, count_pairs
 from napari_moran.backend.colocalization.optics import Evidence, Optics, evidence_in
 from napari_moran.backend.colocalization.result import Colocalization
 from napari_moran.backend.colocalization.settings import ColocalizeSettings
@@ -19,6 +19,8 @@ from napari_moran.backend.source.stacks import plan_stack
 from napari_moran.batch.analyses.step import Analysed, Task
 from napari_moran.batch.summaries import WHOLE
 from napari_moran.io.results.overlay import CYAN, MAGENTA, Outlines
+
+_PAIRS = "Pairs per image"
 
 
 def channels(
@@ -58,6 +60,8 @@ def calibrate(
 def analyse(before: Analysed, settings: ColocalizeSettings, task: Task) -> Analysed:
     """Say which objects of each channel are associated with the other's."""
     (first, stack), (second, _) = before.found.values()
+    if task.brief:
+        return replace(before, figures={_PAIRS: count_pairs(first, second, settings)})
     both = colocalize(first, second, settings=settings, progress=task.progress)
     whole = pd.DataFrame([{"region": WHOLE} | both.summary()])
     summary = pd.concat([whole, both.by_region.astype(object)], ignore_index=True)
@@ -81,7 +85,7 @@ def analyse(before: Analysed, settings: ColocalizeSettings, task: Task) -> Analy
 
 def _figures(both: Colocalization, first: str, second: str) -> dict[str, float]:
     return {
-        "Pairs per image": both.pairs,
+        _PAIRS: both.pairs,
         f"Associated share of {first} (%)": 100 * both.fraction,
         "Share expected by chance (%)": 100 * both.expected,
         f"Objects in {first}": both.first.count,
