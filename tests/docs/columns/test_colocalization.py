@@ -1,13 +1,21 @@
+import re
+
 import napari_moran as nm
 from napari_moran.samples.synapses import synapses
 
 
-def test_colocalization(found, volume, check, listed):
-    image, nuclei = synapses(size=128).image, found["volume"]
-    uncalibrated = nm.Image(image.data, image.axes), nm.Image(volume.image.data, "ZYX")
-    results = [nm.colocalize(each, each, draws=19) for each in (image, nuclei, *uncalibrated)]
-    check("Associated objects", [each.table for each in results], listed["Objects"])
-    check("Pairs", [each.overlaps for each in results])
+def general(tables):
+    return [[re.sub("receptors|terminals", "CHANNEL", name) for name in each] for each in tables]
+
+
+def test_colocalization(found, volume, check, listed, automatic):
+    sample, nuclei = synapses(size=128), found["volume"]
+    image = sample.image
+    uncalibrated = nm.Image(image.data, "CYX", channel_names=image.channel_names)
+    sources = image, nuclei, uncalibrated, nm.Image(volume.image.data, "ZYX")
+    results = [nm.colocalize(each, each, draws=19) for each in sources]
+    check("Associated objects", general(each.table for each in results), listed["Objects"])
+    check("Pairs", general(each.overlaps for each in results))
     check("Groups", [each.first.effects for each in results])
     check("Share by distance", [each.first.curve for each in results])
     effects = {
@@ -16,5 +24,6 @@ def test_colocalization(found, volume, check, listed):
         for measure in each.first.effects.index
         for name in listed["Groups"]
     }
-    by_side = {f"{side}_{name}" for side in ("first", "second") for name in effects}
-    check("Colocalization of an image", [each.summary() for each in results], by_side)
+    used = {*automatic, "sensitivity"}
+    by_side = {f"{side}_{name}" for side in ("first", "second") for name in effects | used}
+    check("Colocalization of an image", general(each.summary() for each in results), by_side)
