@@ -28,9 +28,10 @@ def test_drift_shows_in_diffusing_spots_alone(sim):
     assert not nm.track(result.table[["t", "y", "x"]], remove_drift=False).drift["y"].any()
 
 
-@pytest.mark.parametrize("count", [1, 2, 8, 100])
+@pytest.mark.parametrize("count", [1, 4, 12])
 def test_no_drift_is_made_up_from_diffusion(sim, count):
-    assert nm.track(sim.table(sim.walk(count, 40))).summary["drift_px"][0] == 0
+    for _ in range(6):
+        assert not nm.track(sim.table(sim.walk(count, 120))).drift["y"].any()
 
 
 def test_transport_in_one_direction_is_not_drift(sim):

@@ -49,7 +49,7 @@ def test_a_result_of_each_frame_gives_the_same_tracks(sample, result):
 def test_calibrated_settings_are_used_as_they_are(sample):
     settings, detection = calibrate_tracking([sample.image])
     result = nm.track(sample.image, settings=settings, detection=detection)
-    assert (result.settings, result.detection) == (settings, detection)
+    assert (result.settings, result.detection) == (settings, detection.replace(stack="each"))
 
 
 @pytest.mark.parametrize("axes", ["ZYX", "QYX"])

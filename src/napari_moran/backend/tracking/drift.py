@@ -29,7 +29,7 @@ def measure_drift(spots: Spots, after: Array) -> Array:
     time = spots.clock[after[rows]] - spots.clock[rows]
     speeds, fold, rest = steps / time[:, None], track % _FOLDS, steps
     for _ in range(3):
-        weight = _weights(rest, track)
+        weight = _weights((rest**2).sum(axis=1), track)
         sums = np.zeros((_FOLDS, len(none), 4))
         for axis, values in enumerate((*speeds.T, 1)):
             sums[..., axis].flat = np.bincount(
@@ -39,7 +39,9 @@ def measure_drift(spots: Spots, after: Array) -> Array:
         rests = [steps - _averaged(others, by)[fold, slot] * time[:, None] for by in _WINDOWS]
         best = int(np.argmin([weight @ (each**2).sum(axis=1) for each in rests]))
         rest = rests[best]
-    gains = weight * ((steps**2).sum(axis=1) - (rest**2).sum(axis=1))
+    # Weights that favoured either side would make a difference out of nothing.
+    plain, less = (steps**2).sum(axis=1), (rest**2).sum(axis=1)
+    gains = np.sqrt(_weights(plain + less, track)) * (plain - less)
     if gains.sum() <= _SIGNIFICANT * np.sqrt(gains @ gains) or _persists(rest, weight, rows, after):
         return none
     intervals = np.diff(spots.clock[spots.starts[:-1]], prepend=spots.clock[0])
@@ -72,12 +74,11 @@ def _commonest_shift(earlier: Array, later: Array, radius: float) -> Array:
     return votes.data[votes.query_ball_point(votes.data[support.argmax()], radius)].mean(axis=0)
 
 
-def _weights(rest: Array, track: Array) -> Array:
+def _weights(squared: Array, track: Array) -> Array:
     """Weigh a step by its track's steadiness, and less if it is an outlier there.
 
     Steadiness counts twice: the noise of still spots cancels over time, and real motion adds up.
     """
-    squared = (rest**2).sum(axis=1)
     prior = np.median(squared) + 1e-12
     variance = ((np.bincount(track, squared) + prior) / (np.bincount(track) + 1))[track]
     variance = np.maximum(variance, np.quantile(variance, 0.1))

@@ -37,8 +37,8 @@ def as_movie(image: ImageLike, finder: Finder) -> tuple[Image, Finder]:
         spacing = {axis: step for axis, step in image.spacing_um.items() if axis != "Z"}
         notes = (SLICES_AS_FRAMES, *image.notes)
         image = replace(image, axes="".join(axes), spacing_um=spacing, notes=notes)
-    changes = {"axes": None, "average": False}
-    finder = finder.replace(**{name: changes[name] for name in changes if name in finder.specs()})
+    every = "3d" if image.sizes.get("Z", 1) > 1 else "each"
+    finder = finder.replace(axes=None, stack=every if finder.stack == "auto" else finder.stack)
     check_frames(plan_stack(image, finder))
     return image, finder
 

@@ -9,6 +9,8 @@ from napari_moran.backend.tracking.describing import Linked, with_units
 from napari_moran.backend.tracking.diffusion import CLASSES, LEAST_FOR_CLASS
 from napari_moran.backend.tracking.lifetimes import exposure, survival_curve
 
+_LEAST_BIRTHS = 10
+
 
 def by_cell(linked: Linked, tracks: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each cell; cell 0 is the whole image."""
@@ -47,6 +49,7 @@ def _figures(linked: Linked, tracks: pd.DataFrame, watched: float) -> dict[str, 
     weights = known["frames"] / known["frames"].sum()
     long = tracks[tracks["frames"] >= LEAST_FOR_CLASS]
     curve = survival_curve(tracks, recording.frames[0], 0)
+    halved = curve["lifetime_frames"][curve["survival"] <= 0.5].min()
     births, dims = int(tracks["start_seen"].sum()), len(recording.axes)
     rate = births / watched if watched else np.nan
     figures = {
@@ -54,7 +57,7 @@ def _figures(linked: Linked, tracks: pd.DataFrame, watched: float) -> dict[str, 
         "diffusion_px2_per_frame": (known["diffusion_px2_per_frame"] * weights).sum(min_count=1),
         "exponent": long["exponent"].mean(),
         **{f"{kind}_share": (long["class"] == kind).mean() for kind in CLASSES},
-        "median_lifetime_frames": curve["lifetime_frames"][curve["survival"] <= 0.5].min(),
+        "median_lifetime_frames": halved if births >= _LEAST_BIRTHS else np.nan,
         "appearances": births,
         "appearances_per_px_frame": rate,
         "merges": int((tracks["merged_into"] > 0).sum()),

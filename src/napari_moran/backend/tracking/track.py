@@ -105,7 +105,7 @@ def calibrate_tracking(
     images = [as_movie(m, finder) for m in chosen if not isinstance(m, Objects | pd.DataFrame)]
     if images:
         fixed = calibrate([image for image, _ in images], images[0][1])
-        finder = fixed.replace(axes=finder.axes)
+        finder = fixed.replace(axes=finder.axes, stack=finder.stack)
     for done, movie in enumerate(chosen):
         own = part_of(progress, done / len(chosen), (done + 1) / len(chosen))
         recording = record(movie, finder, progress=own, most=SAMPLED_FRAMES)
