@@ -59,7 +59,9 @@ def find_jolts(spots: Spots, after: Array) -> Array:
     possible = np.minimum(counts[:-1], counts[1:])
     held = np.bincount(spots.slot[rows], lengths <= 1.5 * typical, len(possible)) / possible
     for slot in np.flatnonzero((held < np.median(held) / 2) & (possible > _LEAST_SPOTS)):
-        jolts[slot + 1] = _commonest_shift(spots.at(slot), spots.at(slot + 1), 1.5 * typical)
+        shift = _commonest_shift(spots.at(slot), spots.at(slot + 1), 1.5 * typical)
+        # A shift within the ordinary steps is linked across, and measured with the rest.
+        jolts[slot + 1] = shift * (np.linalg.norm(shift) > 2.5 * typical)
     return jolts.cumsum(axis=0)
 
 
