@@ -118,7 +118,7 @@ class Image:
         return dict(zip(self.axes, self.data.shape, strict=True))
 
 
-def as_image(image: Any, axes: str | None = None) -> Image:
+def as_image(image: object, axes: str | None = None) -> Image:
     """Return an Image; a bare array is 2-D unless `axes` says otherwise."""
     if not isinstance(image, Image):
         return Image(image, axes or "YX")
@@ -127,7 +127,7 @@ def as_image(image: Any, axes: str | None = None) -> Image:
     return replace(image, axes=axes)
 
 
-def checked_spacing(given: Any) -> dict[str, float]:
+def checked_spacing(given: object) -> dict[str, float]:
     """Return the steps by axis letter; pixels are square unless both Y and X are given."""
     steps = {} if given is None else given
     if not isinstance(steps, Mapping) or not all(
@@ -147,13 +147,13 @@ def checked_spacing(given: Any) -> dict[str, float]:
     return spacing
 
 
-def refuse_path(source: Any, reader: str) -> None:
+def refuse_path(source: object, reader: str) -> None:
     """Raise InputError if a file's name was given in place of its content."""
     if isinstance(source, str | os.PathLike):
         raise InputError(f"This takes no file names; open the file with {reader}(path) first.")
 
 
-def _pixels(data: Any) -> Any:
+def _pixels(data: object) -> object:
     refuse_path(data, "read_image")
     if hasattr(data, "shape") and hasattr(data, "dtype"):
         return data

@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from json import JSONDecodeError
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
 from napari_moran.backend.errors import InputError
 
+# What another program wrote, of which no type is known until it is used.
+JsonObject = dict[str, Any]
 # Metadata that cannot be parsed leaves the pixels readable.
 UNPARSABLE = (LookupError, TypeError, ValueError, AttributeError)
 _BAD_BYTES = (EOFError, struct.error, zlib.error, BadZipFile, ParseError, JSONDecodeError)

@@ -20,7 +20,9 @@ from napari_moran.widgets.reader import LayerData
 from napari_moran.widgets.shared.images import axes_of, image_of
 from napari_moran.widgets.shared.placement import Placement
 
-_MASK_NAME = re.compile(r"(^|[-_. ])(masks?|labels|label image|truth|gt|annotations?)$", re.IGNORECASE)
+_MASK_NAME = re.compile(
+    r"(^|[-_. ])(masks?|labels|label image|truth|gt|annotations?)$", re.IGNORECASE
+)
 _POINT_STYLE = {
     "size": 7,
     "face_color": "transparent",

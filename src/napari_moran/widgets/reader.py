@@ -1,9 +1,9 @@
-"""napari's reader of images: one layer a channel, with its axes and pixel size."""
+"""Images as napari's layers: one a channel, with its axes and pixel size."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from napari.utils.notifications import show_warning
@@ -12,7 +12,9 @@ from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array, Image
 from napari_moran.io.images.lazy import LazyArray
 from napari_moran.io.images.read import ImageFile
-from napari_moran.io.images.sets import distinct_images, is_image
+
+if TYPE_CHECKING:
+    import dask.array as da
 
 LayerData = tuple[Any, dict[str, Any], str]
 
@@ -25,25 +27,6 @@ _CONTRAST_SAMPLES = 500_000
 _DIM = 0.7
 # Larger planes are shown through a pyramid, so that napari never holds one whole.
 _LARGEST_SHOWN_SIDE, _PYRAMID_STEP = 8192, 4
-
-
-def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None:
-    """Return the function that opens a dropped file, or None for a folder or a pile of files."""
-    paths = [Path(each) for each in (path if isinstance(path, list) else [path])]
-    if len(paths) > 1 and len(distinct_images(paths)) != 1:
-        return None
-    if paths[0].is_dir() and not is_image(paths[0]):
-        return None
-    return lambda _: _dropped(paths[0])
-
-
-def _dropped(path: Path) -> list[LayerData]:
-    from napari_moran.widgets.annotation_reader import dropped_annotation, dropped_mask
-
-    if not is_image(path):
-        return [dropped_annotation(path)]
-    layers = file_layers(path)
-    return [dropped_mask(path, layers[0])] if len(layers) == 1 else layers
 
 
 def file_layers(path: str | Path, series: int | None = None) -> list[LayerData]:
@@ -75,7 +58,11 @@ def file_layers(path: str | Path, series: int | None = None) -> list[LayerData]:
 
 
 def image_layers(
-    image: Image, path: str | Path | None = None, series: int = 0, *, coarser: Sequence[Any] = ()
+    image: Image,
+    path: str | Path | None = None,
+    series: int = 0,
+    *,
+    coarser: Sequence[LazyArray] = (),
 ) -> list[LayerData]:
     """Return a layer for each channel; `coarser` holds the further levels of a pyramid."""
     axes = "".join(sorted(image.axes, key=_LAYER_ORDER.index)).replace("C", "")
@@ -126,7 +113,7 @@ def image_layers(
     return layers
 
 
-def _contrast_limits(pixels: Any, is_rgb: bool) -> tuple[float, float] | None:
+def _contrast_limits(pixels: "Array | da.Array", is_rgb: bool) -> tuple[float, float] | None:
     """Return limits for an image that napari would leave nearly black.
 
     It shows 8 bits from 0 to 255, and other types up to their brightest speck.
@@ -136,7 +123,7 @@ def _contrast_limits(pixels: Any, is_rgb: bool) -> tuple[float, float] | None:
         return None
     pixels = pixels if isinstance(pixels, np.ndarray) else _middle(pixels, is_rgb)
     step = slice(None, None, 1 + math.isqrt(pixels.size // _CONTRAST_SAMPLES))
-    sample = pixels[(..., step, step, *[slice(None)] * is_rgb)].astype(float)
+    sample = (pixels[..., step, step, :] if is_rgb else pixels[..., step, step]).astype(float)
     sample = sample[np.isfinite(sample)]
     if not sample.size:
         return None
@@ -149,7 +136,7 @@ def _contrast_limits(pixels: Any, is_rgb: bool) -> tuple[float, float] | None:
     return (low, high) if high - low < _DIM * (top - low) else None
 
 
-def _middle(pixels: Any, is_rgb: bool) -> Array:
+def _middle(pixels: "Array | da.Array", is_rgb: bool) -> Array:
     """Read the middle of the middle plane."""
     *planes, height, width = pixels.shape[: pixels.ndim - is_rgb]
     starts = (max(0, (side - _CHUNK_SIDE) // 2) for side in (height, width))
@@ -157,14 +144,16 @@ def _middle(pixels: Any, is_rgb: bool) -> Array:
     return np.asarray(pixels[(*(length // 2 for length in planes), *window)])
 
 
-def _levels(image: Image, coarser: Sequence[Any]) -> Iterator[Any]:
+def _levels(image: Image, coarser: Sequence[LazyArray]) -> Iterator["Array | da.Array"]:
     """Yield the pyramid, finest first, with its axes in a layer's order and nothing read."""
     order = sorted(range(len(image.axes)), key=lambda at: _LAYER_ORDER.index(image.axes[at]))
     for stored in (image.data, *coarser):
-        is_lazy = isinstance(stored, LazyArray)
-        yield (_as_dask(stored, image.axes, _CHUNK_SIDE) if is_lazy else stored).transpose(order)
+        data = (
+            _as_dask(stored, image.axes, _CHUNK_SIDE) if isinstance(stored, LazyArray) else stored
+        )
+        yield data.transpose(order)
     sides = [stored.shape[image.axes.index(axis)] for axis in "YX"]
-    if not is_lazy or math.prod(sides) <= _LARGEST_SHOWN_SIDE**2:
+    if not isinstance(stored, LazyArray) or math.prod(sides) <= _LARGEST_SHOWN_SIDE**2:
         return
     step = 1
     while max(sides) > step * _CHUNK_SIDE:
@@ -173,7 +162,7 @@ def _levels(image: Image, coarser: Sequence[Any]) -> Iterator[Any]:
         yield _as_dask(thinned, image.axes, max(1, _CHUNK_SIDE // step)).transpose(order)
 
 
-def _as_dask(stored: LazyArray, axes: str, side: int) -> Any:
+def _as_dask(stored: LazyArray, axes: str, side: int) -> "da.Array":
     """Wrap a lazy array, so that it can be sliced and transposed and still not be read."""
     import dask.array as da
 

@@ -51,6 +51,12 @@ def test_results_count_from_the_origin_and_trackmate_does_not(tmp_path, entries,
         np.testing.assert_allclose(nm.read_annotation(tmp_path / name, image).points, [[42, 62]])
 
 
+@pytest.mark.parametrize(("per_cm", "step"), [(2000, 0.0005), (50_000, 0.2)])
+def test_fiji_measures_in_micrometres_only_below_one(tmp_path, per_cm, step):
+    scale = read(tmp_path, "unit=cm", per_cm, "CENTIMETER").fiji_scale
+    assert scale.steps["X"] == pytest.approx(step)
+
+
 def test_a_missing_spacing_is_1_but_our_labels_keep_theirs_unknown(tmp_path):
     stack = np.ones((2, 8, 8), np.uint16)
     assert read(tmp_path, "images=2 slices=2 unit=micron", 5, pixels=stack).spacing_um["Z"] == 1

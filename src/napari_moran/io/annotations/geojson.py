@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from napari_moran.backend.errors import InputError
 from napari_moran.io.annotations.marks import DETECTION, Mark, Marks, gathered
 from napari_moran.io.annotations.parents import role_of
+from napari_moran.io.reading import JsonObject
 
 
 def read_geojson(path: Path, text: str) -> Marks:
@@ -25,7 +25,9 @@ def read_geojson(path: Path, text: str) -> Marks:
     return gathered("GeoJSON", _marks(document))
 
 
-def _marks(node: Any, name: str = "", kind: str = "", role: str = "") -> Iterator[Mark | str]:
+def _marks(
+    node: JsonObject | list[JsonObject] | None, name: str = "", kind: str = "", role: str = ""
+) -> Iterator[Mark | str]:
     if isinstance(node, list):
         for each in node:
             yield from _marks(each, name, kind, role)
@@ -48,7 +50,7 @@ def _marks(node: Any, name: str = "", kind: str = "", role: str = "") -> Iterato
         yield from _geometry(node, name, kind, role)
 
 
-def _geometry(node: dict[str, Any], name: str, kind: str, role: str) -> Iterator[Mark | str]:
+def _geometry(node: JsonObject, name: str, kind: str, role: str) -> Iterator[Mark | str]:
     plane = node.get("plane") or {}  # left out for the first plane
     planes = {"Z": plane.get("z", 0), "T": plane.get("t", 0)}
     shape = node["type"].lower()

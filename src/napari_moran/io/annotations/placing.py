@@ -69,8 +69,8 @@ def placed(path: Path, raw: Marks, image: Image | None, settings: AnnotationSett
         "unused": sum(marks.left_out.values()),
         "warnings": marks.warnings + losses,
     }
-    if every.outlined.any() and (image or labels is not None):
-        extent = sizes or dict(zip(axes, np.shape(labels), strict=True))
+    extent = sizes if labels is None else sizes or dict(zip(axes, labels.shape, strict=True))
+    if extent and every.outlined.any():
         details["regions"] = partial(_regions, _outlines(path, every, image, settings), extent)
     if labels is not None:
         return Annotation.of_labels(labels, split=False, **details)

@@ -94,7 +94,7 @@ def _joined(drawn: list[Drawn], axis: str) -> list[Drawn]:
         chains += [[each] for new, each in enumerate(found) if new not in linked]
     for chain in chains:
         regions, outlines = zip(*chain, strict=True)
-        if len(chain) > 2 or (len(chain) == 2 and _is_pair(*outlines, axis)):
+        if len(chain) > 2 or (len(chain) == 2 and _is_pair(outlines[0], outlines[1], axis)):
             axes = axis + max(region.axes for region in regions)
             result.append(Drawn([each for region in regions for each in region.outlines], axes))
         else:
@@ -153,7 +153,7 @@ def _region(drawn: Drawn, stack: dict[str, int]) -> Region:
     for outline in drawn.outlines:
         at = [outline.places.get(axis, 0) if axis in drawn.axes else 0 for axis in stack]
         if all(place < length for place, length in zip(at, lengths, strict=True)):
-            mask[(*at, *_within(outline.box, box))] |= outline.mask
+            mask[tuple(at)][_within(outline.box, box)] |= outline.mask
     for axis in reversed(range(len(stack))):
         for index in np.ndindex(mask.shape[:axis]):
             _fill_skipped(mask[index])

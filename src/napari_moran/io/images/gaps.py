@@ -24,14 +24,14 @@ def without_gaps(scene: Scene) -> Iterator[Scene]:
     if not _stored(scene).any():
         return
     for axis in range(len(scene.axes)):
-        scene = _keeping(scene, axis, _along(_stored(scene), axis).any(axis=1))
+        scene = _keeping(scene, axis, np.asarray(_along(_stored(scene), axis).any(axis=1)))
     stored = _stored(scene)
     stacked = [at for at, n in enumerate(stored.shape) if n > 1 and scene.axes[at] != "C"]
     if stored.all() or not stacked:
         yield scene
         return
     axis = min(stacked, key=lambda at: scene.axes[at] != "T")
-    whole = _along(stored, axis).all(axis=1)
+    whole = np.asarray(_along(stored, axis).all(axis=1))
     groups = _channel_groups(scene)
     if whole[:-1].all() or whole.mean() >= 1 - _FEW or (whole.any() and len(groups) < 2):
         yield _keeping(scene, axis, whole)

@@ -12,8 +12,9 @@ from napari_moran.io.images.calibration import in_micrometres
 from napari_moran.io.images.scene import Acquisition, Level, Scene
 from napari_moran.io.images.times import in_seconds
 
-# ImageJ converts finer steps to µm as it opens a file.
-_FINEST_KEPT_IN_CM = 0.001
+# ImageJ converts finer steps to µm as it opens a file: another program's, or its own.
+_FINEST_KEPT_IN_CM, _FINEST_OWN_IN_CM = 0.001, 0.0001
+_ABSURDLY_FLAT = 100
 _OPTICAL_DENSITY = 21
 # The curves of Analyze > Calibrate, by the number that the file gives as `cf`.
 _CURVES: dict[int, Callable[..., Array]] = {
@@ -60,6 +61,8 @@ def fiji_scale(tiff: tifffile.TiffFile) -> FijiScale:
 def imagej_spacing(tiff: tifffile.TiffFile) -> dict[str, float | None]:
     """Return the steps in µm."""
     steps, unit = _steps(tiff)
+    if not _text(tiff, "spacing") and steps["X"] > _ABSURDLY_FLAT:
+        del steps["Z"]  # 1 Å beside pixels of 2,000 Å is a step that nobody set
     return {
         axis: in_micrometres(step, _text(tiff, f"{axis.lower()}unit") or unit)
         for axis, step in steps.items()
@@ -121,7 +124,7 @@ def _steps(tiff: tifffile.TiffFile) -> tuple[dict[str, float], str]:
     page, unit = tiff.pages.first, _text(tiff, "unit")
     steps = {axis: tag_step(page, axis) or 1.0 for axis in "YX"}
     depth = abs(float(_text(tiff, "spacing") or 1)) or 1.0  # a step of 1 is not written
-    fine = unit == "cm" and steps["X"] <= _FINEST_KEPT_IN_CM
+    fine = unit == "cm" and steps["X"] <= _FINEST_OWN_IN_CM
     if fine or (unit == "um" and page.tags.valueof("ResolutionUnit") == 3):
         steps, unit = {axis: step * 1e4 for axis, step in steps.items()}, "um"
     return steps | {"Z": depth * 1e4 if fine and depth != 1 else depth}, unit

@@ -4,13 +4,16 @@ import math
 import operator
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from types import EllipsisType
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from napari_moran.backend.image import Array
 from napari_moran.io.images.scene import Level, Window, window_shape
 from napari_moran.io.reading import reading
+
+Key = int | slice | EllipsisType | tuple[int | slice | EllipsisType, ...]
 
 
 class LazyArray:
@@ -23,8 +26,8 @@ class LazyArray:
         self,
         path: Path,
         level: Level,
-        dtype: np.dtype[Any],
-        reopen: tuple[Callable[..., "LazyArray"], tuple[Any, ...]],
+        dtype: np.dtype[np.generic],
+        reopen: tuple[Callable[..., "LazyArray"], tuple[object, ...]],
     ) -> None:
         self.shape = level.shape
         self.chunks = level.chunks
@@ -34,7 +37,7 @@ class LazyArray:
         self.nbytes = self.size * dtype.itemsize
         self._path, self._read, self._reopen = path, level.read, reopen
 
-    def __getitem__(self, key: Any) -> Array:
+    def __getitem__(self, key: Key) -> Array:
         window: list[slice] = []
         rest: list[int | slice] = []
         for part, length in zip(self._expanded(key), self.shape, strict=True):
@@ -65,22 +68,22 @@ class LazyArray:
         reopen = (LazyArray.thinned, (self, steps))
         return LazyArray(self._path, Level(shape, read, chunks), self.dtype, reopen)
 
-    def _expanded(self, key: Any) -> list[Any]:
+    def _expanded(self, key: Key) -> list[int | slice]:
         parts = list(key) if isinstance(key, tuple) else [key]
         gap = next((at for at, part in enumerate(parts) if part is Ellipsis), len(parts))
-        del parts[gap : gap + 1]
-        if len(parts) > self.ndim:
+        given = [p if isinstance(p, slice) else operator.index(p) for p in parts if p is not ...]
+        if len(given) > self.ndim:
             raise IndexError(f"Too many indices for an array of {self.ndim} dimensions.")
-        parts[gap:gap] = [slice(None)] * (self.ndim - len(parts))
-        return [part if isinstance(part, slice) else operator.index(part) for part in parts]
+        given[gap:gap] = [slice(None)] * (self.ndim - len(given))
+        return given
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.asarray(self[...], dtype)
 
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __reduce__(self) -> tuple[Callable[..., "LazyArray"], tuple[Any, ...]]:
+    def __reduce__(self) -> tuple[Callable[..., "LazyArray"], tuple[object, ...]]:
         return self._reopen
 
     def __repr__(self) -> str:

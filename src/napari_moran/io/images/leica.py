@@ -26,17 +26,18 @@ def scenes(path: Path) -> Iterator[Scene]:
     """Yield each image; raw photon streams of lifetime imaging are not images."""
     opened = KeptOpen(path, liffile.LifFile(path))
     for image in opened.file.images:
-        if not image.is_flim and image.ndim >= 2:
+        if isinstance(image, liffile.LifImage) and image.ndim >= 2:
             refuse_absurd(path, image.shape, image.dtype, path.stat().st_size)
             yield _scene(opened, image)
 
 
-def _scene(opened: KeptOpen[liffile.LifFile], image: liffile.LifImageABC) -> Scene:
+def _scene(opened: KeptOpen[liffile.LifFile], image: liffile.LifImage) -> Scene:
     frame_shape = tuple(image.frames.frame_shape)
 
     def read_frame(index: tuple[int, ...], window: Window) -> Array:
         with opened.lock:
-            return image.frame(**dict(zip(image.dims, index, strict=False)))[window]
+            place = dict(zip(image.dims, index, strict=False))
+            return image.frame(out=None, **place)[window]
 
     steps = {
         axis: abs(places[-1] - places[0]) / (len(places) - 1)

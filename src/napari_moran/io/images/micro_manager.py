@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import tifffile
@@ -26,20 +26,22 @@ from napari_moran.io.images.scene import (
 )
 from napari_moran.io.images.tiff_pixels import page_window
 from napari_moran.io.images.times import in_seconds
-from napari_moran.io.reading import UNPARSABLE, damaged
+from napari_moran.io.reading import UNPARSABLE, JsonObject, damaged
 
 _MARK = "_MMStack"
 # These tell one acquisition from another that was saved under the same name.
 _IDENTITY = ("Prefix", "UUID", "StartTime", "Width", "Height")
 _FILES_KEPT_OPEN = 4
+# This number follows the TIFF header, in either byte order.
+_INDEX_MARKS = ((54773648).to_bytes(4, "little"), (54773648).to_bytes(4, "big"))
 
 
 class StackFile(NamedTuple):
-    """A file of a set; `index` has a row of position, frame, slice, channel and offset a plane."""
+    """A file of a set; `planes` has a row of position, frame, slice, channel and offset a plane."""
 
     path: Path
-    summary: dict[str, Any]
-    index: Array
+    summary: JsonObject
+    planes: Array
 
 
 def stack_files(path: Path) -> list[StackFile]:
@@ -54,7 +56,7 @@ def stack_files(path: Path) -> list[StackFile]:
     for each in sorted(named, key=lambda each: (len(each.name), each.name)):
         file = own if each == path else _stack_file(each)
         if file and all(file.summary.get(key) == own.summary.get(key) for key in _IDENTITY):
-            places = set(map(tuple, file.index[:, :4].tolist()))
+            places = set(map(tuple, file.planes[:, :4].tolist()))
             if taken.isdisjoint(places):
                 members.append(file)
                 taken |= places
@@ -63,6 +65,8 @@ def stack_files(path: Path) -> list[StackFile]:
 
 def _stack_file(path: Path) -> StackFile | None:
     with suppress(OSError, ValueError), path.open("rb") as file:
+        if file.read(12)[8:] not in _INDEX_MARKS:
+            return None
         header = tifffile.read_micromanager_metadata(file, {"Summary", "IndexMap"})
         if header.get("MajorVersion") == 0 and "Frames" in header.get("Summary", {}):
             index = header.get("IndexMap", np.empty((0, 5)))[:, [3, 2, 1, 0, 4]].astype(np.int64)
@@ -89,13 +93,13 @@ def stack_scene(path: Path, files: list[StackFile]) -> Scene:
     def read_plane(place: tuple[int, ...], window: Window) -> Array:
         return page_window(*page_of(planes[place]), window)
 
-    def details(plane: int) -> dict[str, Any]:
+    def details(plane: int) -> JsonObject:
         page, held = page_of(plane)
         with held.lock:
             return dict(page.tags.valueof("MicroManagerMetadata") or {})
 
-    index = np.concatenate([file.index for file in files])
-    owners = np.repeat(np.arange(len(files)), [len(file.index) for file in files])
+    index = np.concatenate([file.planes for file in files])
+    owners = np.repeat(np.arange(len(files)), [len(file.planes) for file in files])
     shape = tuple((index[:, :4].max(axis=0) + 1).tolist())
     refuse_many_planes(path, math.prod(shape))
     planes = np.full(shape, -1)
@@ -120,7 +124,7 @@ def stack_scene(path: Path, files: list[StackFile]) -> Scene:
     return scene
 
 
-def described(scene: Scene, summary: dict[str, Any], planes: dict[int, dict[str, Any]]) -> Scene:
+def described(scene: Scene, summary: JsonObject, planes: dict[int, JsonObject]) -> Scene:
     """Add what a summary says, and the details of a plane of each channel."""
     plane, count = planes[min(planes)], max(planes) + 1
     size = in_micrometres(plane.get("PixelSizeUm") or summary.get("PixelSize_um"), "um")
@@ -135,7 +139,7 @@ def described(scene: Scene, summary: dict[str, Any], planes: dict[int, dict[str,
     )
 
 
-def _against_plan(scene: Scene, path: Path, summary: dict[str, Any], index: Array) -> Scene:
+def _against_plan(scene: Scene, path: Path, summary: JsonObject, index: Array) -> Scene:
     """Name the positions, and say which of the planned ones and frames are not there."""
     listed = summary.get("StagePositions") or summary.get("InitialPositionList") or []
     names = [str(position["Label"]) for position in listed]

@@ -37,7 +37,13 @@ def scenes(path: Path) -> Iterator[Scene]:
 
     def stamp(number: int) -> float:
         with opened.lock:
-            return float(file.frame_metadata(number).channels[0].time.relativeTimeMs / 1000)
+            details = file.frame_metadata(number)
+        # Files of the oldest kind give a dictionary, with no stamp.
+        return (
+            math.nan
+            if isinstance(details, dict)
+            else details.channels[0].time.relativeTimeMs / 1000
+        )
 
     shape, axes = tuple(file.shape), "".join(file.sizes)
     refuse_absurd(path, shape, file.dtype, path.stat().st_size)
@@ -70,5 +76,5 @@ def scenes(path: Path) -> Iterator[Scene]:
     outer = shape[: -len(frame_shape)]
     refuse_many_planes(path, count := math.prod(outer))
     # nd2 gives zeros for a frame that is not in this list, and has no public way to ask.
-    held = range(count) if file.is_legacy else file._rdr._frame_offsets
+    held = range(count) if file.is_legacy else file._rdr._frame_offsets  # type: ignore[attr-defined]
     yield scene.holding(np.isin(np.arange(count), list(held)).reshape(outer))

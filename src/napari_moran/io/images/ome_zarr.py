@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -27,6 +26,7 @@ from napari_moran.io.images.scene import (
     refuse_absurd,
 )
 from napari_moran.io.images.times import in_seconds
+from napari_moran.io.reading import JsonObject
 
 # A field lies in a column, in a row, in the plate.
 _DEEPEST = 3
@@ -56,8 +56,8 @@ def scenes(path: Path) -> Iterator[Scene]:
         yield replace(scene, name=f"{group.path} {title}".strip())
 
 
-def _images(group: zarr.Group, depth: int) -> Iterator[tuple[zarr.Group, dict[str, Any]]]:
-    attributes: dict[str, Any] = dict(group.attrs)
+def _images(group: zarr.Group, depth: int) -> Iterator[tuple[zarr.Group, JsonObject]]:
+    attributes: JsonObject = dict(group.attrs)
     attributes = attributes.get("ome", attributes)
     if "multiscales" in attributes:
         yield group, attributes
@@ -66,7 +66,7 @@ def _images(group: zarr.Group, depth: int) -> Iterator[tuple[zarr.Group, dict[st
             yield from _images(child, depth - 1)
 
 
-def _title(attributes: dict[str, Any]) -> str:
+def _title(attributes: JsonObject) -> str:
     return str(attributes["multiscales"][0].get("name") or "").strip("/")
 
 
@@ -78,7 +78,7 @@ def _listed_names(path: Path) -> dict[str, str]:
     return {}
 
 
-def _scene(path: Path, group: zarr.Group, attributes: dict[str, Any]) -> Scene:
+def _scene(path: Path, group: zarr.Group, attributes: JsonObject) -> Scene:
     pyramid = attributes["multiscales"][0]
     stored = (group[dataset["path"]] for dataset in pyramid["datasets"])
     arrays = [array for array in stored if isinstance(array, zarr.Array)]

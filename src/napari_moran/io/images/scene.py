@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -86,7 +86,7 @@ class Scene:
 
     name: str
     axes: str
-    dtype: np.dtype[Any]
+    dtype: np.dtype[np.generic]
     levels: tuple[Level, ...]
     spacing_um: Mapping[str, float | None] = field(default_factory=dict)
     spacing_source: str = ""
@@ -180,7 +180,7 @@ def _with(values: tuple[V, ...], at: int, value: V) -> tuple[V, ...]:
 
 def by_planes(
     shape: tuple[int, ...],
-    dtype: np.dtype[Any],
+    dtype: np.dtype[np.generic],
     plane_chunks: tuple[int, ...],
     read_plane: Callable[[tuple[int, ...], Window], Array],
 ) -> Level:
@@ -207,7 +207,7 @@ def window_shape(window: Window) -> tuple[int, ...]:
 
 
 def refuse_absurd(
-    path: Path, shape: tuple[int, ...], dtype: np.dtype[Any], stored_bytes: int | None = None
+    path: Path, shape: tuple[int, ...], dtype: np.dtype[np.generic], stored_bytes: int | None = None
 ) -> None:
     """Refuse a size that no image has, or that a file of `stored_bytes` cannot hold."""
     claimed = math.prod(map(int, shape)) * dtype.itemsize

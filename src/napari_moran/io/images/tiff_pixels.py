@@ -71,8 +71,13 @@ def _contiguous(series: tifffile.TiffPageSeries) -> Level:
 def _refuse_missing_data(path: Path, page: Page) -> None:
     """Refuse a page with strips or tiles missing, which tifffile would fill with zeros."""
     ends = np.add(page.dataoffsets, page.databytecounts, dtype=float)
-    if len(ends) < math.prod(page.keyframe.chunked) or ends.max() > page.parent.filehandle.size:
+    if len(ends) < math.prod(_keyframe(page).chunked) or ends.max() > page.parent.filehandle.size:
         raise damaged(path, "some of its pixels are missing")
+
+
+def _keyframe(page: Page) -> tifffile.TiffPage:
+    assert page.keyframe is not None
+    return page.keyframe
 
 
 def _whole(page: Page) -> Array:
@@ -95,7 +100,7 @@ def _segment_shape(keyframe: tifffile.TiffPage) -> tuple[int, ...]:
 
 
 def _window(page: Page, window: Window, lock: threading.RLock) -> Array:
-    keyframe = page.keyframe
+    keyframe = _keyframe(page)
     given = dict(zip(keyframe.axes, window, strict=True))
     samples_first = keyframe.shaped[0] > 1
     full = tuple(given.get(axis, slice(0, 1)) for axis in ("SZYX-" if samples_first else "-ZYXS"))

@@ -115,8 +115,8 @@ def _scene(
     types = {tile.place.get("C"): tile.pixel_type for tile in tiles}
     dtype = np.result_type(*(_TYPES.get(each, "f4") for each in types.values()))
     samples = (3,) if any(each.startswith("Bgr") for each in types.values()) else ()
-    boxes = np.array([tile.box for tile in tiles])
-    left, top, right, bottom = *boxes.min(axis=0)[:2].tolist(), *boxes.max(axis=0)[2:].tolist()
+    left, top = (min(tile.box[side] for tile in tiles) for side in (0, 1))
+    right, bottom = (max(tile.box[side] for tile in tiles) for side in (2, 3))
 
     def read_plane(index: tuple[int, ...], window: Window) -> Array:
         rows, columns = window[:2]
