@@ -128,6 +128,10 @@ def read_design(listing: Listing, names: Names = None) -> Design:
     if isinstance(names, Design):
         samples = {file: names.samples[file] for file in files if file in names.samples}
         unit = names.unit
+        if unnamed := [file for file in files if file not in samples]:
+            notes = [
+                f"Passed over, not among the names given: {len(unnamed):,}, such as {unnamed[0]}."
+            ]
     elif names == BY_FOLDERS:
         samples = {file: Sample("/".join(folders_of(file))) for file in files}
     elif not names:

@@ -3,12 +3,11 @@
 import os
 from dataclasses import replace
 
-from napari_moran.batch.methods import methods
+from napari_moran.batch.report import write_report
 from napari_moran.batch.results import Results, open_results, result_folder
 from napari_moran.io.atomic import atomic_path
 from napari_moran.io.results.folder import SETTINGS, ResultFolder, digest_of
 from napari_moran.io.results.joined import ENCODING
-from napari_moran.io.results.report import write_report
 from napari_moran.io.settings import save_settings
 
 
@@ -46,12 +45,5 @@ def finish(results: Results) -> Results:
         calibration=run.calibration,
         images={record.name: record.used for record in results.done},
     )
-    write_report(
-        folder,
-        results.records,
-        title=results.title,
-        headline=" ".join([*results.cautions, results.describe()]),
-        methods=methods(results.recipe, results.done),
-        passed_over=results.passed_over,
-    )
+    write_report(results)
     return results

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
+from unicodedata import normalize
 
 from napari_moran.io.images.read import image_stem
 
@@ -72,11 +73,12 @@ def with_fields(samples: Mapping[str, Sample]) -> dict[str, Sample]:
 
 
 def one_spelling(samples: Mapping[str, Sample]) -> dict[str, Sample]:
-    """Spell names that differ only in letter case or spaces as the first of them is."""
+    """Spell names that differ only in letter case, spaces or a last .0 as the first of them is."""
     known: dict[tuple[str, str], str] = {}
 
     def spelled(role: str, name: str) -> str:
-        return known.setdefault((role, "".join(name.casefold().split())), name.strip())
+        key = "".join(normalize("NFKC", name).casefold().split())
+        return known.setdefault((role, re.sub(r"\.0*$", "", key)), name.strip())
 
     return {
         file: Sample(**{role: spelled(role, name) for role, name in vars(sample).items()})

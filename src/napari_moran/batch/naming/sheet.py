@@ -71,6 +71,8 @@ def read_sheet(
     factors = [word for word in GROUP_WORDS if word in columns]
     factors = factors[:1] if first(GROUP_WORDS) == "group" else factors
     groups = [" ".join(filter(None, each)) for each in zip(*map(filled, factors), strict=True)]
+    if groups and not any(groups):
+        raise InputError(f"In {path.name}, the column {factors[0]} is empty; fill it in.")
     unit, fields = first(REPLICATE_WORDS), cells(first(["field"]))
     replicates, channels = filled(unit), cells(first(CHANNEL_WORDS))
 
