@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from napari_moran.backend.settings import Settings, SourceSettings, Spec
+from napari_moran.backend.finder_settings import FinderSettings
+from napari_moran.backend.settings import Settings, Spec
 from napari_moran.batch.analyses.table import ANALYSES, PAPERS, SIDES
 from napari_moran.batch.experiment import Experiment, Outcome
 from napari_moran.io.results.records import Record
@@ -107,7 +108,7 @@ def _statistics(outcomes: Sequence[Outcome]) -> Iterator[str]:
 
 
 def _settings(experiment: Experiment, done: list[Record]) -> Iterator[dict[str, str]]:
-    """Yield a row for each value that a method read; of those about the source, the ones set."""
+    """Yield a row for each value that a method read; of the source's and cells', the ones set."""
     results = experiment.results
     for role, asked in results.recipe.roles.items():
         step = ANALYSES[asked.analysis].title
@@ -115,7 +116,7 @@ def _settings(experiment: Experiment, done: list[Record]) -> Iterator[dict[str, 
         fixed = {name for each in results.calibration if each.role == role for name in each.values}
         for name, spec in asked.specs().items():
             given = asked.as_dict()[name]
-            if name in SourceSettings.specs() and given == spec.default:
+            if name in FinderSettings.specs() and given == spec.default and name not in fixed:
                 continue
             if seen := _seen(asked, name, role, done):
                 source = "default" if given == spec.default else "set"

@@ -1,6 +1,7 @@
 """Figures by which an image stands out from the rest of its experiment."""
 
 import math
+from collections.abc import Mapping
 
 import cv2
 import numpy as np
@@ -13,7 +14,7 @@ _SIDE = 1024
 _SD_PER_MEAN_DEVIATION = math.sqrt(math.pi / 2)
 
 
-def quality_of(pixels: Array) -> dict[str, float]:
+def quality_of(pixels: Array, others: Mapping[str, Array] | None = None) -> dict[str, float]:
     """Measure a plane, or a volume's maximum; of a large one, the middle.
 
     Returns
@@ -21,8 +22,16 @@ def quality_of(pixels: Array) -> dict[str, float]:
     dict
         `background` is the lower quartile, `noise` the SD between neighbours in the dimmer half,
         `saturated` the share of pixels at the highest value beyond the one that must be, and
-        `focus` the fine detail over the coarse, less what noise gives to each.
+        `focus` the fine detail over the coarse, less what noise gives to each. Those of
+        the `others` channels are named like "noise of post".
     """
+    figures = _measured(pixels)
+    for channel, own in (others or {}).items():
+        figures |= {f"{name} of {channel}": value for name, value in _measured(own).items()}
+    return figures
+
+
+def _measured(pixels: Array) -> dict[str, float]:
     middle = tuple(slice(max(0, (n - _SIDE) // 2), (n + _SIDE) // 2) for n in pixels.shape[-2:])
     part = pixels[(..., *middle)]
     plane = np.array(np.fmax.reduce(part) if part.ndim == 3 else part, np.float32)

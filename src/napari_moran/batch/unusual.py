@@ -48,7 +48,9 @@ def oddities(records: Sequence[Record]) -> dict[str, Oddity]:
         }
         for name, own in pd.DataFrame(scores).fillna(0).to_dict("index").items():
             far = sorted((why for why in own if own[why] > _FAR), key=lambda why: -own[why])
-            found[name] = Oddity(max(own.values()), tuple(far))
+            before = found.get(name, Oddity(0, ()))  # in its other channel
+            reasons = tuple(dict.fromkeys([*before.reasons, *far]))
+            found[name] = Oddity(max(before.score, *own.values()), reasons)
     names = sorted((each.name for each in records), key=lambda name: -found[name].score)
     return {name: found[name] for name in names}
 
@@ -80,15 +82,18 @@ def unlike_groups(records: Sequence[Record]) -> list[str]:
 
 
 def _figures(records: Sequence[Record]) -> pd.DataFrame:
-    rows = {
-        each.name: {"group": each.group, "channel": each.channel, "count": each.count}
-        | each.quality
-        for each in records
-        if not each.problem
-    }
+    """Return a row for each channel of each image, under the image's name."""
+    rows: list[dict[str, object]] = []
+    for each in (each for each in records if not each.problem):
+        channels: dict[str, dict[str, float | None]] = {each.channel: {"count": each.count}}
+        for key, value in each.quality.items():
+            figure, _, channel = key.partition(" of ")
+            channels.setdefault(channel or each.channel, {})[figure] = value
+        origin = {"name": each.name, "group": each.group}
+        rows += [{**origin, "channel": channel, **own} for channel, own in channels.items()]
     numbers = ["count", "background", "noise", "saturated", "focus"]
-    table = pd.DataFrame.from_dict(rows, "index").reindex(columns=["group", "channel", *numbers])
-    return table.astype(dict.fromkeys(numbers, float))
+    table = pd.DataFrame(rows, columns=["name", "group", "channel", *numbers])
+    return table.set_index("name").astype(dict.fromkeys(numbers, float))
 
 
 def _deviation(values: pd.Series, least: float) -> pd.Series:

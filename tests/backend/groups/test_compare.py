@@ -165,13 +165,16 @@ def test_the_control_is_told_by_its_name():
 def test_the_sentence_says_whether_the_direction_holds():
     def sentence(*factors):
         ctrl = np.array([9, 10, 11])
-        steps = {at - 1: compared(ctrl=ctrl, drug=ctrl * by) for at, by in enumerate(factors)}
+        steps = {
+            at - 1: compared(ctrl=ctrl * bool(by), drug=ctrl * by) for at, by in enumerate(factors)
+        }
         return ThresholdDependence.of(steps).findings()[0]
 
     assert sentence(0.5, 0.6, 0.95) == (
         "The direction does not depend on the threshold: drug is below ctrl at every sensitivity "
         "from −1 to 1 (ratio 0.500 to 0.950); p ≤ 0.05 at 2 of the 3 tried."
     )
+    assert "above ctrl at every sensitivity from 0 to 1" in sentence(0, 2, 3)
     assert sentence(0.5, 0.9, 2).startswith(
         "The direction depends on the threshold: drug is below ctrl at sensitivity −1, 0, "
         "and above ctrl at sensitivity 1"

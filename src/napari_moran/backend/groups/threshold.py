@@ -28,6 +28,10 @@ class ThresholdDependence:
         return [self._finding(str(group), rows) for group, rows in by_group]
 
     def _finding(self, group: str, rows: pd.DataFrame) -> str:
+        empty = (rows["mean"] == 0) & (rows["difference"] == 0)
+        if empty.all():
+            return f"Nothing was found in {group} or {self.control} at any sensitivity."
+        rows = rows[~empty]
         # Where the control has nothing there is no ratio, but still a direction.
         sides = np.sign((rows["ratio"] - 1).fillna(rows["difference"]))
         words = {1: "above", -1: "below", 0: "level with"}
@@ -47,4 +51,6 @@ class ThresholdDependence:
             text += f" (ratio {number_text(ratios.min())} to {number_text(ratios.max())})"
         if rows["p"].notna().any():
             text += f"; p ≤ 0.05 at {(rows['p'] <= 0.05).sum() or 'none'} of the {len(rows)} tried"
+        if empty.any():
+            text += f"; at {empty.sum()} more, nothing was found in either"
         return f"The direction {verdict} on the threshold: {text}."

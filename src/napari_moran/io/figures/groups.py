@@ -70,7 +70,7 @@ def superplot(comparison: GroupComparison, title: str, rows: str = "image") -> "
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter("{x:g}")
     elif lowest >= 0:
-        axes.set_ylim(bottom=0)
+        axes.set_ylim(0, 1.04 * axes.get_ylim()[1])
     labels = [
         f"{_wrapped(str(group), 14)}\nn = {(means['group'] == group).sum()}"
         for group in table["group"]
@@ -88,7 +88,7 @@ def superplot(comparison: GroupComparison, title: str, rows: str = "image") -> "
 
 def threshold_plot(dependence: ThresholdDependence, used: float | None = None) -> "Figure":
     """Draw each group's ratio with its interval against the sensitivity; `used` is marked."""
-    figure = new_figure(3.8, 3.2)
+    figure = new_figure(3.8, 3.6)
     axes = figure.add_subplot()
     table = dependence.table
     ratios = table["ratio"][table["ratio"] > 0]
@@ -108,6 +108,7 @@ def threshold_plot(dependence: ThresholdDependence, used: float | None = None) -
     axes.set_yscale("log")
     steps = (1, 1.5, 2, 3, 5, 7) if high / low < 12 else (1, 2, 5) if high / low < 300 else (1,)
     ticks = [step * 10.0**power for power in range(-6, 7) for step in steps]
+    ticks = [0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.4, 1.7, 2] if high / low < 2.5 else ticks
     axes.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
     axes.set_yticks([], minor=True)
     axes.set_xticks(table["sensitivity"].unique())

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -53,8 +53,10 @@ def overlay_jpeg(pixels: Array, outlines: Sequence[Outlines]) -> bytes:
     return cv2.imencode(".jpg", picture, _JPEG)[1].tobytes()
 
 
-def close_up(pixels: Array, outlines: Sequence[Outlines]) -> bytes:
-    """Return JSON with the pixels at full size, and apart from them the outlines.
+def close_up(
+    pixels: Array, outlines: Sequence[Outlines], others: Mapping[str, Array] | None = None
+) -> bytes:
+    """Return JSON with the pixels and `others` channels at full size, and the outlines apart.
 
     An outline is a picture of where a pixel's label differs from that on its left (85), above
     it (170) or both, so that the report can draw thin lines at any zoom. Of a larger image, the
@@ -63,7 +65,10 @@ def close_up(pixels: Array, outlines: Sequence[Outlines]) -> bytes:
     shape = pixels.shape[-2:]
     top, left = (max(0, (n - CLOSE_UP_SIDE) // 2) for n in shape)
     box = (..., slice(top, top + CLOSE_UP_SIDE), slice(left, left + CLOSE_UP_SIDE))
-    plane = np.fmax.reduce(pixels[box]) if pixels.ndim == 3 else pixels[box]
+    pictures = []
+    for name, own in (("", pixels), *(others or {}).items()):
+        plane = np.fmax.reduce(own[box]) if own.ndim == 3 else own[box]
+        pictures.append([name, _encoded(".jpg", _grey(plane), cv2.IMWRITE_JPEG_QUALITY, 90)])
     drawn = []
     for name, colour, labels in outlines:
         flat = np.pad(labels[box].max(axis=0) if labels.ndim == 3 else labels[box], 1)
@@ -71,8 +76,7 @@ def close_up(pixels: Array, outlines: Sequence[Outlines]) -> bytes:
         edges = beside * np.uint8(85) + above * np.uint8(170)
         drawn.append({"name": name, "colour": colour, "edges": _encoded(".png", edges)})
     part = "" if plane.shape == shape else f"detail from y = {top}, x = {left}"
-    picture = _encoded(".jpg", _grey(plane), cv2.IMWRITE_JPEG_QUALITY, 85)
-    return json.dumps({"picture": picture, "outlines": drawn, "part": part}).encode()
+    return json.dumps({"pictures": pictures, "outlines": drawn, "part": part}).encode()
 
 
 def _encoded(kind: str, picture: Array, *options: int) -> str:
