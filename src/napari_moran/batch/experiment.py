@@ -118,6 +118,19 @@ class Experiment:
             comparisons[self.sensitivity] = main
         return ThresholdDependence.of(comparisons) if len(comparisons) > 1 else None
 
+    def findings(self) -> list[str]:
+        """Return how each main result compares between the groups, in sentences."""
+        lines = []
+        for measure in self.main if len(self.groups) > 1 else ():
+            try:
+                comparison, dependence = self.compare(measure), self.dependence(measure)
+            except InputError as error:
+                lines.append(f"{measure.title}: {error}")
+                continue
+            lines += [f"{measure.title}, {line}" for line in comparison.findings()]
+            lines += [*(dependence.findings() if dependence else ()), *comparison.notes]
+        return list(dict.fromkeys(lines))
+
     @property
     def sensitivity(self) -> float | None:
         """The one that was used, unless the channels had different ones."""
