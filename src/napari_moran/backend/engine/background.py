@@ -47,5 +47,5 @@ def _opening(values: Array, exists: Array, box: tuple[int, ...]) -> Array:
     lowest = erode(np.pad(np.where(exists, values, _FAR), margins, constant_values=_FAR), box)
     overhanging = dilate(np.where(lowest < _FAR, lowest, 0), box)[inner]
     within = dilate(np.where(exists, lowest[inner], 0), box)
-    rise = within - erode(np.where(exists, within, _FAR), box)
+    rise = within - erode(np.where(exists, within, _FAR), [2 * side - 1 for side in box])
     return np.asarray(np.minimum(overhanging, within + np.maximum(rise, 0)))

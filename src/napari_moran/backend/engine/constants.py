@@ -19,7 +19,7 @@ LEAST_NOISE = 0.5
 
 # A blob votes for its size with its squared height times its size to this power. Segmentation
 # prefers a nucleus to its grain, and detection a spot to the glow that it lies on. Fitted.
-SEGMENT_SIZE_POWER = 1.9
+SEGMENT_SIZE_POWER = 1.6
 DETECT_SIZE_POWER = 0.75
 # Blobs vote by how far they exceed this many noise SDs, which noise seldom does.
 VOTING_SDS = 4.5
@@ -36,11 +36,11 @@ ORDER_PER_SIGMA = 0.7
 
 # The matched filter's Gaussians, in spot sigmas. The first two part close spots; the first
 # less the third gathers 90% of the evidence that a faint spot offers.
-NARROW, WIDE, SURROUND = 0.9, 1.4, 2.8
+NARROW, WIDE, SURROUND = 0.87, 1.35, 2.8
 # No maximum under this many noise SDs is a candidate; noise makes thousands.
 LEAST_SNR = 2.5
 # Two maxima are one unless the dip between them is this share of the lower, and so many SDs.
-DIP, DIP_SDS = 0.1, 1.0
+DIP, DIP_SDS = 0.05, 1.0
 # What holds a square this many window sigmas wide is background: three typical diameters.
 BACKGROUND_SIGMAS = 19.0
 # The background's mean leaves out what lies more than so many SDs above it.
@@ -95,3 +95,5 @@ X11 = 3
 X12 = 1.8
 X13 = 0.03
 X14 = 1.0
+Y1=1.;Y2=3;Y3=.75;Y4=1.
+X15=.4;X16=.17;X17=0.;X18=1.;X19=.1;X20=1.

@@ -90,7 +90,7 @@ class Lag:
         basins = Basins.of(
             self.lag, inside if self.bins.exists is None else inside & self.bins.exists
         )
-        dips = np.maximum(c.DIP * basins.heights, c.DIP_SDS * self.sd[tuple(basins.peaks.T)])
+        dips = np.maximum(c.X19 * basins.heights, c.X20 * self.sd[tuple(basins.peaks.T)])
         return basins, basins.joined(basins.heights - dips)
 
     @cached_property
@@ -185,4 +185,4 @@ class Lag:
             exists = None if exists is None else exists[..., ::2, ::2]
             sigma /= 2
             more = sigma * math.sqrt(3)
-        return _HEIGHT_PER_CURVATURE * best
+        return c.X18 * _HEIGHT_PER_CURVATURE * best

@@ -3,6 +3,7 @@
 import numpy as np
 
 from napari_moran.backend.compiled import kernel
+from napari_moran.backend.engine import constants as c
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import dilate
 from napari_moran.backend.source.frame import as_volume
@@ -26,12 +27,12 @@ def round_maxima(
     narrow, wide = sigmas
     # At a blurred edge, the response is about this many times the slope.
     edge = (wide**2 - narrow**2) / 2 / wide
-    share = _round_share(as_volume(response), as_volume(smooth), at, edge)
+    share = _round_share(as_volume(response), as_volume(smooth), at, edge*c.Y4, c.Y3)
     return at[share > 0], share[share > 0]
 
 
 @kernel
-def _round_share(response: Array, smooth: Array, at: Array, edge: float) -> Array:
+def _round_share(response: Array, smooth: Array, at: Array, edge: float, power: float) -> Array:
     """Take derivatives within each plane, so that a spot's length along z does not matter."""
     _, height, width = smooth.shape
     share = np.zeros(len(at))
@@ -49,5 +50,5 @@ def _round_share(response: Array, smooth: Array, at: Array, edge: float) -> Arra
         if (yy + xx) * response[z, y, x] != 0:
             ridge = ((yy - xx) * (yy - xx) + xy * xy / 4) / ((yy + xx) * (yy + xx))
             slope = (dy * dy + dx * dx) * (edge / 2 / response[z, y, x]) ** 2
-            share[n] = 1 - ridge**0.75 - slope
+            share[n] = 1 - ridge**power - slope
     return share

@@ -180,15 +180,16 @@ def outline_at(
     away = np.linalg.norm((every.positions - pixel) * frame.aspect, axis=1)
     radius = FWHM_PER_SIGMA * seen.sigma
     nearest = np.argsort(away)[:1]
+    near = bool((away <= radius).any())
     if isinstance(seen, Spots):
-        labels = seen.outline(every.positions[nearest] if away[nearest] <= radius else pixel[None])[
+        labels = seen.outline(every.positions[nearest] if near else pixel[None])[
             0
         ]
     else:
         assert isinstance(settings, SegmentSettings)
         labels = outline_objects(seen, np.flatnonzero(away < 4 * radius), split=settings.split)[0]
     own = labels[tuple(pixel)]
-    if not own and away[nearest] <= radius:
+    if not own and near:
         own = labels[tuple(every.positions[nearest[0]])]
     if own:
         mask = labels == own
@@ -268,7 +269,7 @@ class _View:
 
     def blobs(self) -> Array:
         return self._stages.reuse(
-            "blobs", self._key, lambda: blobs_of(self._subject(), self.inside)
+            "blobs", self._key, lambda: blobs_of(self._subject(), self.inside, root=self._segments)
         )
 
     def seen(self, settings: Finder) -> Spots | Lag:

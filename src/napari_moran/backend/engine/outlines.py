@@ -54,7 +54,7 @@ def outline_objects(seen: Lag, chosen: Array, *, split: bool) -> tuple[Array, in
 def _drawn(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
     """Return the pixels within the edges. Each object is smoothed as much as its noise needs."""
     picture, bins = seen.picture, seen.bins
-    mask = np.zeros(picture.values.shape, bool)
+    mask = np.zeros(picture.values.shape, np.uint8)
     needed = (c.CLEAR_SDS * sds / tops) ** (2 / mask.ndim)
     halvings = np.clip(np.round(-np.log2(needed)), 0, c.X10).astype(int)
     at = np.flatnonzero(owners)
@@ -65,10 +65,13 @@ def _drawn(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
         smooth = smoothed(picture.values, sigmas, picture.exists)
         own = np.flatnonzero(halvings[owner] == halving)
         values = bins.middles(smooth).ravel()[at[own]] - background[own]
-        edges = np.full(owners.shape, np.inf, np.float32)
-        edges.ravel()[at[own]] = background[own] + _edges(values, owner[own], tops, sds)[owner[own]]
-        _mark(as_volume(smooth), as_volume(edges), steps, as_volume(mask))
-    return mask
+        edges = np.full(owners.shape, 1e30, np.float32)
+        gains = np.ones(owners.shape, np.float32)
+        edge, height = _edges(values, owner[own], tops, sds)
+        edges.ravel()[at[own]] = background[own] + edge[owner[own]]
+        gains.ravel()[at[own]] = (128 / c.X16 / height)[owner[own]]
+        _mark(as_volume(smooth), as_volume(edges), as_volume(gains), steps, as_volume(mask))
+    return smoothed(mask, [c.X15 * sigma for sigma in seen.noise_sigmas], None) > 127 - c.X17
 
 
 def _edges(values: Array, owner: Array, tops: Array, sds: Array) -> Array:
@@ -81,7 +84,7 @@ def _edges(values: Array, owner: Array, tops: Array, sds: Array) -> Array:
         means = np.bincount(sides, values, 2 * count) / np.maximum(sizes, 1)
         flank, height = means[::2], np.where(sizes[1::2] > 0, means[1::2], height)
     haze = np.maximum(flank - np.maximum(c.FLANK * height, c.X12 * sds), 0)
-    return np.asarray(c.EDGE * height + c.HAZE_LIFT * haze)
+    return c.EDGE * height + c.HAZE_LIFT * haze, height
 
 
 def _fill_holes(mask: Array, owners: Array, steps: Array, largest: float) -> None:
@@ -135,18 +138,20 @@ def _depth(inside: Array, bins_per_pixel: tuple[float, ...]) -> Array:
 
 
 @kernel
-def _mark(smooth: Array, edges: Array, steps: Array, mask: Array) -> None:
+def _mark(smooth: Array, edges: Array, gains: Array, steps: Array, mask: Array) -> None:
     depth, height, width = smooth.shape
-    line, bins = np.empty(width, np.float32), np.arange(width) // steps[2]
+    line, gain = np.empty(width, np.float32), np.empty(width, np.float32)
+    bins = np.arange(width) // steps[2]
     for z in range(depth):
         for y in range(height):
             if y % steps[1] == 0:
-                row = edges[z // steps[0], y // steps[1]]
+                k, j = z // steps[0], y // steps[1]
                 for x in range(width):
-                    line[x] = row[bins[x]]
+                    line[x], gain[x] = edges[k, j, bins[x]], gains[k, j, bins[x]]
             values, marks = smooth[z, y], mask[z, y]
             for x in range(width):
-                marks[x] |= values[x] > line[x]
+                inside = (values[x] - line[x]) * gain[x] + np.float32(128)
+                marks[x] |= np.uint8(min(max(inside, np.float32(0)), np.float32(255)))
 
 
 @kernel

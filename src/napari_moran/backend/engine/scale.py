@@ -7,9 +7,9 @@ import numpy as np
 
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.maxima import round_maxima, spot_gain
-from napari_moran.backend.engine.picture import Picture, smoothed
+from napari_moran.backend.engine.picture import ROUNDING, Picture, smoothed
 from napari_moran.backend.image import Array
-from napari_moran.backend.source.frame import as_volume
+from napari_moran.backend.source.frame import as_rows, as_volume
 
 # Each octave is blurred to these sigmas, in its own pixels. Blobs are sought between the middle
 # two, which suits this sigma, and sized by the outer two pairs.
@@ -23,22 +23,25 @@ _OCTAVES = np.arange(-1.25, 6.5, _STEP)
 _VOLUME_PIXELS = 1 << 20
 
 
-def blobs_of(picture: Picture, inside: Array | None) -> Array:
+def blobs_of(picture: Picture, inside: Array | None, *, root: bool) -> Array:
     """Return the size in octaves, clear height and weight of each blob `inside`, as three rows.
 
-    Of a volume, the planes with the most detail are looked at.
+    With `root` they are sought in the picture's square root, where bright specks within an
+    object have less say. Of a volume, the planes with the most detail are looked at.
     """
     values, noise = as_volume(picture.values), as_volume(picture.noise)
+    if root:
+        values = np.sqrt(values + np.float32(as_rows(values)[::4].mean() / 10 + ROUNDING))
     busiest = np.argsort(-values[:, ::4, ::4].std(axis=(1, 2))) if len(values) > 1 else [0]
     found = [
         _plane_blobs(
             values[z],
-            noise[z],
+            noise[z] / (2 * smoothed(values[z], (1, 1), None)) if root else noise[z],
             *(None if mask is None else as_volume(mask)[z] for mask in (picture.exists, inside)),
         )
         for z in busiest[: max(_VOLUME_PIXELS // values[0].size, 3)]
     ]
-    return np.hstack(found) * [[1], [abs(picture.unit)], [1]]
+    return np.hstack(found) * [[1], [abs(picture.unit) ** (0.5 if root else 1)], [1]]
 
 
 def sigmas_voted(blobs: Sequence[Array], power: float) -> list[float]:

@@ -61,8 +61,11 @@ class Spots:
         (gain, skew), (matched_gain, matched_skew) = map(self._moments, (c.WIDE, c.SURROUND))
         surround = self._widened(c.SURROUND).ravel()
         at, share = self._maxima
-        own = response[at] * share / gain
-        matched = (self.smooth.ravel()[at] - surround[at]) * share**2 / matched_gain
+        # Noise alone makes a faint spot look less round.
+        own = response[at] / gain
+        share = np.minimum(share + c.Y1 * picture.noise.ravel()[at] / own, 1)
+        own *= share
+        matched = (self.smooth.ravel()[at] - surround[at]) * share**c.Y2 / matched_gain
         hopeful = np.maximum(own, matched) > 0.8 * c.LEAST_SNR * picture.noise.ravel()[at]
         at, share, own, matched = at[hopeful], share[hopeful], own[hopeful], matched[hopeful]
 
