@@ -58,3 +58,19 @@ def contents():
         for path in folder.rglob("*")
         if path.is_file()
     }
+
+
+@pytest.fixture
+def spots():
+    """Return a function that makes photon counts with up to 16 spots, on a grid 24 px apart."""
+
+    def make(count, height=200, seed=0):
+        y, x = np.mgrid[:96, :96]
+        light = np.full(y.shape, 50.0)
+        for at in range(count):
+            light += height * np.exp(
+                -((y - 12 - 24 * (at // 4)) ** 2 + (x - 12 - 24 * (at % 4)) ** 2) / 6
+            )
+        return np.random.default_rng(seed).poisson(light).astype(np.uint16)
+
+    return make

@@ -7,6 +7,7 @@ import pytest
 import tifffile
 
 import napari_moran as nm
+from napari_moran.io.settings import save_settings
 
 pytestmark = pytest.mark.usefixtures("in_process")
 
@@ -227,3 +228,14 @@ def test_density_leaves_out_padding_and_nans(tmp_path, squares, settings, missin
     assert table(tmp_path / "out", "summary")["analysed_area_px"].tolist() == [128**2]
     if settings.analysis == "detect":
         assert table(tmp_path / "out", "cells")["area_px"].tolist() == [128**2]
+
+
+def test_a_recipe_is_a_list_of_steps(tmp_path, fixed):
+    steps = nm.DetectSettings(keep="area_px>3"), nm.CompareSettings(), nm.TrackSettings()
+    recipe = nm.Recipe(*steps, annotation="{name}.zip")
+    save_settings(tmp_path / "recipe.json", recipe.roles, files=recipe.files)
+    assert nm.Recipe.load(tmp_path / "recipe.json") == recipe
+    assert (recipe.steps, recipe.analysis) == (steps, "track")
+    assert nm.Recipe(finder=fixed, relation=steps[1]).steps == (fixed, steps[1])
+    with pytest.raises(nm.InputError, match="at most one each"):
+        nm.Recipe(fixed, fixed)

@@ -4,10 +4,18 @@ import os
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from napari_moran.backend.errors import InputError
-from napari_moran.batch.corrected_files import ROLES, adopt, correction_files, discard, redrawn
+from napari_moran.batch.corrected_files import (
+    ROLES,
+    adopt,
+    correction_files,
+    edits_stamp,
+    put_away,
+    redrawn,
+)
 from napari_moran.batch.jobs import Job
 from napari_moran.batch.recipe import Recipe
 from napari_moran.io.atomic import writing
@@ -81,35 +89,36 @@ def claim(
 ) -> tuple[dict[str, Record], list[Job], list[str]]:
     """Take the folder, or raise InputError and change nothing.
 
-    Return the records that still hold, the jobs left to do, and the tables that were kept.
+    Return the records that still hold, the jobs left to do, and the user's files that were kept.
     """
     earlier, records = folder.run(), {record.name: record for record in folder.records()}
-    edited = {name: roles for name, each in records.items() if (roles := redrawn(folder, each))}
-    holding = {} if overwrite else {j.name: r for j in jobs if (r := reusable(folder, j))}
-    jobs = [replace(j, redrawn=edited.get(j.name, ())) if j.name in holding else j for j in jobs]
-    undone = {name for name, each in records.items() if forget_edits and each.edited + each.deleted}
-    holding = {name: each for name, each in holding.items() if name not in {*edited, *undone}}
+    changed = {name: roles for name, each in records.items() if (roles := redrawn(folder, each))}
+    holding = {}
+    for job in [] if overwrite else jobs:
+        record, edits = reusable(folder, job), edits_stamp(folder, job.name)
+        same = record and record.used.get("edits", "") == edits and not (forget_edits and edits)
+        if record and same and job.name not in changed:
+            holding[job.name] = record
     waiting = [job for job in jobs if job.name not in holding]
-    stale = [each for name, each in records.items() if overwrite or name not in run.images]
+    names = {job.name for job in jobs}
+    stale = [each for name, each in records.items() if overwrite or name not in names]
     _refuse_to_replace(folder, earlier, [*records.values()], jobs, waiting, stale, overwrite)
 
-    for name, roles in edited.items():
-        for role in roles:
-            adopt(folder, records[name], role)
-        # The corrections are safe now, and the record must not make them look finished.
-        digests = {f: digest_of(folder.path / f) for f in (f"{name}{r}.labels.tif" for r in roles)}
-        if not forget_edits:
-            folder.save(replace(records[name], stamp="", digests=records[name].digests | digests))
-    for job in jobs:
-        if forget_edits or not _is_same_image(records.get(job.name), job):
-            _put_corrections_away(folder, job.name, keep=not forget_edits)
     kept = _clear_run_files(folder, earlier) if overwrite else []
+    for name in names & changed.keys():
+        adopt(folder, records[name], changed[name])
     for record in stale:
         folder.forget(record.name)
-        for role in ROLES:
-            remove(correction_files(folder, record.name, role).automatic)
-    names = [job.name for job in waiting if not job.problem]
-    folder.save_run(replace(run, unfinished=names, digests={} if overwrite else earlier.digests))
+    for job in waiting:
+        if forget_edits or not _is_same_image(records.get(job.name), job):
+            folder.forget(job.name)
+            kept += put_away(folder, job.name, keep=not forget_edits)
+    for name, role in product(records.keys() - names, ROLES):
+        remove(correction_files(folder, name, role).written)
+    unfinished = [job.name for job in waiting if not job.problem]
+    folder.save_run(
+        replace(run, unfinished=unfinished, digests={} if overwrite else earlier.digests)
+    )
     return holding, waiting, kept
 
 
@@ -117,12 +126,10 @@ def archive(folder: ResultFolder) -> str:
     """Move format 1's results into a result folder of their own, and return its name."""
     old = [record for record in folder.records() if is_old(record)]
     name = f"results of {old[0].version}"
-    for record in old:
-        for role in redrawn(folder, record):
-            adopt(folder, record, role)
     paths = [folder.path / file for file in _run_files(folder)]
     for record in old:
         paths += [folder.path / f for f in folder.file_names(record.name) if f in record.files]
+        paths += [correction_files(folder, record.name, role).written for role in ROLES]
         tables = (f"{table}.csv" for table in folder.tables)
         paths += [folder.part(record.name, end) for end in ("jpg", "zoom", *tables, "record.json")]
     with writing(target := folder.path / name):
@@ -180,17 +187,6 @@ def _is_same_image(record: Record | None, job: Job) -> bool:
     return (
         record is None or record.used.get("content", job.content) == job.content or not job.content
     )
-
-
-def _put_corrections_away(folder: ResultFolder, name: str, *, keep: bool) -> None:
-    """Stop applying an image's corrections; those of other pixels are kept for the user."""
-    for role in ROLES if keep else ():
-        files = correction_files(folder, name, role)
-        if files.after.exists():
-            with writing(files.shown):
-                shutil.copyfile(files.after, files.shown)
-            folder.set_aside(f"{name}{role}.labels.tif")
-    discard(folder, name)
 
 
 def _first_change(old: object, new: object, name: str = "") -> str:

@@ -1,16 +1,23 @@
-"""Saving an image's corrected labels into its result folder."""
+"""Correcting the images of a finished run, so that its tables and report follow."""
 
 import os
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.results.numbering import whole_numbers
-from napari_moran.batch.corrected_files import ROLES, adopt, correction_files, discard
+from napari_moran.backend.results.objects import Objects
+from napari_moran.batch.corrected_files import (
+    ROLES,
+    adopt,
+    correction_files,
+    edits_stamp,
+    put_away,
+    redrawn,
+)
 from napari_moran.batch.finishing import finish
 from napari_moran.batch.inputs import Listing
 from napari_moran.batch.jobs import Job, plan_jobs
@@ -18,10 +25,10 @@ from napari_moran.batch.one_image import run_job
 from napari_moran.batch.recipe import Recipe
 from napari_moran.batch.results import Results, open_results
 from napari_moran.batch.sources import sources
+from napari_moran.batch.steps import automatic
 from napari_moran.batch.survey import survey
 from napari_moran.io.images.read import read_image
 from napari_moran.io.images.write import write_labels
-from napari_moran.io.results.folder import digest_of
 from napari_moran.io.results.records import Record
 
 
@@ -58,41 +65,76 @@ def save_correction(
     >>> labels = read_image("results/ctrl/a.labels.tif").data  # doctest: +SKIP
     >>> save_correction("results", "ctrl/a", labels * (labels != 7))  # doctest: +SKIP
     """
-    results = results if isinstance(results, Results) else open_results(results)
-    folder, root = results.folder, results.images_root
+    results = _opened(results)
+    folder, record = results.folder, _record(results, image)
+    _job_of(results, record)  # nothing is changed if the image cannot be measured
     with folder.locked():
-        record = folder.record(image) if image in results.run.images else None
-        if record is None or record.problem:
-            raise InputError(f"{folder.path} has no result named {image!r:.80} to correct.")
-        paths = next(each.paths for each in results.records if each.name == image)
-        job = _job_of(results, replace(record, paths=paths))
         if labels is None:
-            discard(folder, image)
-        else:
-            role = _role(record, channel)
-            shown = correction_files(folder, image, role).shown
-            if not shown.is_file():
-                raise InputError(f"{image} is too large to correct, or {shown.name} is missing.")
-            stored, drawn = read_image(shown), whole_numbers(labels)
-            if drawn.squeeze().shape != stored.data.squeeze().shape:
-                raise InputError(
-                    f"The labels have shape {drawn.shape} and those of {image} "
-                    f"{stored.data.shape}; give the corrected labels of that image."
-                )
-            write_labels(
-                shown, np.reshape(drawn, stored.data.shape), stored.axes, stored.spacing_um
+            adopt(folder, record, redrawn(folder, record))
+            put_away(folder, image, keep=False)
+            return _updated(results, progress, image)
+        files = correction_files(folder, image, _role(record, channel))
+        if not files.labels.is_file():
+            raise InputError(f"{image} cannot be corrected, since it has no {files.labels.name}.")
+        stored, drawn = read_image(files.labels), whole_numbers(labels)
+        if drawn.squeeze().shape != stored.data.squeeze().shape:
+            raise InputError(
+                f"The labels have shape {drawn.shape} and those of {image} "
+                f"{stored.data.shape}; give the corrected labels of that image."
             )
-            adopt(folder, record, role)
-            digests = record.digests | {f"{image}{role}.labels.tif": digest_of(shown)}
-            folder.save(replace(record, stamp="", digests=digests))
-            job = replace(job, redrawn=(role,))
-        folder.save_run(results.run.upgraded(unfinished=[*results.run.unfinished, image]))
-        for each in results.failed:  # format 1 had no record of them
-            folder.save(each)
-        if (measured := run_job(folder, job, progress)).problem:
-            folder.save(measured)
-        folder.save_run(results.run.upgraded(digests=folder.run().digests))
-        return finish(open_results(folder.path, images=root))
+        write_labels(files.labels, drawn.reshape(stored.data.shape), stored.axes, stored.spacing_um)
+        return _updated(results, progress)
+
+
+def update_results(
+    results: Results | str | os.PathLike[str], progress: Progress = silent
+) -> Results:
+    """Measure again the images whose corrections or labels have changed since their run."""
+    results = _opened(results)
+    with results.folder.locked():
+        return _updated(results, progress)
+
+
+def automatic_objects(
+    results: Results | str | os.PathLike[str], image: str, progress: Progress = silent
+) -> dict[str, Objects]:
+    """Return an image's objects as its run found them, by what their files' names end in."""
+    results = _opened(results)
+    return automatic(_job_of(results, _record(results, image)), progress)
+
+
+def _opened(results: Results | str | os.PathLike[str]) -> Results:
+    if isinstance(results, Results):
+        return open_results(results.out, images=results.images_root)
+    return open_results(results)
+
+
+def _record(results: Results, image: str) -> Record:
+    for record in results.done:
+        if record.name == image:
+            return record
+    raise InputError(f"{results.out} has no result named {image!r:.80} to correct.")
+
+
+def _updated(results: Results, progress: Progress, also: str = "") -> Results:
+    folder, jobs = results.folder, []
+    for record in results.records:
+        changed = redrawn(folder, record)
+        edited = edits_stamp(folder, record.name) != record.used.get("edits", "")
+        if (changed or edited or record.name == also) and not record.problem:
+            jobs.append(_job_of(results, record))
+            adopt(folder, record, changed)
+        elif results.run.format_version == 1:  # which had no record of an image that failed
+            folder.save(record)
+    run = results.run.upgraded()
+    folder.save_run(replace(run, unfinished=[*run.unfinished, *(job.name for job in jobs)]))
+    for done, job in enumerate(jobs):
+        progress(done, len(jobs))
+        # Once begun, an image is finished: its earlier result is gone by then.
+        if (record := run_job(folder, job)).problem:
+            folder.save(record)
+    folder.save_run(run)
+    return finish(_opened(results))
 
 
 def _role(record: Record, channel: str | int) -> str:
@@ -127,7 +169,10 @@ def _job_of(results: Results, record: Record) -> Job:
         job,
         name=record.name,
         recipe=recipe,
-        stamp=record.stamp or job.stamp,
+        stamp=record.stamp,
+        warnings=tuple(
+            w for c in results.calibration if record.name in c.images for w in c.warnings
+        ),
         fixed=record.used.get("calibrated"),
         sweep=record.used.get("swept", False),
     )

@@ -38,11 +38,9 @@ class Job:
     problem, warnings
         Why it cannot be run, and what is wrong with its whole experiment.
     fixed
-        The values that the calibration put into the recipe, by role.
+        The values that the calibration put into the recipe, by role; None in a folder of format 1.
     sweep
         Whether its main result is wanted at other sensitivities too.
-    redrawn
-        The roles whose labels are to be exactly as the user left them.
     """
 
     name: str
@@ -59,7 +57,6 @@ class Job:
     warnings: tuple[str, ...] = ()
     fixed: Mapping[str, dict[str, object]] | None = field(default_factory=dict)
     sweep: bool = False
-    redrawn: tuple[str, ...] = ()
 
     @property
     def content(self) -> str:

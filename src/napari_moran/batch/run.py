@@ -167,6 +167,7 @@ def _calibrated(
         # Images that were each given their own threshold cannot be joined by calibrated ones.
         if all(job.problem or reusable(folder, job) for job in jobs):
             recipe = replace(recipe, per_image=True)
+            jobs = [replace(job, fixed=None, sweep=False) for job in jobs]
         else:
             kept = [archive(folder)]
     if earlier.settings and not overwrite:

@@ -1,6 +1,7 @@
 """Taking one image through the steps of a recipe."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from typing import Any, cast
 
@@ -9,12 +10,13 @@ import numpy as np
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finding.calibrate import sample_frames
 from napari_moran.backend.progress import Progress, silent
+from napari_moran.backend.results.objects import Objects
 from napari_moran.backend.source.stacks import plan_stack
 from napari_moran.backend.stages import Stages
 from napari_moran.batch.analyses.step import Analysed, Task
 from napari_moran.batch.analyses.table import ANALYSES
 from napari_moran.batch.cell_files import cells_of
-from napari_moran.batch.corrections import stored_corrections
+from napari_moran.batch.corrections import corrected
 from napari_moran.batch.fields import read_images
 from napari_moran.batch.jobs import Job
 from napari_moran.batch.quality import SENSITIVITIES
@@ -32,7 +34,7 @@ def analyse(
         _task(job),
         zarr_path=zarr_path,
         progress=progress,
-        corrections=stored_corrections(folder, job),
+        corrected=partial(corrected, folder, job.name),
     )
     analysed = _through(job.recipe, task)
     # Only the stages of a single frame are kept, and without them each value is a whole run.
@@ -52,6 +54,15 @@ def sample(job: Job, role: str, images: int) -> object:
         return sample_frames(stack.image, finder, images=images, region=stack.regions, cells=cells)
     before = _through(recipe, task, until=role)
     return ANALYSES[role].call("sample", before, recipe.roles[role], task)
+
+
+def automatic(job: Job, progress: Progress) -> dict[str, Objects]:
+    """Return each channel's objects as they are found, before any correction."""
+    task = replace(_task(job), progress=progress, brief=True)
+    found = (
+        ANALYSES[job.recipe.finder.analysis].call("analyse", None, job.recipe.finder, task).found
+    )
+    return {role: objects for role, (objects, _) in found.items()}
 
 
 def _task(job: Job) -> Task:
@@ -77,14 +88,11 @@ def _through(recipe: Recipe, task: Task, until: str = "") -> Analysed:
 def _sweep(recipe: Recipe, task: Task, analysed: Analysed) -> dict[str, float]:
     """Repeat the main result with every channel at each sensitivity, the calibration fixed."""
     used = [objects.settings for objects, _ in analysed.found.values()]
-    corrections = {role: replace(each, exact=False) for role, each in task.corrections.items()}
     sweep = {}
     for sensitivity in SENSITIVITIES:
         moved = [finder.replace(sensitivity=sensitivity) for finder in used]
         channels = [(stack, f) for (stack, _), f in zip(task.channels, moved, strict=True)]
-        brief = replace(
-            task, channels=channels, corrections=corrections, progress=silent, brief=True
-        )
+        brief = replace(task, channels=channels, progress=silent, brief=True)
         try:
             figures = (analysed if moved == used else _through(recipe, brief)).figures
         except InputError:  # there may be nothing left to relate

@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from napari_moran.backend.edits.correct import edit_counts
 from napari_moran.backend.source.stacks import Stack
 from napari_moran.batch.analyses.step import Analysed
-from napari_moran.batch.corrected_files import copy, correction_files
+from napari_moran.batch.corrected_files import copy, correction_files, edits_stamp
 from napari_moran.batch.jobs import Job
 from napari_moran.batch.quality import quality_of
 from napari_moran.batch.summaries import WHOLE
@@ -32,7 +33,8 @@ def store(
     stains = [each.stain for each in job.acquired]
     channels = [stain or each.channel for stain, each in zip(stains, found, strict=True)]
     warnings = list(dict.fromkeys([*job.warnings, *analysed.warnings]))
-    for name, table in analysed.tables.items():
+    edited, deleted = map(sum, zip(*map(edit_counts, found), strict=True))
+    for name, table in _with_edits(analysed.tables, edited, deleted).items():
         named = _beginning_with(
             table, {"channel": found[0].channel or channels[0], "region": WHOLE}
         )
@@ -47,15 +49,15 @@ def store(
         "channels": [each.channel or name for each, name in zip(found, channels, strict=True)],
         "annotations": [path.name for path in job.annotations],
         "region": job.region and job.region.name,
+        "edits": edits_stamp(folder, job.name),
         "settings": entries_of(analysed.used),
     }
-    corrected = analysed.corrected.values()
     return replace(
         record,
         channel=channels[0],
         count=len(found[0].table),
-        edited=sum(int(each.objects.table["edited"].sum()) for each in corrected),
-        deleted=sum(len(each.deleted.table) for each in corrected),
+        edited=edited,
+        deleted=deleted,
         left_out=sum(len(each.left_out.table) for each in found if each.left_out is not None),
         finding=analysed.finding,
         warnings=warnings,
@@ -79,11 +81,8 @@ def _write_files(folder: ResultFolder, name: str, analysed: Analysed) -> list[st
             continue
         files.append(f"{name}{role}.labels.tif")
         kept = correction_files(folder, name, role)
-        write_labels(kept.shown, result.labels, result.axes, result.spacing_um)
-        if role in analysed.corrected:
-            write_labels(kept.automatic, analysed.corrected[role].automatic, result.axes)
-        else:
-            copy(kept.shown, kept.automatic)
+        write_labels(kept.labels, result.labels, result.axes, result.spacing_um)
+        copy(kept.labels, kept.written)
         if len(result.table):  # ImageJ refuses an empty set
             files.append(f"{name}{role}.RoiSet.zip")
             channels = stack.image.sizes.get("C", 1), stack.channel.position["C"]
@@ -95,6 +94,20 @@ def _write_files(folder: ResultFolder, name: str, analysed: Analysed) -> list[st
         files.append(name + ending)
         write(folder.path / files[-1])
     return files
+
+
+def _with_edits(
+    tables: dict[str, pd.DataFrame], edited: int, deleted: int
+) -> dict[str, pd.DataFrame]:
+    """Give every image the columns of a corrected one; totals go into the summary's first row."""
+    summary, objects = tables["summary"], tables["objects"]
+    first = np.arange(len(summary)) == 0
+    totals = {"edited": edited * first, "deleted": deleted * first}
+    summary = summary.assign(**{name: summary.get(name, n) for name, n in totals.items()})
+    return tables | {
+        "summary": summary,
+        "objects": objects if edited else objects.assign(edited=False),
+    }
 
 
 def _beginning_with(table: pd.DataFrame, defaults: Mapping[str, str]) -> pd.DataFrame:

@@ -12,17 +12,19 @@ WHOLE = "all"
 _UNITS = {"px": "px", "um2": "µm²", "um3": "µm³"}
 
 
-def summary_rows(result: Objects, deleted: Objects | None = None) -> pd.DataFrame:
+def summary_rows(result: Objects) -> pd.DataFrame:
     """Return a row for each frame and region, also where it holds no object."""
     rows, frames = result.by_region, result.stepped
     edited = result.subset(result.table["edited"]) if "edited" in result.table else None
-    others = {"left_out": result.left_out, "edited": edited, "deleted": deleted}
+    others = {"left_out": result.left_out, "edited": edited}
     if result.settings.keep:
         rows = rows.assign(left_out=0)
     rows = rows.assign(
         **{name: o.by_region["count"] for name, o in others.items() if o is not None}
     )
-    extras = [result.levels.drop(columns="count")]
+    # What was deleted is known only for a whole frame.
+    whole = ["count", *["deleted"] * (result.regions is not None)]
+    extras = [result.levels.drop(columns=whole, errors="ignore")]
     if result.outlines is not None and result.regions is None:
         extras.insert(0, _per_cell(result))
     for each in extras:

@@ -45,12 +45,10 @@ def described(automatic: Sequence[Objects], task: Task, box: Box = ()) -> Analys
     The tables are the first channel's, and the overlay shows `box` of its middle frame.
     """
     roles = [f".{side}" for side in SIDES] if automatic[1:] else [""]
-    found, corrected = {}, {}
-    for role, objects in zip(roles, automatic, strict=True):
-        if correction := task.corrections.get(role):
-            corrected[role] = correction.applied_to(objects)
-            objects = corrected[role].objects
-        found[role] = objects, objects.stack
+    found = {
+        role: (task.corrected(role, objects), objects.stack)
+        for role, objects in zip(roles, automatic, strict=True)
+    }
     result, stack = found[roles[0]]
     used = {role[1:] or each.settings.analysis: each.settings for role, (each, _) in found.items()}
     by_cell = result.settings.cells_from is not None or task.cells is not None
@@ -58,8 +56,7 @@ def described(automatic: Sequence[Objects], task: Task, box: Box = ()) -> Analys
     if task.brief:
         return Analysed(found, {}, used, "", main, (), np.empty((0, 0)), [])
 
-    deleted = corrected[roles[0]].deleted if roles[0] in corrected else None
-    tables = {"summary": summary_rows(result, deleted), "objects": result.table}
+    tables = {"summary": summary_rows(result), "objects": result.table}
     noun, shown = "cluster" if isinstance(result, Clusters) else "object", (*stack.middle, *box)
     outlines, maps = [Outlines(f"{noun}s", YELLOW, result.labels[shown])], {}
     if result.outlines is not None or isinstance(result, Clusters):
@@ -80,7 +77,6 @@ def described(automatic: Sequence[Objects], task: Task, box: Box = ()) -> Analys
         stack.frame(stack.middle, box=box).pixels,
         outlines,
         maps,
-        corrected=corrected,
     )
 
 
@@ -97,4 +93,4 @@ def _found_in_chunks(stack: Stack, finder: Finder, path: Path, task: Task) -> An
     )
     box = (*(slice(None) for _ in shape[:-2]), slice(top, top + SIDE), slice(left, left + SIDE))
     detail = f"detail from y = {top}, x = {left}" if max(shape[-2:]) > SIDE else ""
-    return replace(described([result], replace(task, corrections={}), box), detail=detail)
+    return replace(described([result], task, box), detail=detail)

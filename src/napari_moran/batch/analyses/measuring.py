@@ -35,7 +35,7 @@ def analyse(before: None, settings: MeasureSettings, task: Task) -> Analysed:
         labels, stack.image, cells=task.cells, region=stack.regions, settings=settings
     )
     analysed = described([objects], task)
-    if path is not None:
+    if path is not None or task.brief:
         return analysed
     tables = {
         name: t.drop(columns=[*t.filter(regex=_OF_PIXELS)]) for name, t in analysed.tables.items()

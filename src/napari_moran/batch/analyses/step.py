@@ -9,7 +9,7 @@ An analysis's file has the first of these functions, and may have the others:
 - `from_single_stain(images, finders, settings)` returns the settings that such a control fixes.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,7 +22,6 @@ from napari_moran.backend.results.objects import Objects
 from napari_moran.backend.settings import Settings
 from napari_moran.backend.source.stacks import Stack
 from napari_moran.backend.stages import Stages
-from napari_moran.batch.corrections import Corrected, Correction
 from napari_moran.io.results.overlay import Outlines
 
 
@@ -32,8 +31,10 @@ class Task:
 
     Attributes
     ----------
-    cells, corrections
-        The cells that a file gives, and what was corrected by hand in each channel.
+    cells, stages
+        The cells that a file gives, and what each channel keeps for another sensitivity.
+    corrected
+        Applies the corrections by hand to a channel's objects, given its key in `found`.
     zarr_path
         Where labels too large for the memory go; None if a later step needs them.
     brief
@@ -44,7 +45,7 @@ class Task:
     annotations: Sequence[Path] = ()
     cells: object = None
     stages: Sequence[Stages] = ()
-    corrections: Mapping[str, Correction] = field(default_factory=dict)
+    corrected: Callable[[str, Objects], Objects] = lambda role, objects: objects
     zarr_path: Path | None = None
     progress: Progress = silent
     brief: bool = False
@@ -78,4 +79,3 @@ class Analysed:
     maps: dict[str, Array] = field(default_factory=dict)
     detail: str = ""
     files: dict[str, Callable[[Path], object]] = field(default_factory=dict)
-    corrected: dict[str, Corrected] = field(default_factory=dict)

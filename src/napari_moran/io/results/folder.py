@@ -159,9 +159,9 @@ class ResultFolder:
         for ending in ("jpg", "zoom", *tables, "record.json"):
             remove(self.part(name, ending))
 
-    def set_aside(self, file: str) -> str:
+    def set_aside(self, file: str, ending: str = ".csv") -> str:
         """Give a file that the user has changed a name that no run writes to, and return it."""
-        ending = max((e for e in (*self.endings, ".csv") if file.endswith(e)), key=len)
+        ending = max((e for e in (*self.endings, ending) if file.endswith(e)), key=len)
         marks = (" (kept)" if number == 1 else f" (kept {number})" for number in count(1))
         names = (file.removesuffix(ending) + mark + ending for mark in marks)
         free = next(name for name in names if not (self.path / name).exists())
