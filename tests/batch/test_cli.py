@@ -24,7 +24,7 @@ def stored(folder):
     return json.loads((folder / "settings.json").read_text("utf-8"))
 
 
-@pytest.mark.parametrize("name", ["segment", "detect", "rank", "compare", "colocalize"])
+@pytest.mark.parametrize("name", ["segment", "rank", "colocalize", "track"])
 def test_help_imports_no_heavy_library(name):
     code = (
         "import atexit, sys; from napari_moran.cli import main; "
@@ -136,3 +136,11 @@ def test_a_ranking_never_mixes_with_a_batch(tmp_path, save, capsys):
     assert main(["segment", image, "-o", out]) == 0
     assert main(["rank", image, "-o", out, "--overwrite"]) == 2
     assert "results of a batch" in capsys.readouterr().err
+
+
+def test_a_terminal_gets_a_progress_bar(command, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    status, out, errors = command("segment images -o out")
+    assert (status, out.splitlines()[0]) == (0, "4 images analysed, with 10 objects.")
+    assert "100%|" in errors
+    assert "4 of 4" in errors

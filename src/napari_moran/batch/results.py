@@ -247,7 +247,7 @@ def open_results(
         records = {record.name: record for record in failed} | records
         order = sorted(records.values(), key=lambda r: _place(files_of(r)[0], r.series))
         run = replace(run, images=[*dict.fromkeys([*(r.name for r in order), *run.unfinished])])
-    listed = [records[name] for name in run.images if name in records]
+    listed = [_complete(records[name]) for name in run.images if name in records]
     root = _find_root(opened.path, run, listed, images)
     if root is not None:
         listed = [replace(r, paths=[str(root / file) for file in files_of(r)]) for r in listed]
@@ -263,6 +263,21 @@ def files_of(record: Record) -> list[str]:
     """Return an image's files, from the folder of the images."""
     used = record.used
     return used.get("files") or [used[key] for key in ("file", "second_file") if key in used]
+
+
+def _complete(record: Record) -> Record:
+    """Give a record the defaults of the settings that its version did not have."""
+    used = {
+        role: own
+        | {
+            n: s.default
+            for n, s in ANALYSES[own["analysis"]].settings.specs().items()
+            if n not in own
+        }
+        for role, own in record.used.get("settings", {}).items()
+        if own["analysis"] in ANALYSES
+    }
+    return replace(record, used=record.used | {"settings": used}) if used else record
 
 
 def _place(file: str, series: int) -> tuple[object, ...]:

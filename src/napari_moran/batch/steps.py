@@ -11,7 +11,7 @@ from napari_moran.backend.errors import InputError
 from napari_moran.backend.finding.calibrate import sample_frames
 from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.results.objects import Objects
-from napari_moran.backend.source.stacks import plan_stack
+from napari_moran.backend.source.stacks import NO_PIXEL, plan_stack
 from napari_moran.backend.stages import Stages
 from napari_moran.batch.analyses.step import Analysed, Task
 from napari_moran.batch.analyses.table import ANALYSES
@@ -50,8 +50,10 @@ def sample(job: Job, role: str, images: int) -> object:
     recipe, task = job.recipe, _task(job)
     if (at := [*recipe.roles].index(role)) < len(task.channels):
         stack, finder = task.channels[at]
-        cells = task.cells
-        return sample_frames(stack.image, finder, images=images, region=stack.regions, cells=cells)
+        where = {"region": stack.regions, "cells": task.cells}
+        if frames := sample_frames(stack.image, finder, images=images, **where):  # type: ignore[arg-type]
+            return frames
+        raise InputError(NO_PIXEL)
     before = _through(recipe, task, until=role)
     return ANALYSES[role].call("sample", before, recipe.roles[role], task)
 
