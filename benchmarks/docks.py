@@ -72,7 +72,7 @@ class Window:
         def note(_):
             changed.append(time.perf_counter())
 
-        self.dock.layers.get("labels").events.data.connect(note)
+        self.dock.model.layers.get("labels").events.data.connect(note)
         for value in values:
             changed.clear()
             start = time.perf_counter()
@@ -82,12 +82,12 @@ class Window:
             times.append(changed[0] - start)
             for _ in range(5):
                 self.turn()
-        self.dock.layers.get("labels").events.data.disconnect(note)
+        self.dock.model.layers.get("labels").events.data.disconnect(note)
         self.wait()
         return float(np.median(times))
 
     def use(self, **values):
-        self.dock.apply_settings(self.dock.kind(**values))
+        self.dock.model.apply(self.dock.model.kind(**values))
         self.wait()
 
     def _time_painting(self):
@@ -123,15 +123,15 @@ def many(window):
         spots[4 + y : -4 : 9, 4 + x : -4 : 9] = 60
     window.show(np.random.default_rng(0).poisson(spots + 5).astype(np.uint16))
     window.use(method="published", order=1)
-    report("many objects", len(window.dock.result.table))
+    report("many objects", len(window.dock.model.result.table))
     window.stall = 0.0
     report("many objects: slider to updated layer", 1e3 * window.slide("min_size", (2, 3, 4)), "ms")
     report("many objects: longest stall while sliding", 1e3 * window.stall, "ms")
-    header = window.dock.views.table.horizontalHeader()
+    header = window.dock.tabs["Table"].table.horizontalHeader()
     for what, action in (
         ("sorting the table", lambda: header.setSortIndicator(1, header.sortIndicatorOrder())),
-        ("choosing a first row", lambda: window.dock.views.table.selectRow(100)),
-        ("choosing another", lambda: window.dock.views.table.selectRow(40_000)),
+        ("choosing a first row", lambda: window.dock.tabs["Table"].table.selectRow(100)),
+        ("choosing another", lambda: window.dock.tabs["Table"].table.selectRow(40_000)),
     ):
         window.stall = 0.0
         window.turn(action)

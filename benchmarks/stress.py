@@ -27,7 +27,7 @@ class Stress:
         self.images = [puncta(seed, size=size).image.data for seed in range(3)]
         self.random = np.random.default_rng(0)
         self.results, self.stale, self.shown = weakref.WeakSet(), 0, 0
-        dock.result_changed.connect(self._note_result)
+        dock.model.changed.connect(self._note_result)
         self._add_image()
 
     def round(self):
@@ -48,10 +48,12 @@ class Stress:
         dock = self.dock
         assert not dock.status.is_error, dock.status.text
         expected = nm.segment(dock.picker.layer.data, settings=dock.settings)
-        assert np.array_equal(dock.layers.get("labels").data, expected.labels)
-        assert np.array_equal(dock.layers.get("centres").data, expected.table[["y", "x"]])
-        assert set(dock.layers.get("outlines").features["label"]) == set(expected.table["label"])
-        assert dock.views.table.model().rowCount() == len(expected.table)
+        assert np.array_equal(dock.model.layers.get("labels").data, expected.labels)
+        assert np.array_equal(dock.model.layers.get("centres").data, expected.table[["y", "x"]])
+        assert set(dock.model.layers.get("outlines").features["label"]) == set(
+            expected.table["label"]
+        )
+        assert dock.tabs["Table"].table.model().rowCount() == len(expected.table)
         assert not self.stale
 
     def results_held(self):
@@ -62,7 +64,7 @@ class Stress:
         return len(self.results)
 
     def _note_result(self):
-        if (shown := self.dock.shown) is not None:
+        if (shown := self.dock.model.shown) is not None:
             self.shown += 1
             self.results.add(shown.result)
             self.stale += shown.request.settings != self.dock.settings
@@ -81,7 +83,7 @@ class Stress:
         self._any(self.viewer.layers).name = f"renamed {self.random.integers(100)}"
 
     def _remove_result(self):
-        if layers := list(self.dock.layers):
+        if layers := list(self.dock.model.layers):
             self.viewer.layers.remove(self._any(layers))
 
     def _remove_image(self):
@@ -95,7 +97,7 @@ class Stress:
     def _tidy(self):
         QApplication.processEvents()
         for layer in list(self.viewer.layers):
-            if layer is not self.dock.picker.layer and layer not in self.dock.layers:
+            if layer is not self.dock.picker.layer and layer not in self.dock.model.layers:
                 self.viewer.layers.remove(layer)
         for role in ("centres", "outlines"):
             self.dock.findChild(QWidget, f"show_{role}").setChecked(True)

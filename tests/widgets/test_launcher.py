@@ -23,14 +23,14 @@ def opened(viewer, monkeypatch, settle):
 
 
 def test_with_no_file_the_dock_shows_the_samples_puncta(opened):
-    found, truth = opened([]).layers.get("labels").data > 0, puncta().truth > 0
+    found, truth = opened([]).model.layers.get("labels").data > 0, puncta().truth > 0
     assert 2 * (found & truth).sum() / (found.sum() + truth.sum()) > 0.8
 
 
 def test_the_first_file_is_analysed_and_on_top(opened, viewer, tmp_path):
     for name in "ab":
         tifffile.imwrite(tmp_path / f"{name}.tif", np.eye(32, dtype=np.uint8))
-    assert opened([tmp_path / "a.tif", str(tmp_path / "b.tif")]).shown.name == "a"
+    assert opened([tmp_path / "a.tif", str(tmp_path / "b.tif")]).model.shown.name == "a"
     assert [layer.name for layer in viewer.layers[:2]] == ["b", "a"]
 
 

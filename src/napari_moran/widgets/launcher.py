@@ -30,12 +30,12 @@ def open_viewer(paths: Sequence[str | Path] = ()) -> Any:
     _check_window_can_open()
     from qtpy.QtWidgets import QApplication
 
-    from napari_moran.backend.moran.segment import segment
+    from napari_moran.backend.finding.segment import segment
     from napari_moran.widgets import reader, sample_data
+    from napari_moran.widgets.model.layers import is_image
+    from napari_moran.widgets.model.selection import bring_into_view
     from napari_moran.widgets.segmentation.dock import SegmentationDock
     from napari_moran.widgets.shared.compiling import warm_up
-    from napari_moran.widgets.shared.selection import bring_into_view
-    from napari_moran.widgets.shared.source import is_image
 
     # Read first, so that a bad file is one sentence in the terminal and no window.
     layers = [layer for path in paths for layer in reader.file_layers(Path(path))]
@@ -59,6 +59,8 @@ def new_viewer() -> Any:
     import napari
     from qtpy.QtWidgets import QApplication
 
+    from napari_moran.widgets.model.napari_private import main_window
+
     viewer = napari.Viewer(title="napari-moran")
     room = QApplication.primaryScreen().availableGeometry()
     _, _, width, height = viewer.window.geometry()
@@ -66,7 +68,7 @@ def new_viewer() -> Any:
     if wanted[0] < room.width() and wanted[1] < room.height():
         viewer.window.resize(*wanted)
     else:
-        viewer.window._qt_window.showMaximized()
+        main_window(viewer).showMaximized()
     # A full collection, as on each removal of a layer, would walk the libraries for 200 ms.
     gc.freeze()
     return viewer

@@ -2,6 +2,7 @@
 
 from napari_moran.backend.image import Image
 from napari_moran.samples.discs import discs as make_discs
+from napari_moran.samples.foci import foci as make_foci
 from napari_moran.samples.nuclei import nuclei as make_nuclei
 from napari_moran.samples.puncta import puncta as make_puncta
 from napari_moran.samples.sample import Sample
@@ -21,6 +22,10 @@ def discs() -> list[LayerData]:
 
 def nuclei() -> list[LayerData]:
     return _with_truth(make_nuclei())
+
+
+def foci() -> list[LayerData]:
+    return _with_truth(make_foci())
 
 
 def tirf_cell() -> list[LayerData]:

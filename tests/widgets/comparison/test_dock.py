@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,7 @@ from qtpy.QtWidgets import QFileDialog, QLabel, QPushButton, QSlider
 import napari_moran as nm
 from napari_moran.backend.comparison.result import FALSE_ALARM, HIT, MISS
 from napari_moran.samples.discs import discs
-from napari_moran.widgets.comparison.fit import SAME_MARKS
+from napari_moran.widgets.comparison.model import SAME_MARKS
 from napari_moran.widgets.comparison.overlay import COLOURS
 
 NAME = "Compare with Annotations"
@@ -26,8 +28,8 @@ FOUND, TRUTH = boxes((2, 2), (20, 20), (50, 10)), boxes((2, 2), (20, 22), (34, 5
 
 
 def counts(dock):
-    assert dock.result is not None, dock.status.text
-    return dock.result.objects.tp, dock.result.objects.fp, dock.result.objects.fn
+    assert dock.model.result is not None, dock.status.text
+    return dock.model.result.objects.tp, dock.model.result.objects.fp, dock.model.result.objects.fn
 
 
 def press(dock, name):
@@ -90,13 +92,13 @@ def test_layers_meet_in_world_coordinates(viewer, dock, settle):
 
     fine = np.kron(TRUTH, np.ones((2, 2), int))
     assert against(viewer.add_labels(fine, scale=(0.25,) * 2, translate=(-0.125,) * 2)) == (2, 1, 1)
-    assert dock.result.pixels == nm.compare(FOUND, TRUTH).pixels
+    assert dock.model.result.pixels == nm.compare(FOUND, TRUTH).pixels
     # A crop says nothing about the rest of the image.
     crop = viewer.add_labels(TRUTH[16:44], scale=(0.5, 0.5), translate=(8, 0))
     assert against(crop) == (1, 0, 1)
     assert against(viewer.add_points([[2.75, 2.75], [30, 30]])) == (1, 2, 1)
     assert against(viewer.add_shapes([[[0.75, 0.75], [4.75, 4.75]]])) == (1, 2, 0)
-    assert dock.result.table["iou"][0] == 1
+    assert dock.model.result.table["iou"][0] == 1
 
 
 def test_masks_that_do_not_fit_name_the_cause(viewer, dock, settle):
@@ -146,7 +148,7 @@ def test_several_files_are_several_observers(viewer, dock, settle, tmp_path, mon
     assert dock.reading.words.isVisible()
     assert counts(dock) == (3, 0, 0)
     expected = nm.compare_observers(FOUND, masks).table
-    assert dock.observers.agreement.table["dice"].tolist() == expected["dice"].tolist()
+    assert dock.model.agreement.table["dice"].tolist() == expected["dice"].tolist()
     dock.findChild(QSlider, "votes").setValue(3)
     dock.view.choose("votes")
     settle(dock)
@@ -191,7 +193,9 @@ def test_a_file_that_cannot_be_read_can_be_put_right(dock, settle, tmp_path):
 
 
 def test_exports_hold_what_python_gives(dock, settle, tmp_path, monkeypatch):
-    monkeypatch.setattr(dock, "ask_to_save", lambda title, name, kinds: tmp_path / name)
+    monkeypatch.setattr(
+        QFileDialog, "getSaveFileName", lambda *asked: (str(tmp_path / Path(asked[2]).name), "")
+    )
     for action in dock.findChild(QPushButton, "export").menu().actions():
         action.trigger()
         settle(dock)
@@ -201,12 +205,13 @@ def test_exports_hold_what_python_gives(dock, settle, tmp_path, monkeypatch):
     assert pd.read_csv(tmp_path / "matches.csv")["mark"].tolist() == [1, 2, 0, 3]
     assert (tmp_path / "comparison.pdf").read_bytes().startswith(b"%PDF")
 
-    monkeypatch.setattr(dock, "ask_to_open", lambda *_: tmp_path / "compare.settings.json")
+    saved = str(tmp_path / "compare.settings.json")
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (saved, ""))
     for action in dock.findChild(QPushButton, "settings").menu().actions():
         dock.form.apply(nm.CompareSettings(iou=0.7 if "Save" in action.text() else 0.2))
         action.trigger()
         settle(dock)
-    assert dock.result.settings.iou == 0.7
+    assert dock.model.result.settings.iou == 0.7
 
 
 def test_a_preview_is_compared_with_its_own_plane(viewer, open_dock, settle):
@@ -225,7 +230,7 @@ def test_a_preview_is_compared_with_its_own_plane(viewer, open_dock, settle):
             viewer.dims.set_current_step(0, frame)
             settle(finder, dock)
             assert counts(dock) == (1, 0, 0)
-    finder.run_all()
+    finder.model.run_all()
     settle(finder, dock)
     assert counts(dock) == (3, 0, 0)
     dock.picker.draw_labels()
@@ -238,8 +243,8 @@ def test_the_result_in_view_is_the_one_compared(viewer, open_dock, settle):
     settle(behind, front)
     dock = open_dock(NAME)
     settle(behind, front, dock)
-    assert dock.picker.source_dock is front
-    assert [each.layers.get("labels").visible for each in (behind, front)] == [False, True]
+    assert dock.model.finder is front.model
+    assert [each.model.layers.get("labels").visible for each in (behind, front)] == [False, True]
 
 
 def test_a_fit_is_applied_and_says_what_it_is_worth(viewer, qtbot, open_dock, settle):
@@ -251,24 +256,24 @@ def test_a_fit_is_applied_and_says_what_it_is_worth(viewer, qtbot, open_dock, se
     (finder,) = (each for name, each in viewer.window.dock_widgets.items() if "Segm" in name)
     finder.form.apply(nm.SegmentSettings(method="published", order=1))
     settle(finder, dock)
-    poor = dock.result.pixels.dice
+    poor = dock.model.result.pixels.dice
     assert poor == nm.compare(nm.segment(first.image, "published", 1), first.truth).pixels.dice
 
     dock.tabs.bar.setCurrentIndex(3)
     press(dock, "find_best_settings")
     settle(finder, dock)
-    fit = dock.fit.fit
-    assert dock.result.pixels.dice == fit.trials["dice"][fit.chosen] > poor
+    fit = dock.model.fit
+    assert dock.model.result.pixels.dice == fit.trials["dice"][fit.chosen] > poor
     assert SAME_MARKS in warnings(dock)
 
     trial = fit.trials.query("method == 'published'")[fit.goal].idxmin()
-    plot = dock.fit.curve
+    plot = dock.tabs["Fit"].curve
     at = plot.getPlotItem().vb.mapViewToScene(QPointF(*fit.trials.loc[trial, ["size", fit.goal]]))
     qtbot.mouseClick(plot.viewport(), Qt.MouseButton.LeftButton, pos=plot.mapFromScene(at))
     assert finder.settings.order == fit.trials["size"][trial]
     press(dock, "back_to_mine")
     settle(finder, dock)
-    assert dock.result.pixels.dice == poor
+    assert dock.model.result.pixels.dice == poor
     assert SAME_MARKS not in warnings(dock)
 
     press(dock, "add_image")
@@ -278,5 +283,5 @@ def test_a_fit_is_applied_and_says_what_it_is_worth(viewer, qtbot, open_dock, se
     press(dock, "find_best_settings")
     settle(finder, dock)
     cases = [(sample.image, sample.truth) for sample in (first, second)]
-    pd.testing.assert_frame_equal(dock.fit.fit.best, nm.fit_settings(cases, fit.start).best)
-    assert "left out" in dock.fit.caveat.text()
+    pd.testing.assert_frame_equal(dock.model.fit.best, nm.fit_settings(cases, fit.start).best)
+    assert "left out" in dock.tabs["Fit"].caveat.text()

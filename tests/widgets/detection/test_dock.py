@@ -1,10 +1,11 @@
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
 from napari.layers import Shapes
-from qtpy.QtWidgets import QCheckBox, QPushButton, QWidget
+from qtpy.QtWidgets import QCheckBox, QFileDialog, QPushButton, QWidget
 
 import napari_moran as nm
 from napari_moran.backend.clusters.published.features import PLOTS
@@ -21,9 +22,9 @@ def add(viewer, image):
 
 
 def export(dock, entry, path, button="export"):
-    dock.ask_to_save = lambda *_: path
     actions = dock.findChild(QPushButton, button).menu().actions()
-    next(action for action in actions if action.text().startswith(entry)).trigger()
+    with mock.patch.object(QFileDialog, "getSaveFileName", return_value=(str(path), "")):
+        next(action for action in actions if action.text().startswith(entry)).trigger()
 
 
 @pytest.fixture
@@ -37,31 +38,31 @@ def dock(viewer, open_dock, settle):
 def test_it_shows_pythons_result_and_links_its_views(dock, settle, tmp_path):
     expected = nm.detect_clusters(SAMPLE.image)
     table = expected.table
-    assert np.array_equal(dock.layers.get("labels").data, expected.labels)
+    assert np.array_equal(dock.model.layers.get("labels").data, expected.labels)
     assert dock.status.text.startswith(f"{len(table)} clusters")
-    assert dock.status.text.endswith("in 2 cells; 3 on the glass left out")
-    outlined = dock.layers.get("cells").to_labels(expected.cells.shape) > 0
+    assert dock.status.text.endswith("in 2 cells; 3 on the coverslip left out")
+    outlined = dock.model.layers.get("cells").to_labels(expected.cells.shape) > 0
     assert (outlined == (expected.cells > 0)).mean() > 0.98
 
     dock.findChild(QCheckBox, "show_boxes").setChecked(True)
-    dock.tabs.setCurrentWidget(dock.cells)
+    dock.tabs.open("Cells")
     settle(dock)
-    boxes = np.array(dock.layers.get("boxes").data)
+    boxes = np.array(dock.model.layers.get("boxes").data)
     assert np.ptp(boxes, axis=1).prod(axis=1) == pytest.approx(table["area_px"] / table["extent"])
-    dock.cells.selectRow(1)
-    assert len(dock.layers.get("chosen").data) == expected.summary["count"][1]
+    dock.tabs["Cells"].table.selectRow(1)
+    assert len(dock.model.layers.get("chosen").data) == expected.summary["count"][1]
 
-    dock.tabs.setCurrentWidget(dock.plots)
+    dock.tabs.open("Plots")
     for plot in reversed(PLOTS):
-        dock.plots.which.choose(plot)
+        dock.tabs["Plots"].which.choose(plot)
         settle(dock)
-        (mark,) = dock.plots.plot.chart.marks
+        (mark,) = dock.tabs["Plots"].plot.chart.marks
         assert np.nansum(mark.values if "-" in plot else mark.y) == len(table)
-    dock.plots.plot.brushed.emit(29.5, 1000, 0, 1)
+    dock.tabs["Plots"].plot.brushed.emit(29.5, 1000, 0, 1)
     large = table[table["area_px"] >= 30]
-    assert dock.layers.get("chosen").data == pytest.approx(large[["y", "x"]].to_numpy())
-    dock.plots.plot.clicked.emit(mark.x[mark.y.argmax()] + 0.1, 0)
-    assert len(dock.layers.get("chosen").data) == mark.y.max()
+    assert dock.model.layers.get("chosen").data == pytest.approx(large[["y", "x"]].to_numpy())
+    dock.tabs["Plots"].plot.clicked.emit(mark.x[mark.y.argmax()] + 0.1, 0)
+    assert len(dock.model.layers.get("chosen").data) == mark.y.max()
 
     export(dock, "Cells", tmp_path / "cells.csv")
     export(dock, "Histograms", tmp_path / "features.svg")
@@ -71,29 +72,29 @@ def test_it_shows_pythons_result_and_links_its_views(dock, settle, tmp_path):
 
 
 def test_the_outline_can_be_corrected_supplied_and_switched_off(dock, viewer, settle):
-    first = dock.result
+    first = dock.model.result
     dock.findChild(QPushButton, "correct").click()
     painted = viewer.layers.selection.active
     assert painted.mode == "paint"
     painted.fill(np.argwhere(first.cells == 2)[0], 0)
     settle(dock)
-    assert len(dock.result.table) == pytest.approx(first.summary["count"][0], abs=1)
-    assert set(dock.result.table["cell"]) == {1}
+    assert len(dock.model.result.table) == pytest.approx(first.summary["count"][0], abs=1)
+    assert set(dock.model.result.table["cell"]) == {1}
 
     drawn = viewer.add_layer(Shapes(scale=painted.scale, units=painted.units))
     dock.outline.layers.choose(drawn)
     settle(dock)
-    assert np.array_equal(dock.result.cells, first.cells)
+    assert np.array_equal(dock.model.result.cells, first.cells)
     drawn.add_rectangles([[0, 0], [319, 100]])
     settle(dock)
-    assert 0 < len(dock.result.table) < len(first.table)
-    assert dock.result.table["x"].max() < 101
+    assert 0 < len(dock.model.result.table) < len(first.table)
+    assert dock.model.result.table["x"].max() < 101
 
     dock.findChild(QCheckBox, "outline_cells").setChecked(False)
     settle(dock)
-    assert len(dock.result.table) > len(first.table)
+    assert len(dock.model.result.table) > len(first.table)
     assert dock.status.text.endswith("in the whole image")
-    assert not dock.layers.get("cells").visible
+    assert not dock.model.layers.get("cells").visible
 
 
 def test_a_stroke_extends_the_cell_that_it_starts_at(dock, viewer):
@@ -111,68 +112,68 @@ def test_a_stroke_extends_the_cell_that_it_starts_at(dock, viewer):
 
 
 def test_an_edited_outline_is_used_but_not_on_the_next_image(dock, viewer, settle):
-    outline = dock.layers.get("cells")
+    outline = dock.model.layers.get("cells")
     outline.selected_data = {0}
     outline.remove_selected()
     settle(dock)
     assert dock.outline.layers.layer is outline
-    assert len(dock.result.summary) == 1
+    assert len(dock.model.result.summary) == 1
     other = tirf_cell(1, size=320, clusters=20).image
     dock.picker.images.choose(add(viewer, other))
     settle(dock)
-    assert np.array_equal(dock.result.labels, nm.detect_clusters(other).labels)
+    assert np.array_equal(dock.model.result.labels, nm.detect_clusters(other).labels)
     assert len(outline.data) == 1
 
 
 def test_every_published_step_is_shown_with_its_count(dock, settle, tmp_path):
-    dock.apply_settings(dock.settings.replace(method="published"))
+    dock.model.apply(dock.settings.replace(method="published"))
     dock.findChild(QWidget, "kernel").stepUp()
     settle(dock)
     expected = nm.detect_clusters(SAMPLE.image, "published", kernel=7)
-    dock.tabs.setCurrentWidget(dock.steps)
+    dock.tabs.open("Steps")
     for step in STEP_NAMES:
         settle(dock)
-        assert dock.steps.line.text().startswith(step)
-        assert f": {expected.extras['counts'][step]:,} " in dock.steps.line.text()
+        assert dock.tabs["Steps"].line.text().startswith(step)
+        assert f": {expected.published.count_after(step):,} " in dock.tabs["Steps"].line.text()
         if step in ("2b", "3a") or step >= "3c":
-            assert np.array_equal(dock.steps.layers.get("step").data, expected.steps[step])
+            assert np.array_equal(dock.tabs["Steps"].layers.get("step").data, expected.steps[step])
         else:
-            lit = dock.steps.layers.get("step image").data > SAMPLE.image.data.min()
+            lit = dock.tabs["Steps"].layers.get("step image").data > SAMPLE.image.data.min()
             assert np.array_equal(lit, expected.steps[step])
         dock.findChild(QPushButton, "next").click()
-    assert dock.steps.plot.chart.marks[-1].at == expected.extras["level"]
+    assert dock.tabs["Steps"].plot.chart.marks[-1].at == expected.published.level
     export(dock, "Published", tmp_path / "levels.svg")
-    dock.tabs.setCurrentIndex(0)
+    dock.tabs.bar.setCurrentIndex(0)
     settle(dock)
     assert "mean level" in (tmp_path / "levels.svg").read_text()
-    assert not any(layer.visible for layer in dock.steps.layers)
+    assert not any(layer.visible for layer in dock.tabs["Steps"].layers)
 
 
 def test_a_movie_is_averaged_and_followed_over_time(viewer, open_dock, settle, tmp_path):
     movie = tirf_movie(frames=6, size=160, clusters=20, specks=0).image
     add(viewer, movie)
     dock = open_dock("TIRF Cluster Detection")
-    dock.tabs.setCurrentWidget(dock.time)
+    dock.tabs.open("Time")
     settle(dock)
-    assert np.array_equal(dock.result.labels, nm.detect_clusters(movie).labels)
-    dock.tabs.setCurrentWidget(dock.time)
+    assert np.array_equal(dock.model.result.labels, nm.detect_clusters(movie).labels)
+    dock.tabs.open("Time")
     settle(dock)
-    course = dock.time.course
+    course = dock.tabs["Time"].course
     assert course.equals(nm.detect_clusters(movie, stack="each").time_course)
-    dock.time.plots[0].clicked.emit(0.8, 0)
+    dock.tabs["Time"].plots[0].clicked.emit(0.8, 0)
     export(dock, "Figure", tmp_path / "time.svg", "export_time_course")
     settle(dock)
-    assert dock.shown.request.corner == {"T": 1}
-    assert dock.time.course is course
+    assert dock.model.shown.request.corner == {"T": 1}
+    assert dock.tabs["Time"].course is course
     assert "Frame" in (tmp_path / "time.svg").read_text()
 
 
 def test_images_with_nothing_to_find_leave_every_tab_working(dock, viewer, settle):
     dock.picker.images.choose(viewer.add_image(np.zeros((40, 40), np.uint8)))
     for method in ("adaptive", "published"):
-        dock.apply_settings(dock.settings.replace(method=method))
-        for tab in range(dock.tabs.count()):
-            dock.tabs.setCurrentIndex(tab)
-            dock.steps.slider.setValue(12)
+        dock.model.apply(dock.settings.replace(method=method))
+        for tab in range(dock.tabs.bar.count()):
+            dock.tabs.bar.setCurrentIndex(tab)
+            dock.tabs["Steps"].slider.setValue(12)
             settle(dock)
             assert dock.status.text == "No clusters, in the whole image"

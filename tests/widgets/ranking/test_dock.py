@@ -1,12 +1,14 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 import tifffile
 from qtpy.QtCore import QPoint, Qt
-from qtpy.QtWidgets import QPushButton
+from qtpy.QtWidgets import QFileDialog, QPushButton
 
 import napari_moran as nm
-from napari_moran.backend.similarity import entries
+from napari_moran.batch import collection
 from napari_moran.batch.ranking import EXPORTS
 from napari_moran.samples.tirf import tirf_cell
 
@@ -18,7 +20,7 @@ IMAGES = {
 
 
 def column(dock, at):
-    model = dock.matches.model()
+    model = dock.tabs["Ranking"].matches.model()
     return [model.index(row, at).data().replace("\u200b", "") for row in range(model.rowCount())]
 
 
@@ -41,24 +43,27 @@ def test_a_folder_is_ranked_and_reranked_without_detection(dock, settle, qtbot, 
     expected = nm.similarity(IMAGES.values(), names=names)
     hybrid = nm.similarity(IMAGES.values(), "published", names=names, features="area+extent")
     assert dock.status.text == "4 cells ranked; 1 image not read"
-    assert dock.unread.toPlainText().startswith("broken.tif")
-    monkeypatch.delattr(entries, "detect_clusters")
+    unread = dock.tabs.open("Not read")
+    settle(dock)
+    dock.tabs.open("Ranking")
+    assert unread.text.toPlainText().startswith("broken.tif")
+    monkeypatch.delattr(collection, "describe")
 
-    dock.query.choose("many/d.tif")
+    dock.tabs["Ranking"].query.setCurrentText("many/d.tif")
     ranking = expected.rank("d")
     assert column(dock, 1) == [*ranking["name"], "few/0.tif\nUnscored: no clusters"]
     assert list(map(float, column(dock, 2)[:3])) == pytest.approx(ranking["profile"], abs=1e-3)
-    header = dock.matches.horizontalHeader()
+    header = dock.tabs["Ranking"].matches.horizontalHeader()
     at = QPoint(header.sectionViewportPosition(3) + 15, 5)
     for descending in (True, False):
         qtbot.mouseClick(header.viewport(), Qt.MouseButton.LeftButton, pos=at)
         *scores, last = column(dock, 3)
         assert (scores, last) == (sorted(scores, reverse=descending), "–")
 
-    dock.apply_settings(dock.settings.replace(method="published"))
+    dock.model.update(method="published")
     dock.features.ticks["area"].trigger()
     settle(dock)
-    assert dock.ranked.similarity.rank("d")["published"][:3].tolist() == pytest.approx(
+    assert dock.model.shown.similarity.rank("d")["published"][:3].tolist() == pytest.approx(
         hybrid.rank("d")["published"].tolist()
     )
 
@@ -67,27 +72,27 @@ def test_a_match_opens_beside_the_query_and_clear_of_the_users_layers(dock, view
     own = viewer.add_image(IMAGES["few/a.tif"], name="mine")
     dock.sources.where.choose("both")
     settle(dock)
-    dock.query.choose("mine")
+    dock.tabs["Ranking"].query.setCurrentText("mine")
     assert column(dock, 1)[0] == "few/a.tif"
-    dock.matches.selectRow(column(dock, 1).index("many/b.tif"))
+    dock.tabs["Ranking"].matches.selectRow(column(dock, 1).index("many/b.tif"))
     settle(dock)
-    query, match = map(dock.pair.layers.get, ("query", "match"))
+    query, match = map(dock.tabs["Ranking"].pair.layers.get, ("query", "match"))
     assert own.extent.world[1, 1] < query.extent.world[0, 1]
     assert query.extent.world[1, 1] < match.extent.world[0, 1]
     assert np.array_equal(match.data, IMAGES["many/b.tif"])
     clusters = nm.detect_clusters(IMAGES["many/b.tif"]).labels
-    assert np.array_equal(dock.pair.layers.get("match clusters").data, clusters)
-    assert dock.pair.line.text().startswith("Density differs most")
-    assert len(dock.ranked.similarity.names) == 6  # the pair's own layers are not ranked
+    assert np.array_equal(dock.tabs["Ranking"].pair.layers.get("match clusters").data, clusters)
+    assert dock.tabs["Ranking"].pair.line.text().startswith("Density differs most")
+    assert len(dock.model.shown.similarity.names) == 6  # the pair's own layers are not ranked
 
     own.data = IMAGES["many/d.tif"]
     settle(dock)
     assert column(dock, 1)[0] == "many/d.tif"
     dock.findChild(QPushButton, "use_as_query").click()
-    assert dock.query.value == "many/b.tif"
+    assert dock.tabs["Ranking"].query.currentText() == "many/b.tif"
     settle(dock)
     assert np.array_equal(match.data, own.data)
-    dock.query.choose("few/a.tif")
+    dock.tabs["Ranking"].query.setCurrentText("few/a.tif")
     assert [layer for layer in viewer.layers if layer.visible] == [own]
 
     dock.sources.where.choose("layers")
@@ -96,23 +101,29 @@ def test_a_match_opens_beside_the_query_and_clear_of_the_users_layers(dock, view
     assert column(dock, 1) == []
 
 
-def test_matrix_ratings_and_exports(dock, settle, tmp_path):
-    dock.tabs.setCurrentWidget(dock.matrix)
+def test_matrix_ratings_and_exports(dock, settle, tmp_path, monkeypatch):
+    dock.tabs.open("Matrix")
     settle(dock)
-    assert "4 images in 2 groups" in dock.matrix.verdict.text()
-    result = dock.ranked.similarity
-    rows = dock.matrix.plot.getAxis("left")._tickLevels[0][::-1]
+    assert "4 images in 2 groups" in dock.tabs["Matrix"].verdict.text()
+    result = dock.model.shown.similarity
+    rows = dock.tabs["Matrix"].plot.getAxis("left")._tickLevels[0][::-1]
     assert [f"{name}.tif" for _, name in rows] == [result.names[at] for at in result.order]
-    dock.matrix.plot.clicked.emit(2.5, 3.5)
+    dock.tabs["Matrix"].plot.clicked.emit(2.5, 3.5)
     settle(dock)
-    assert dock.query.value == result.names[result.order[0]]
-    assert dock.pair.layers.get("match").name.endswith(result.names[result.order[2]])
+    assert dock.tabs["Ranking"].query.currentText() == result.names[result.order[0]]
+    assert (
+        dock.tabs["Ranking"].pair.layers.get("match").name.endswith(result.names[result.order[2]])
+    )
 
     (tmp_path / "ratings.csv").write_text("first,second,rating\na,c,9\na,b,3\nb,d,8\n")
-    dock.ratings.load(tmp_path / "ratings.csv")
+    dock.tabs["Ratings"].load(tmp_path / "ratings.csv")
     settle(dock)
-    assert dock.ratings.calibration.r > 0.9
-    dock.ask_to_save = lambda title, name, kinds: tmp_path / "out" / name
+    assert dock.model.ratings.r > 0.9
+    monkeypatch.setattr(
+        QFileDialog,
+        "getSaveFileName",
+        lambda *asked: (str(tmp_path / "out" / Path(asked[2]).name), ""),
+    )
     for action in dock.findChild(QPushButton, "export").menu().actions():
         action.trigger()
         settle(dock)

@@ -13,8 +13,8 @@ from qtpy.QtWidgets import QLabel, QRadioButton, QWidget
 import napari_moran as nm
 from napari_moran.io.settings import load_settings
 from napari_moran.samples.puncta import puncta
-from napari_moran.widgets.shared import objects_dock
-from napari_moran.widgets.shared.layers import origin_of
+from napari_moran.widgets.model import live
+from napari_moran.widgets.model.layers import origin_of
 from napari_moran.widgets.shared.style import Fold
 
 LEFT = Qt.MouseButton.LeftButton
@@ -26,12 +26,12 @@ def control(dock, name):
 
 def test_it_opens_with_the_result_that_python_gives(dock, image):
     expected = nm.segment(image)
-    labels, centres, outlines = map(dock.layers.get, ("labels", "centres", "outlines"))
+    labels, centres, outlines = map(dock.model.layers.get, ("labels", "centres", "outlines"))
     assert np.array_equal(labels.data, expected.labels)
     assert np.array_equal(centres.data, expected.table[["y", "x"]])
     pd.testing.assert_frame_equal(centres.features, expected.table)
     assert set(outlines.features["label"]) == set(expected.table["label"])
-    assert all(layer.visible for layer in dock.layers)
+    assert all(layer.visible for layer in dock.model.layers)
     assert labels.metadata["settings"] == expected.settings.as_dict()
     assert dock.status.text.startswith(f"{len(expected.table)} objects, median")
     assert dock.status.text.endswith("µm²")
@@ -52,27 +52,30 @@ def test_controls_update_the_same_layers(dock, image, viewer, settle):
     settle(dock)
     assert list(viewer.layers) == before
     expected = nm.segment(image, "published", 5)
-    assert np.array_equal(dock.layers.get("labels").data, expected.labels)
-    assert set(dock.layers.get("outlines").features["label"]) == set(expected.table["label"])
+    assert np.array_equal(dock.model.layers.get("labels").data, expected.labels)
+    assert set(dock.model.layers.get("outlines").features["label"]) == set(expected.table["label"])
     assert viewer.layers.selection.active is before[0]
 
 
-def test_outlines_wait_while_the_viewer_shows_3d(dock, viewer, settle):
+def test_no_mesh_of_outlines_covers_the_objects_in_3d(dock, viewer, settle):
     viewer.add_labels(np.zeros((2, 4, 4), np.uint8), units="µm")
-    viewer.dims.ndisplay = 3
+    outlines = dock.model.layers.get("outlines")
+    for ndisplay in (3, 2, 3):
+        viewer.dims.ndisplay = ndisplay
+        settle(dock)
+        assert outlines.visible == (ndisplay == 2)
     control(dock, "min_size").setValue(70)
     settle(dock)
-    outlines = dock.layers.get("outlines")
     assert not outlines.visible
     viewer.dims.ndisplay = 2
     settle(dock)
     assert outlines.visible
-    assert set(outlines.features["label"]) == set(dock.result.table["label"])
+    assert set(outlines.features["label"]) == set(dock.model.result.table["label"])
 
 
 def test_open_folds_scroll_and_squash_no_control(dock, qtbot):
     for fold in dock.findChildren(Fold):
-        fold.toggleButton().click()
+        fold.button.click()
     qtbot.wait(100)
     for name in ("order", "false_objects", "pixel_size_um"):
         box = dock.findChild(QWidget, name).parent()
@@ -81,30 +84,30 @@ def test_open_folds_scroll_and_squash_no_control(dock, qtbot):
 
 
 def test_kept_and_edited_layers_are_never_overwritten(dock, image, viewer, settle):
-    first = dock.result
-    dock.keep()
-    kept, painted = viewer.layers[-1], dock.layers.get("labels")
+    first = dock.model.result
+    dock.model.keep()
+    kept, painted = viewer.layers[-1], dock.model.layers.get("labels")
     painted.paint((80, 80), 999)
     assert np.array_equal(first.labels, nm.segment(image).labels)
     edited = painted.data.copy()
     control(dock, "min_size").setValue(70)
     settle(dock)
-    assert len(dock.result.table) < len(first.table)
+    assert len(dock.model.result.table) < len(first.table)
     assert np.array_equal(kept.data, first.labels)
     assert np.array_equal(painted.data, edited)
     assert painted in viewer.layers
     assert origin_of(painted) is None
     assert origin_of(kept).result is first
-    assert origin_of(dock.layers.get("labels")).dock is dock
+    assert origin_of(dock.model.layers.get("labels")).model is dock.model
 
 
 def test_table_and_canvas_are_linked(dock, viewer, qtbot, settle):
-    table, view = dock.result.table, dock.views.table
+    table, view = dock.model.result.table, dock.tabs["Table"].table
     view.horizontalHeader().setSortIndicator(1, Qt.SortOrder.DescendingOrder)
     viewer.scene.camera.zoom *= 20
     qtbot.mouseClick(view.viewport(), LEFT, pos=QPoint(10, 5))
     largest = table.loc[table["area_px"].idxmax(), ["y", "x"]].to_numpy(float)
-    assert dock.layers.get("chosen").data[0] == pytest.approx(largest)
+    assert dock.model.layers.get("chosen").data[0] == pytest.approx(largest)
     assert viewer.scene.camera.center[-2:] == pytest.approx(0.1 * largest)
 
     viewer.scene.camera.center = tuple(0.1 * table.loc[3, ["y", "x"]])
@@ -115,15 +118,15 @@ def test_table_and_canvas_are_linked(dock, viewer, qtbot, settle):
 
 
 def test_maps_and_brushing_show_the_statistic(dock, image, qtbot, settle):
-    moran = nm.local_moran(image, dock.result.settings.order)
+    moran = nm.local_moran(image, dock.model.result.settings.order)
     for role in ("classes", "local_i", "p"):
         control(dock, f"show_{role}").setChecked(True)
-    dock.tabs.setCurrentIndex(1)
+    dock.tabs.open("Scatterplot")
     settle(dock)
     for role in ("classes", "local_i", "p"):
-        assert np.array_equal(dock.layers.get(role).data, getattr(moran, role))
+        assert np.array_equal(dock.model.layers.get(role).data, getattr(moran, role))
     assert dock.picker.images.count() == 1
-    plot, boxes = dock.maps.plot, []
+    plot, boxes = dock.tabs["Scatterplot"].plot, []
     assert f"{moran.global_i:.3f}" in plot.chart.title
     plot.brushed.connect(lambda *box: boxes.append(box))
     qtbot.mousePress(plot.viewport(), LEFT, pos=plot.rect().center() - QPoint(40, -20))
@@ -132,11 +135,12 @@ def test_maps_and_brushing_show_the_statistic(dock, image, qtbot, settle):
     ((z_low, z_high, low, high),) = boxes
     inside = (z_low <= moran.z) & (moran.z <= z_high) & (low <= moran.lag) & (moran.lag <= high)
     assert 0 < inside.sum() < inside.size
-    assert np.array_equal(dock.layers.get("brushed").data, inside)
-    assert not dock.layers.get("labels").visible
-    dock.tabs.setCurrentIndex(0)
-    assert dock.layers.get("labels").visible
-    assert dock.layers.get("brushed") is None
+    assert np.array_equal(dock.model.layers.get("brushed").data, inside)
+    assert not dock.model.layers.get("labels").visible
+    dock.tabs.bar.setCurrentIndex(0)
+    settle(dock)
+    assert dock.model.layers.get("labels").visible
+    assert dock.model.layers.get("brushed") is None
 
 
 def test_exports_and_settings_files(dock, image, tmp_path, answer, pick, settle):
@@ -165,28 +169,28 @@ def test_exports_and_settings_files(dock, image, tmp_path, answer, pick, settle)
     assert dock.settings == saved.replace(
         order=expected.settings.order, level=expected.settings.level
     )
-    assert np.array_equal(dock.result.labels, expected.labels)
+    assert np.array_equal(dock.model.result.labels, expected.labels)
 
     answer(tmp_path / "t.csv")
     pick(dock, "settings", "Load")
     assert dock.status.is_error
-    assert dock.result is not None
+    assert dock.model.result is not None
 
 
 def test_bad_input_is_one_sentence_and_hides_the_old_result(dock, viewer, settle):
     viewer.add_image(np.full((20, 20), 7), name="<b>flat</b>")
     settle(dock)
     assert dock.status.text == "No objects"
-    dock.apply_settings(nm.SegmentSettings(method="published", order=64))
+    dock.model.apply(nm.SegmentSettings(method="published", order=64))
     settle(dock)
     assert dock.status.is_error
     assert "order" in dock.status.text.lower()
-    assert dock.result is None
-    assert not any(layer.visible for layer in dock.layers)
+    assert dock.model.result is None
+    assert not any(layer.visible for layer in dock.model.layers)
     control(dock, "order").setValue(2)
     settle(dock)
     assert not dock.status.is_error
-    assert dock.layers.get("labels").visible
+    assert dock.model.layers.get("labels").visible
     viewer.layers.clear()
     settle(dock)
     assert dock.status.text.startswith("Open an image")
@@ -205,8 +209,8 @@ def test_interference_in_mid_run(dock, viewer, settle, qtbot, act):
         finally:
             ended.set()
 
-    dock.analysis = lambda: slow
-    labels = dock.layers.get("labels")
+    dock.model.analysis = slow
+    labels = dock.model.layers.get("labels")
     before = labels.data
     control(dock, "min_size").setValue(70)
     assert started.wait(30)
@@ -229,12 +233,12 @@ def test_interference_in_mid_run(dock, viewer, settle, qtbot, act):
 def test_no_automatic_value_is_carried_over(dock, image, viewer, settle):
     control(dock, "order").setValue(5)
     settle(dock)
-    assert dock.result.settings == nm.segment(image, order=5).settings
+    assert dock.model.result.settings == nm.segment(image, order=5).settings
     other = puncta(1, size=96).image.data * 3.0
     viewer.add_image(other)
     control(dock, "order_auto").click()
     settle(dock)
-    assert dock.result.settings == nm.segment(other).settings
+    assert dock.model.result.settings == nm.segment(other).settings
 
 
 def test_the_picture_follows_a_slider_that_never_rests(dock, image, settle, qtbot):
@@ -244,10 +248,12 @@ def test_the_picture_follows_a_slider_that_never_rests(dock, image, settle, qtbo
         go.wait(30)
         return nm.segment(image, **options)
 
-    dock.analysis = lambda: held
-    dock.result_changed.connect(lambda: results.append(dock.result and dock.result.settings.order))
+    dock.model.analysis = held
+    dock.model.changed.connect(
+        lambda: results.append(dock.model.result and dock.model.result.settings.order)
+    )
     slider.setSliderDown(True)
-    with mock.patch.object(objects_dock, "_PATIENCE_S", 60):
+    with mock.patch.object(live, "_PATIENCE_S", 60):
         for order in (4, 5, 6):
             slider.setValue(order)
         go.set()
@@ -255,7 +261,7 @@ def test_the_picture_follows_a_slider_that_never_rests(dock, image, settle, qtbo
     slider.setSliderDown(False)
     settle(dock)
     assert results == [4, 6]
-    assert all(layer.visible for layer in dock.layers)
+    assert all(layer.visible for layer in dock.model.layers)
 
 
 def test_slider_moves_while_layers_come_and_go(viewer, open_dock, settle):

@@ -8,8 +8,8 @@ from skimage import data
 import napari_moran as nm
 from napari_moran.samples.nuclei import nuclei
 from napari_moran.samples.puncta import puncta
+from napari_moran.widgets.model import request
 from napari_moran.widgets.reader import file_layers
-from napari_moran.widgets.shared import request
 
 
 def control(dock, name):
@@ -34,7 +34,7 @@ def test_a_stack_is_previewed_a_plane_at_a_time(viewer, open_dock, settle, tmp_p
     viewer.dims.set_point(0, 3 + 9)
     dock = open_dock("Moran Segmentation")
     settle(dock)
-    labels = dock.layers.get("labels")
+    labels = dock.model.layers.get("labels")
     assert read == {9}
     assert dock.status.text.startswith("Preview of slice 9")
     assert np.array_equal(labels.data[0], nm.segment(stack.data[9]).labels)
@@ -74,9 +74,9 @@ def test_an_unknown_axis_is_asked_about_and_each_mode_repeats_on_the_file(
     settle(dock)
     for mode in ("plane", "each", "mean", "max", "3d"):
         control(dock, "stack").choose(mode)
-        dock.run_all()
+        dock.model.run_all()
         settle(dock)
-        layer = dock.layers.get("labels")
+        layer = dock.model.layers.get("labels")
         settings = nm.SegmentSettings(**layer.metadata["settings"])
         expected = nm.segment(nm.read_image(tmp_path / "a.tif"), settings=settings)
         assert (settings.axes, settings.stack) == ("ZCYX", mode)
@@ -95,20 +95,20 @@ def test_a_region_is_taken_through_world_coordinates(dock, image, viewer, settle
     settle(dock)
     region = np.zeros((160, 160), np.uint8)
     region[10:120, 20:140] = 1
-    assert np.array_equal(dock.result.labels, nm.segment(image, region=region).labels)
+    assert np.array_equal(dock.model.result.labels, nm.segment(image, region=region).labels)
 
     coarse = viewer.add_labels(
         region[::2, ::2], scale=(0.2, 0.2), translate=(0.05, 0.05), units="µm"
     )
     control(dock, "region").choose(coarse)
     settle(dock)
-    assert np.array_equal(dock.result.region, region)
+    assert np.array_equal(dock.model.result.region, region)
     coarse.fill((30, 30), 4)
     settle(dock)
-    assert set(dock.result.table["region"]) == {4}
+    assert set(dock.model.result.table["region"]) == {4}
     coarse.undo()
     settle(dock)
-    assert set(dock.result.table["region"]) == {1}
+    assert set(dock.model.result.table["region"]) == {1}
 
 
 def test_bright_field_proposes_the_stain_and_dark_objects(dock, viewer, settle):
@@ -116,11 +116,11 @@ def test_bright_field_proposes_the_stain_and_dark_objects(dock, viewer, settle):
     viewer.add_image(rgb)
     settle(dock)
     expected = nm.segment(nm.Image(rgb, "YXS"), channel="dab", polarity="dark")
-    assert np.array_equal(dock.layers.get("labels").data, expected.labels)
-    assert "DAB" in dock.picker.questions[0]
+    assert np.array_equal(dock.model.layers.get("labels").data, expected.labels)
+    assert "DAB" in dock.model.picked.questions[0]
     control(dock, "channel").choose("green")
     settle(dock)
-    assert (dock.result.channel, dock.settings.polarity) == ("green", "dark")
+    assert (dock.model.result.channel, dock.settings.polarity) == ("green", "dark")
     control(dock, "image").choose(viewer.layers[0])
     settle(dock)
     assert dock.settings == nm.SegmentSettings()
@@ -131,14 +131,14 @@ def test_multiscale_is_analysed_at_full_resolution(viewer, open_dock, settle, mo
     layer = viewer.add_image([pixels, pixels[::2, ::2]], multiscale=True)
     dock = open_dock("Moran Segmentation")
     settle(dock)
-    assert np.array_equal(dock.layers.get("labels").data, nm.segment(pixels).labels)
+    assert np.array_equal(dock.model.layers.get("labels").data, nm.segment(pixels).labels)
 
     monkeypatch.setattr(request, "LARGEST_LIVE_PLANE", 200**2)
     monkeypatch.setattr(request, "PREVIEW_SIDE", 128)
     viewer.scene.camera.center = (250, 96)
-    dock.refresh()
+    dock.model.refresh()
     settle(dock)
-    labels = dock.layers.get("labels")
+    labels = dock.model.layers.get("labels")
     assert np.array_equal(labels.data, nm.segment(pixels[128:, 32:160]).labels)
     assert labels.data_to_world((0, 0)) == pytest.approx(layer.data_to_world((128, 32)))
 
@@ -159,10 +159,9 @@ def test_an_image_chosen_again_comes_into_view_with_what_was_said_of_it(dock, vi
         assert (dock.settings.pixel_size_um, dock.settings.axes) == said
         assert [each for each in viewer.layers if each in (first, movie)][-1] is layer
 
-    dock.run_all()
+    dock.model.run_all()
     settle(dock)
-    levels = dock.result.levels["level"]
-    assert levels.nunique() == 3
-    assert control(dock, "level").value() == pytest.approx(levels.median())
-    dock.exports.fix_settings()
-    assert dock.settings.level == pytest.approx(levels.median())
+    (level,) = set(dock.model.result.levels["level"])
+    assert control(dock, "level").value() == pytest.approx(level)
+    dock.fix_settings()
+    assert dock.settings.level == pytest.approx(level)

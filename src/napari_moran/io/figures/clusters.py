@@ -1,14 +1,13 @@
 """Charts of detected clusters: their features, the published levels, and a movie's time course."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from napari_moran.backend.clusters.published import features
 from napari_moran.backend.clusters.published.levels import CANDIDATE_LEVEL, CELL_LEVEL
+from napari_moran.backend.clusters.published.steps import Steps
 from napari_moran.io.figures.charts import (
     GREEN,
     GREY,
@@ -37,9 +36,9 @@ def feature_chart(table: pd.DataFrame, plot: str) -> Chart:
     return Chart([heat], across.label, up.label)
 
 
-def level_chart(extras: Mapping[str, Any], step: str) -> Chart:
+def level_chart(steps: Steps, step: str) -> Chart:
     """Return the published method's histograms of step "1a" or "4d", with their levels."""
-    histograms = extras["histograms"][step]
+    histograms = steps.histograms[step]
     marks: list[Series | Rule] = [Series(h.edges, h.counts, "bars") for h in histograms[:1]]
     said = []
     if step == "1a":
@@ -51,9 +50,9 @@ def level_chart(extras: Mapping[str, Any], step: str) -> Chart:
         for each in histograms[1:]:
             marks.append(Series(each.edges.repeat(2)[1:-1], each.counts.repeat(2), colour=GREY))
         marks += [Rule(at, colour=GREY) for each in histograms for at in each.levels.values()]
-        if extras["level"] is not None:
-            marks.append(Rule(extras["level"], name="mean"))
-            said.append(f"mean level = {extras['level']:.4g}")
+        if steps.level is not None:
+            marks.append(Rule(steps.level, name="mean"))
+            said.append(f"mean level = {steps.level:.4g}")
     return Chart(
         marks, "Intensity", "Pixels", f"Step {step}: {', '.join(said) or 'no level'}", log_y=True
     )

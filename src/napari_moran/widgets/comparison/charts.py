@@ -1,5 +1,7 @@
 """The charts of a comparison and of a fit."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -18,6 +20,13 @@ _METHOD_COLOURS = (BLUE, ORANGE, GREEN, PURPLE)
 # The plane's FPR axis is logarithmic, so an FPR of 0 is drawn here.
 _LEAST_FPR = 1e-5
 _SHARES = (0, 1.05)
+
+
+def score_text(value: float, digits: int = 3) -> str:
+    """Return a score, a small one with two significant digits, and a dash if undefined."""
+    if math.isnan(value):
+        return "–"
+    return f"{value:.2g}" if 0 < value < 0.01 else f"{value:.{digits}f}"
 
 
 def curve_colours(result: Comparison) -> dict[str, str]:

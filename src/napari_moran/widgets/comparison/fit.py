@@ -1,15 +1,13 @@
 """The tab that finds the settings that agree best with the annotation."""
 
-from __future__ import annotations
-
 import weakref
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from napari.layers import Layer
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtWidgets import QScrollArea
 
 from napari_moran.backend.comparison.fit import GOALS, Case, Fit, fit_settings
 from napari_moran.backend.comparison.result import Comparison
@@ -19,12 +17,13 @@ from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.settings import SourceSettings
 from napari_moran.backend.stages import NO_REUSE
 from napari_moran.widgets.comparison import charts
-from napari_moran.widgets.comparison.scores import score_text
-from napari_moran.widgets.shared.dock import open_docks
+from napari_moran.widgets.comparison.charts import score_text
+from napari_moran.widgets.comparison.model import ComparisonModel
+from napari_moran.widgets.model.finder import FinderModel
+from napari_moran.widgets.model.request import Request
+from napari_moran.widgets.shared.actions import button
 from napari_moran.widgets.shared.form import SettingsForm
-from napari_moran.widgets.shared.objects_dock import ObjectsDock
 from napari_moran.widgets.shared.plot import Plot
-from napari_moran.widgets.shared.request import Request
 from napari_moran.widgets.shared.style import (
     MUTED,
     Fold,
@@ -35,11 +34,7 @@ from napari_moran.widgets.shared.style import (
     text_label,
 )
 from napari_moran.widgets.shared.table import Table
-
-if TYPE_CHECKING:
-    from napari_moran.widgets.comparison.dock import ComparisonDock
-
-SAME_MARKS = "The settings were fitted to these same marks, so expect less on other images."
+from napari_moran.widgets.shared.tabs import Tab
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,46 +60,44 @@ class _Annotated:
         return case
 
 
-class FitTab(QWidget):
+class FitTab(Tab[ComparisonModel]):
     """Sweeps the settings of the dock that the result follows, and hands the choice back."""
 
-    def __init__(self, dock: ComparisonDock) -> None:
-        super().__init__()
-        self._dock, self._runner = dock, dock.new_runner(bar=True)
-        dock.picker.results.changed.connect(self._runner.cancel)
-        self.fit: Fit | None = None
+    title = "Fit"
+
+    def __init__(self, model: ComparisonModel) -> None:
+        super().__init__(model)
+        self._runner = model.new_runner(bar=True)
+        model.rechosen.connect(self._runner.cancel)
         self._trial = 0
         self._added: dict[Any, _Annotated] = {}
-        self._fitted_to: weakref.WeakSet[Layer] = weakref.WeakSet()
-        self._target: ObjectsDock | None = None
-        self._applied: Any = None
+        self._target: FinderModel | None = None
 
-        find = dock.button("Find best settings", "Try many, and apply the best.", self.sweep)
-        add = dock.button("Add image", "Keep this image and its marks for the fit.", self.add)
-        self._forget = dock.button("Forget", "Fit to the open image alone.", self.forget)
-        self._back = dock.button("Back to mine", "The settings from before the fit.", self.back)
+        find = button(model, "Find best settings", "Try many, and apply the best.", self.sweep)
+        add = button(
+            model, "Add image", "Keep this image and its marks for the fit.", self.add_image
+        )
+        self._forget = button(model, "Forget", "Fit to the open image alone.", self.forget)
+        self._back = button(model, "Back to mine", "The settings from before the fit.", self.back)
         self.images = text_label(colour=MUTED)
         self.form = SettingsForm(FitSettings, ("goal", "noise", "noise_seed"))
         self.choice, self.caveat = text_label(), text_label(colour=MUTED)
         self.table, self._key = Table(), legend({})
         self.table.setFixedHeight(5 * self.fontMetrics().height() + 45)
-        self.curve, self.plane = Plot(dock, height=150), Plot(dock, height=150)
+        self.curve, self.plane = Plot(model, height=150), Plot(model, height=150)
         self._outcome = column(
             self.choice, self.curve, self._key, self.plane, self.table, self.caveat, self._back
         )
         self._outcome.hide()
-        layout = QVBoxLayout(self)
-        layout.setSpacing(4)
-        layout.addWidget(row(find, add, self._forget))
-        for widget in (self.images, Fold("Goal and noise", self.form), self._outcome):
-            layout.addWidget(widget)
-        layout.addStretch()
+        self.add(row(find, add, self._forget), self.images, Fold("Goal and noise", self.form))
+        self.add(self._outcome)
+        self.rows.addStretch()
         self.table.chosen.connect(self._row_chosen)
         self.curve.clicked.connect(self._curve_clicked)
         self.plane.clicked.connect(self._plane_clicked)
         self._describe_images()
 
-    def add(self) -> None:
+    def add_image(self) -> None:
         """Keep the compared image, so that the next fit takes it in as well."""
         self._added |= self._current()
         self._describe_images()
@@ -117,24 +110,26 @@ class FitTab(QWidget):
     def sweep(self) -> None:
         """Fit to the compared image and to all that were added."""
         annotated = list((self._added | self._current()).values())
-        target = self._dock.picker.source_dock
+        target = self.model.finder
         assert target is not None
-        start, scoring, how = target.settings, self._dock.settings, self.form.settings
+        start, scoring, how = target.settings, self.model.settings, self.form.settings
 
         def work(progress: Progress) -> Fit:
             cases = [each.case() for each in annotated]
             return fit_settings(cases, start, scoring=scoring, progress=progress, **how.as_dict())
 
         def done(fit: Fit) -> None:
-            self._target, self._applied = target, None
-            self._fitted_to = weakref.WeakSet(layer for each in annotated for layer in each.marks)
+            self._target, self.model.fitted = target, None
+            self.model.fitted_to = weakref.WeakSet(
+                layer for each in annotated for layer in each.marks
+            )
             self._show(fit)
 
         self._runner.submit(work, done)
 
     def choose(self, trial: int, *, apply: bool = True) -> None:
         """Show one trial and, unless it is a threshold, set the other dock to it."""
-        fit, self._trial = self.fit, trial
+        fit, self._trial = self.model.fit, trial
         assert fit is not None
         method, size, score = fit.trials.loc[trial, ["method", "size", fit.goal]]
         sweep = fit.sweeps[method]
@@ -154,35 +149,28 @@ class FitTab(QWidget):
 
     def back(self) -> None:
         """Return the other dock to the settings that the fit began with."""
-        if self.fit is not None:
-            self._apply(self.fit.start)
-            self._applied = None
+        if self.model.fit is not None:
+            self._apply(self.model.fit.start)
+            self.model.fitted = None
             self.choose(self._trial, apply=False)
 
-    def warnings(self) -> list[str]:
-        """Say so if the score on screen comes from the marks that it was fitted to."""
-        source = self._dock.picker.source_dock
-        fitted = source is not None and source.form.settings == self._applied
-        same_marks = any(layer in self._fitted_to for layer in self._dock.observers.layers)
-        return [SAME_MARKS] if fitted and same_marks else []
-
     def _current(self) -> dict[Any, _Annotated]:
-        source, result = self._dock.picker.source_dock, self._dock.result
-        if result is None or self._dock.runner.busy:
+        source, result = self.model.finder, self.model.result
+        if result is None or self.model.stale:
             raise InputError("Compare a result with an annotation first.")
         if source is None or source.shown is None:
             raise InputError(
                 "Only a live result has settings to fit; choose the layer of an open "
                 "Moran Segmentation or TIRF Cluster Detection dock."
             )
-        shown, marks = source.shown, weakref.WeakSet(self._dock.observers.layers)
+        shown, marks = source.shown, weakref.WeakSet(self.model.observers)
         corner = shown.request.corner
         name = " ".join([shown.name, *(f"{axis.lower()}={at}" for axis, at in corner.items())])
         key = (id(shown.request.source.image.data), *corner.items())
         return {key: _Annotated(name, shown.request, result, marks)}
 
     def _show(self, fit: Fit) -> None:
-        self.fit, best = fit, fit.best
+        self.model.fit, best = fit, fit.best
         table = {
             "method": [sweep.title for sweep in fit.sweeps.values()],
             "score": best[fit.goal].map(score_text).tolist(),
@@ -196,16 +184,22 @@ class FitTab(QWidget):
         noisy = f"With noise of SD {fit.noise:g} added; click a point to apply it. "
         self.caveat.setText(noisy * bool(fit.noise) + fit.caveat)
         self._outcome.show()
-        self._dock.soon(self._dock.tabs.scroll_to_top, 50)
+        self.model.soon(self._scroll_to_top, 50)
         # Settings that suit a noisier image are not the best for this one.
         self.choose(fit.chosen, apply=fit.improved and not fit.noise)
 
+    def _scroll_to_top(self) -> None:
+        """Scroll the dock until the tabs are at its top, to make room for this long page."""
+        for area in self.window().findChildren(QScrollArea):
+            if area.isAncestorOf(self):
+                area.verticalScrollBar().setValue(self.parent().y())
+
     def _apply(self, settings: Any) -> bool:
         target = self._target
-        if target is None or target not in open_docks(self._dock.viewer, ObjectsDock):
+        if target is None or target.closed:
             return False
-        target.form.apply(settings)
-        self._applied = target.form.settings
+        target.tune(settings)
+        self.model.fitted = target.settings
         return True
 
     def _describe_images(self) -> None:
@@ -218,15 +212,15 @@ class FitTab(QWidget):
         )
 
     def _row_chosen(self, position: int) -> None:
-        assert self.fit is not None
-        self.choose(int(self.fit.best.index[position]))
+        assert self.model.fit is not None
+        self.choose(int(self.model.fit.best.index[position]))
 
     def _curve_clicked(self, x: float, y: float) -> None:
-        assert self.fit is not None
-        trials = self.fit.trials
+        assert self.model.fit is not None
+        trials = self.model.fit.trials
         own = trials[trials["method"] == trials["method"][self._trial]]
-        self.choose(int(own.index[self.curve.nearest(x, y, own["size"], own[self.fit.goal])]))
+        self.choose(int(own.index[self.curve.nearest(x, y, own["size"], own[self.model.fit.goal])]))
 
     def _plane_clicked(self, x: float, y: float) -> None:
-        assert self.fit is not None
-        self.choose(self.plane.nearest(x, y, *charts.plane_places(self.fit)))
+        assert self.model.fit is not None
+        self.choose(self.plane.nearest(x, y, *charts.plane_places(self.model.fit)))

@@ -16,10 +16,10 @@ from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array
 from napari_moran.backend.results.annotation import Annotation
 from napari_moran.io.annotations.outlines import ellipse, fill
-from napari_moran.widgets.shared.images import axes_of, full_resolution
-from napari_moran.widgets.shared.layers import origin_of, result_in
-from napari_moran.widgets.shared.placement import Placement
-from napari_moran.widgets.shared.regions import grid_matrix, region_reader
+from napari_moran.widgets.model.images import axes_of, full_resolution
+from napari_moran.widgets.model.layers import origin_of, result_in
+from napari_moran.widgets.model.placement import Placement
+from napari_moran.widgets.model.regions import grid_matrix, region_reader
 
 # Set in the metadata of a layer made by Draw, where each separate stroke is an object.
 DRAWN = "drawn"

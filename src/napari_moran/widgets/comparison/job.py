@@ -14,7 +14,7 @@ from napari_moran.backend.progress import Progress
 from napari_moran.backend.stages import Stages
 from napari_moran.widgets.comparison.grid import Grid, found_reader, marks_reader, scored_reader
 from napari_moran.widgets.comparison.overlay import Picture, picture_of
-from napari_moran.widgets.shared.placement import Placement
+from napari_moran.widgets.model.placement import Placement
 
 
 @dataclass(frozen=True, eq=False)

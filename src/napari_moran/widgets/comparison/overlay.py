@@ -14,9 +14,9 @@ from napari_moran.backend.comparison.result import FALSE_ALARM, HIT, MISS, Compa
 from napari_moran.backend.image import Array
 from napari_moran.io.figures.charts import BLUE
 from napari_moran.io.wording import counted
-from napari_moran.widgets.shared.dock import Dock
-from napari_moran.widgets.shared.layers import ResultLayers, origin_of
-from napari_moran.widgets.shared.placement import Placement
+from napari_moran.widgets.model.base import DockModel
+from napari_moran.widgets.model.layers import ResultLayers, origin_of
+from napari_moran.widgets.model.placement import Placement
 
 # These differ in lightness as well as hue, so that colour-blind users can tell them apart.
 COLOURS = {HIT: BLUE, FALSE_ALARM: "#d01c6b", MISS: "#ffc20a"}
@@ -95,14 +95,16 @@ def _rings(name: str, points: Array, colours: Array, size: Any) -> Picture:
 class Overlay:
     """Shows one picture, and meanwhile fades the layers whose colours would mix with it."""
 
-    def __init__(self, dock: Dock, layers: ResultLayers, under: Callable[[], list[Layer]]) -> None:
-        self._dock, self._layers, self._under = dock, layers, under
+    def __init__(
+        self, model: DockModel, layers: ResultLayers, under: Callable[[], list[Layer]]
+    ) -> None:
+        self._model, self._layers, self._under = model, layers, under
         # Labels and rings each keep their layer, since napari is slow to remove one.
         self._role = self._coloured = ""
         self._faded: dict[Layer, float] = {}
         self._opacity_of_role: dict[str, float] = {}
-        dock.subscriptions.on_close(self._restore)
-        dock.subscriptions.listen(dock.viewer.layers.events.inserted, self._inserted)
+        model.subscriptions.on_close(self._restore)
+        model.subscriptions.listen(model.viewer.layers.events.inserted, self._inserted)
 
     @property
     def layer(self) -> Any:
@@ -139,7 +141,7 @@ class Overlay:
         layer.editable = False
         if layer is not before:
             layer.opacity = style["opacity"]
-            subscriptions, group = self._dock.subscriptions, (self, self._role)
+            subscriptions, group = self._model.subscriptions, (self, self._role)
             subscriptions.drop(group)
             subscriptions.listen(layer.events.visible, lambda _: self.fade(), group)
         for source in self._under():
@@ -167,7 +169,7 @@ class Overlay:
         layer, origin = event.value, origin_of(event.value)
         if origin and layer.opacity == _FADED:
             layer.opacity = self._opacity_of_role.get(origin.role, 1)
-        self._dock.soon(self.fade)
+        self._model.soon(self.fade)
 
     def _restore(self, but: Iterable[Layer] = ()) -> None:
         for layer in self._faded.keys() - set(but):

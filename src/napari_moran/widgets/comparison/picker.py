@@ -1,103 +1,72 @@
 """The controls that say which layers are compared, and where."""
 
-from __future__ import annotations
-
-import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from napari.layers import Labels, Layer, Points, Shapes
-from qtpy.QtCore import Signal
+from superqt.utils import signals_blocked
 
 from napari_moran.backend.errors import InputError
 from napari_moran.io.figures.charts import YELLOW
-from napari_moran.widgets.comparison.grid import DRAWN, Grid
+from napari_moran.widgets.comparison.grid import DRAWN, differs_only_in_scale
+from napari_moran.widgets.comparison.model import ComparisonModel, holds_marks, is_annotation
+from napari_moran.widgets.model.base import Call
+from napari_moran.widgets.model.images import full_resolution
+from napari_moran.widgets.model.layers import new_layer, origin_of
+from napari_moran.widgets.model.placement import Placement
+from napari_moran.widgets.model.regions import is_region
+from napari_moran.widgets.shared.actions import button, menu_button
 from napari_moran.widgets.shared.choice import LayerChoice
-from napari_moran.widgets.shared.images import full_resolution
-from napari_moran.widgets.shared.layers import new_layer, origin_of, result_in
-from napari_moran.widgets.shared.objects_dock import ObjectsDock
-from napari_moran.widgets.shared.placement import Placement
-from napari_moran.widgets.shared.regions import is_region
-from napari_moran.widgets.shared.source import is_image
 from napari_moran.widgets.shared.style import Form, row
 
-if TYPE_CHECKING:
-    from napari_moran.widgets.comparison.dock import ComparisonDock
-
-_ANNOTATION_NAME = re.compile(r"truth|annot|manual|expert|observer|\bgt\b", re.IGNORECASE)
 _RINGS = {"size": 7, "face_color": "transparent", "border_color": YELLOW, "border_width": 0.15}
 _EDGES = {"face_color": "transparent", "edge_color": YELLOW, "edge_width": 1}
-
-
-def holds_marks(layer: Layer) -> bool:
-    """Tell whether a layer can be a result or an annotation."""
-    if origin_of(layer) is not None:
-        return result_in(layer) is not None
-    return isinstance(layer, Labels | Points | Shapes)
 
 
 class Picker(Form):
     """Result, annotation and region; it proposes new layers where they plainly belong."""
 
-    changed = Signal()
-
-    def __init__(self, dock: ComparisonDock) -> None:
+    def __init__(self, model: ComparisonModel, open_files: Call) -> None:
         super().__init__()
-        self._dock, self._viewer = dock, dock.viewer
-        self.results = LayerChoice(dock, "result", holds_marks, none="Choose…")
-        self.annotations = LayerChoice(dock, "annotation", holds_marks, none="Choose…")
-        self.regions = LayerChoice(dock, "region", self._is_region, none="Whole image")
+        self._model, self._viewer = model, model.viewer
+        self.results = LayerChoice(model, "result", holds_marks, none="Choose…")
+        self.annotations = LayerChoice(model, "annotation", holds_marks, none="Choose…")
+        self.regions = LayerChoice(model, "region", self._is_region, none="Whole image")
         drawings = {
             "Paint objects": self.draw_labels,
             "Click on objects": self.draw_points,
             "Outline objects": self.draw_shapes,
             "Outline the part to score": self.draw_region,
         }
-        draw = dock.menu_button("Draw", "Make an annotation, or a region, by hand.", drawings)
-        open_ = dock.button("Open…", "Open annotations; several are observers.", dock.open_files)
-        self._lay = dock.button("Lay on the result", "Give it the result's scale.", self.lay_on)
+        draw = menu_button(model, "Draw", "Make an annotation, or a region, by hand.", drawings)
+        open_ = button(model, "Open…", "Open annotations; several are observers.", open_files)
+        self._lay = button(model, "Lay on the result", "Give it the result's scale.", self.lay_on)
         self.add("Result", self.results, "What was found.")
         self.add("Annotation", self.annotations, "What should have been found.")
         self.add("", row(draw, open_))
         self.add("", self._lay)
         self.add("Score in", self.regions, "The part that was annotated, as Shapes or Labels.")
-        self.offer_laying(False)
+        self._choices = {
+            "result": self.results,
+            "annotation": self.annotations,
+            "region": self.regions,
+        }
+        for role, choice in self._choices.items():
+            choice.changed.connect(
+                lambda role=role, choice=choice: model.choose(role, choice.layer)
+            )
         for layer in self._viewer.layers:
             self._propose(layer)
-        for choice in (self.results, self.annotations, self.regions):
-            choice.changed.connect(self.changed)
+        model.rechosen.connect(self._show)
+        model.changed.connect(self._offer_laying)
         inserted = self._viewer.layers.events.inserted
-        dock.subscriptions.listen(inserted, lambda event: self._arrived(event.value))
+        model.subscriptions.listen(inserted, lambda event: self._arrived(event.value))
         self._new: list[Layer] = []
-
-    @property
-    def source_dock(self) -> ObjectsDock | None:
-        """The dock whose sliders the result follows, if any."""
-        origin = self.results.layer and origin_of(self.results.layer)
-        return origin.dock if origin and isinstance(origin.dock, ObjectsDock) else None
-
-    @property
-    def image(self) -> Layer | None:
-        """The image that the result is of, as far as can be told."""
-        if (source := self.source_dock) is not None:
-            return source.picker.layer
-        images = sorted(filter(is_image, self._viewer.layers), key=lambda layer: layer.visible)
-        return images[-1] if images else None
-
-    def grid(self) -> Grid:
-        """Return the pixels on which the chosen layers are compared."""
-        annotation = self.annotations.layer
-        outlines = annotation if isinstance(annotation, Labels) else None
-        return Grid.of(self.results.layer, self.image, outlines)
-
-    def offer_laying(self, offered: bool) -> None:
-        """Show or hide the button that gives a bare mask the result's scale."""
-        self.show_row(self._lay, offered)
 
     def lay_on(self) -> None:
         """Give each annotation of the result's shape the transform of its image."""
-        target: Any = self.grid().layer if self.source_dock is None else self.image
-        for layer in self._dock.misplaced():
+        target: Any = self._model.image if self._model.finder else self._model.grid().layer
+        for layer in self._misplaced():
             place = Placement.on(target, "TZYX"[-layer.ndim :], axes="CTZYX"[-target.ndim :])
             for name, value in place.transform.items():
                 setattr(layer, name, value)
@@ -123,16 +92,30 @@ class Picker(Form):
         layer = new_layer(Shapes, None, self._canvas()[0], **_EDGES | {"edge_color": "white"})
         self._start(layer, "scored region", "add_rectangle", self.regions)
 
+    def _show(self) -> None:
+        for role, choice in self._choices.items():
+            with signals_blocked(choice):
+                choice.choose(self._model.chosen[role])
+
+    def _misplaced(self) -> list[Layer]:
+        """Return the annotations that lack only the result's scale."""
+        masks = [layer for layer in self._model.observers if isinstance(layer, Labels)]
+        masks *= isinstance(self.results.layer, Labels | Points)
+        return [layer for layer in masks if differs_only_in_scale(layer, self._model.grid())]
+
+    def _offer_laying(self) -> None:
+        self.show_row(self._lay, self._model.shown is None and bool(self._misplaced()))
+
     def _canvas(self) -> tuple[Placement, tuple[int, ...]]:
         """Return where to draw: on the whole stack, though the result may be one plane of it."""
-        source, result = self.source_dock, self.results.layer
+        source, result = self._model.finder, self.results.layer
         if source is not None and source.shown is not None:
             request = source.shown.request
             axes, plan = request.source.axes, request.plan
             kept = "".join(axis for axis in axes if axis in plan.axes or axis in plan.fixed)
-            place = Placement.on(source.picker.layer, kept, axes=axes)
+            place = Placement.on(request.source.layer, kept, axes=axes)
             return place, tuple(place.sizes[axis] for axis in place.axes)
-        layer = result if isinstance(result, Labels) else self.image
+        layer = result if isinstance(result, Labels) else self._model.image
         if layer is None:
             raise InputError("Open an image to draw on.")
         return Placement.on(layer), full_resolution(layer).shape[: layer.ndim]
@@ -152,12 +135,12 @@ class Picker(Form):
     def _arrived(self, layer: Layer) -> None:
         if holds_marks(layer):
             self._new.append(layer)
-            self._dock.soon(self._propose_new)
+            self._model.soon(self._propose_new)
 
     def _propose_new(self) -> None:
         arrived, self._new = self._new, []
         for layer in arrived:
-            chosen = (self.results.layer, self.regions.layer, *self._dock.observers.layers)
+            chosen = (self.results.layer, self.regions.layer, *self._model.observers)
             if layer in self._viewer.layers and layer not in chosen:
                 self._propose(layer)
 
@@ -166,7 +149,7 @@ class Picker(Form):
             return
         if (origin := origin_of(layer)) is not None:
             # Of two docks' results, the one in view is the one that the user is working on.
-            live = origin.dock and (self.source_dock is None or layer.visible)
+            live = origin.model and (self._model.finder is None or layer.visible)
             if self.results.layer is None or live:
                 self.results.choose(layer)
         elif is_annotation(layer):
@@ -177,10 +160,3 @@ class Picker(Form):
             self.annotations.choose(layer)
         elif self.results.layer is None:
             self.results.choose(layer)
-
-
-def is_annotation(layer: Layer | None) -> bool:
-    """Tell whether a layer's file or name marks it as people's work."""
-    if layer is None:
-        return False
-    return "annotation_path" in layer.metadata or bool(_ANNOTATION_NAME.search(layer.name))

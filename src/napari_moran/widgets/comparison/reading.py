@@ -1,10 +1,8 @@
 """Opening annotation files, showing how one was read, and reading it another way."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from napari.layers import Layer
@@ -15,11 +13,10 @@ from napari_moran.backend.progress import Progress
 from napari_moran.backend.results.annotation import Annotation
 from napari_moran.io.annotations.settings import AnnotationSettings
 from napari_moran.widgets.annotation_reader import annotation_layer, annotation_on
+from napari_moran.widgets.comparison.model import ComparisonModel
+from napari_moran.widgets.shared.actions import ask_to_open_several
 from napari_moran.widgets.shared.form import SettingsForm
 from napari_moran.widgets.shared.style import MUTED, Fold, column, text_label
-
-if TYPE_CHECKING:
-    from napari_moran.widgets.comparison.dock import ComparisonDock
 
 _FIRST = ("unit", "origin", "swap_xy", "invert", "pixel_size_um")
 
@@ -27,8 +24,8 @@ _FIRST = ("unit", "origin", "swap_xy", "invert", "pixel_size_um")
 class Reading:
     """The part of the dock that appears when the annotation came from a file."""
 
-    def __init__(self, dock: ComparisonDock) -> None:
-        self._dock, self._runner = dock, dock.new_runner(bar=True)
+    def __init__(self, model: ComparisonModel) -> None:
+        self._model, self._runner = model, model.new_runner(bar=True)
         self._runner.failed.connect(self._failed)
         # Files that have no layer yet, since they could not be read as they were set to be.
         self._unread: Sequence[Path] = ()
@@ -37,9 +34,15 @@ class Reading:
         self.form = SettingsForm(AnnotationSettings, _FIRST, fold_title="Planes and classes")
         self._fold = Fold("Read the file another way", self.form)
         self.widget = column(self.words, self._fold)
-        self.form.changed.connect(dock.guarded(self._read_again))
-        dock.picker.annotations.changed.connect(self._describe)
-        self._describe()
+        self.form.changed.connect(model.guarded(self._read_again))
+        self._described: Layer | None = None
+        self.widget.hide()
+        model.rechosen.connect(self._describe)
+
+    def ask(self) -> None:
+        """Ask for one annotation file, or for one of each observer."""
+        if paths := ask_to_open_several(self._model, "Open annotations"):
+            self.open(paths)
 
     def open(self, paths: Sequence[Path], settings: AnnotationSettings | None = None) -> None:
         """Open files as the annotation; several are one observer each."""
@@ -51,11 +54,11 @@ class Reading:
         if self._unread:
             self._read(self._unread, [], self.form.settings)
             return
-        layers = [each for each in self._dock.observers.layers if _path(each)]
+        layers = [each for each in self._model.observers if _path(each)]
         self._read([Path(_path(layer)) for layer in layers], layers, self.form.settings)
 
     def _read(self, paths: Sequence[Path], old: list[Layer], settings: AnnotationSettings) -> None:
-        image = self._dock.picker.image
+        image = self._model.image
         earlier = [(Path(_path(layer)), _settings(layer), layer.data) for layer in old]
 
         def untouched(path: Path, read_as: AnnotationSettings, data: Any) -> bool:
@@ -86,14 +89,14 @@ class Reading:
 
     def _add(self, new: list[Layer], old: list[Layer], spent: list[Layer]) -> None:
         """Put new layers in the place of old ones, and remove those that were never edited."""
-        dock, layers = self._dock, self._dock.viewer.layers
-        others = [layer for layer in dock.observers.layers if old and layer not in old]
+        model, layers = self._model, self._model.viewer.layers
+        others = [layer for layer in model.observers if old and layer not in old]
         for layer in spent:
             if layer in layers:
                 layers.remove(layer)
         layers.extend(new)
-        dock.picker.annotations.choose(new[0])
-        dock.observers.tick([*new[1:], *others])
+        model.choose("annotation", new[0])
+        model.tick([*new[1:], *others])
 
     def _failed(self, _: Exception) -> None:
         if self._unread:
@@ -102,7 +105,9 @@ class Reading:
             self._fold.expand(animate=False)
 
     def _describe(self) -> None:
-        layer, self._unread = self._dock.picker.annotations.layer, ()
+        if (layer := self._model.chosen["annotation"]) is self._described:
+            return
+        self._described, self._unread = layer, ()
         self.widget.setVisible(layer is not None and bool(_path(layer)))
         if layer is not None and _path(layer):
             self.words.setText(f"Read as {layer.metadata.get('reading', 'the file says')}.")

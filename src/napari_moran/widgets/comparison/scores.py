@@ -1,20 +1,15 @@
 """The tab with the scores as numbers and as curves."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
 import pandas as pd
-from qtpy.QtWidgets import QGridLayout, QLabel, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QGridLayout, QLabel
 
-from napari_moran.backend.comparison.result import Comparison
-from napari_moran.widgets.comparison.charts import curve_chart, curve_colours
+from napari_moran.widgets.comparison.charts import curve_chart, curve_colours, score_text
+from napari_moran.widgets.comparison.model import ComparisonModel
 from napari_moran.widgets.shared.plot import Plot
 from napari_moran.widgets.shared.style import MUTED, legend, legend_text, text_label, tooltip
-
-if TYPE_CHECKING:
-    from napari_moran.widgets.comparison.dock import ComparisonDock
+from napari_moran.widgets.shared.tabs import Tab
 
 _OBJECTS = {
     "f1": ("F1", "Precision and recall in one number; 1 is perfect."),
@@ -32,19 +27,13 @@ _PIXELS = {
 }
 
 
-def score_text(value: float, digits: int = 3) -> str:
-    """Return a score, a small one with two significant digits, and a dash if undefined."""
-    if math.isnan(value):
-        return "–"
-    return f"{value:.2g}" if 0 < value < 0.01 else f"{value:.{digits}f}"
-
-
-class ScoresTab(QWidget):
+class ScoresTab(Tab[ComparisonModel]):
     """Object scores on the left, pixel scores on the right, and the curves below."""
 
-    def __init__(self, dock: ComparisonDock) -> None:
-        super().__init__()
-        self._dock = dock
+    title = "Scores"
+
+    def __init__(self, model: ComparisonModel) -> None:
+        super().__init__(model)
         self._cells: dict[str, tuple[QLabel, QLabel]] = {}
         grid = QGridLayout()
         grid.setVerticalSpacing(0)
@@ -57,17 +46,16 @@ class ScoresTab(QWidget):
                 for offset, cell in enumerate(self._cells[name]):
                     cell.setToolTip(tooltip(help))
                     grid.addWidget(cell, line, 2 * side + offset)
-        self.plot, self._key = Plot(dock, height=115), legend({})
+        self.plot, self._key = Plot(model, height=115), legend({})
         self.plot.clicked.connect(self._clicked)
-        layout = QVBoxLayout(self)
-        layout.setSpacing(2)
-        layout.addLayout(grid)
-        layout.addWidget(self.plot, 1)
-        layout.addWidget(self._key)
-        self.show_scores(None)
+        self.rows.addLayout(grid)
+        self.add(self.plot, self._key, grows=self.plot)
+        model.changed.connect(self._show_scores)
+        model.detailed.connect(self._show_curve)
 
-    def show_scores(self, result: Comparison | None) -> None:
+    def _show_scores(self) -> None:
         """Show the numbers; those that do not apply to these marks are hidden."""
+        result = self.model.result
         scores = {} if result is None else result.summary()
         outlined = result is None or result.pixels is not None
         circles = result is not None and result.settings.match == "circles"
@@ -81,14 +69,14 @@ class ScoresTab(QWidget):
             self.plot.show_chart(None)
             self._key.clear()
 
-    def show_curve(self, result: Comparison, curve: pd.DataFrame) -> None:
-        """Show the scores at every level."""
+    def _show_curve(self, curve: pd.DataFrame) -> None:
+        result = self.model.result
         self.plot.show_chart(curve_chart(result, curve))
         self._key.setText(legend_text(curve_colours(result)))
 
     def _clicked(self, level: float, _: float) -> None:
-        if (result := self._dock.result) is not None:
+        if (result := self.model.result) is not None:
             name = "iou" if result.by_overlap else "distance"
             spec = result.settings.specs()[name]
             level = round(min(max(level, spec.low), spec.high), 2)
-            self._dock.form.apply(self._dock.settings.replace(**{name: level}))
+            self.model.update(**{name: level})

@@ -3,34 +3,43 @@
 import numpy as np
 
 from napari_moran.io.tables import write_table
-from napari_moran.widgets.shared.exports import TABLES
-from napari_moran.widgets.shared.objects_dock import ObjectsDock
+from napari_moran.widgets.model.base import Call
+from napari_moran.widgets.model.finder import FinderModel
+from napari_moran.widgets.shared.exports import export
 from napari_moran.widgets.shared.table import Table
+from napari_moran.widgets.shared.tabs import Tab
 
 
-class CellsTab(Table):
+class CellsTab(Tab[FinderModel]):
     """Choosing a cell rings its clusters."""
 
-    def __init__(self, dock: ObjectsDock) -> None:
-        super().__init__()
-        self.setObjectName("cell_table")
-        self._dock = dock
-        dock.add_tab("Cells", self)
-        dock.exports.add("Cells", "cells.csv", TABLES, lambda path, r: write_table(path, r.summary))
-        dock.result_changed.connect(lambda: self.show_table(None))
-        dock.rested.connect(dock.guarded(self._rested))
-        self.chosen.connect(self._ring_clusters)
+    title = "Cells"
 
-    def _rested(self) -> None:
-        if self._dock.tabs.currentWidget() is self and not self.model().rowCount():
-            summary = self._dock.result.summary
-            physical = any("_um" in name for name in summary)
-            names = [name for name in summary if not (physical and name.endswith("_px"))]
-            names.sort(key=lambda name: name.endswith("intensity"))
-            self.show_table(summary, names)
+    def __init__(self, model: FinderModel) -> None:
+        super().__init__(model)
+        self.table = Table()
+        self.table.setObjectName("cell_table")
+        self.add(self.table)
+        self.table.chosen.connect(self._ring_clusters)
+
+    def exports(self) -> dict[str, Call]:
+        return {
+            "Cells…": lambda: export(
+                self.model, "cells.csv", lambda to, r: write_table(to, r.summary)
+            )
+        }
+
+    def draw(self) -> None:
+        summary = self.model.result.summary
+        physical = any("_um" in name for name in summary)
+        names = [name for name in summary if not (physical and name.endswith("_px"))]
+        self.table.show_table(summary, sorted(names, key=lambda name: name.endswith("intensity")))
+
+    def leave(self) -> None:
+        self.table.show_table(None)
 
     def _ring_clusters(self, row: int) -> None:
-        result = self._dock.result
+        result = self.model.result
         keys = list(result.summary.loc[:, :"cell"])
         same = result.table[keys].to_numpy() == result.summary[keys].to_numpy()[row]
-        self._dock.views.choose(np.flatnonzero(same.all(axis=1)))
+        self.model.views.choose(np.flatnonzero(same.all(axis=1)))

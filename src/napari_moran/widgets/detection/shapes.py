@@ -5,25 +5,28 @@ import numpy as np
 from napari_moran.backend.clusters.result import Clusters
 from napari_moran.backend.progress import Progress
 from napari_moran.io.figures.charts import BLUE, GREEN
-from napari_moran.widgets.shared.objects_dock import ObjectsDock
-from napari_moran.widgets.shared.outlines import MOST_OUTLINES, Rings, outlines
+from napari_moran.widgets.model.finder import FinderModel
+from napari_moran.widgets.model.object_views import LayerOption
+from napari_moran.widgets.model.outlines import MOST_OUTLINES, Rings, outlines
 
 # How far a cell's polygon may stray from its pixels; fewer corners are easier to drag.
 _TOLERANCE_PX = 0.75
 
 
-def add_shapes(dock: ObjectsDock) -> None:
+def add_shapes(model: FinderModel) -> None:
     """Offer both layers, and draw those that are ticked whenever the sliders rest."""
 
     def draw() -> None:
-        if len(dock.result.table) <= MOST_OUTLINES:
-            dock.views.draw_polygons("boxes", _boxes, GREEN)
-        if dock.result.cells.any():
-            dock.views.draw_polygons("cells", _cell_rings, BLUE, 1.5)
+        if len(model.result.table) <= MOST_OUTLINES:
+            model.views.draw_polygons("boxes", _boxes, GREEN)
+        if model.result.cells.any():
+            model.views.draw_polygons("cells", _cell_rings, BLUE, 1.5)
 
-    dock.views.add_toggle("boxes", "Bounding boxes", "Shapes, as in the paper's figures.")
-    dock.views.add_toggle("cells", "Cell outlines", "Edit one to correct it.", on=True)
-    dock.rested.connect(dock.guarded(draw))
+    model.views.options["boxes"] = LayerOption(
+        "Bounding boxes", "Shapes, as in the paper's figures."
+    )
+    model.views.options["cells"] = LayerOption("Cell outlines", "Edit one to correct it.", on=True)
+    model.rested.connect(draw)
 
 
 def _cell_rings(result: Clusters, progress: Progress) -> Rings:

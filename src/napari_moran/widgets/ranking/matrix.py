@@ -4,17 +4,16 @@ import re
 from itertools import cycle, takewhile
 
 import numpy as np
-from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.progress import Progress
 from napari_moran.backend.similarity.result import Similarity
 from napari_moran.io.figures import charts
 from napari_moran.io.figures.charts import Chart, Heat, Series
-from napari_moran.widgets.shared.dock import Dock
+from napari_moran.widgets.ranking.model import RankingModel
 from napari_moran.widgets.shared.plot import Plot
 from napari_moran.widgets.shared.style import MUTED, legend, legend_text, text_label, tooltip
+from napari_moran.widgets.shared.tabs import Tab
 
 _HEIGHT, _NAME_PX, _MOST_NAMED, _NAME_LENGTH = 230, 10, 28, 20
 _GROUP_COLOURS = (
@@ -27,40 +26,34 @@ _GROUP_COLOURS = (
 )
 
 
-class MatrixTab(QWidget):
-    """Drawn only while it is open. Dots along its edges mark each cell's group."""
+class MatrixTab(Tab[RankingModel]):
+    """Dots along its edges mark each cell's group."""
 
-    # The user has clicked the score of these two entries: (query, match).
-    picked = Signal(int, int)
+    title = "Matrix"
 
-    def __init__(self, dock: Dock) -> None:
-        super().__init__()
-        self._runner = dock.new_runner()
-        self._result: Similarity | None = None
-        self.plot, self._key = Plot(dock, height=_HEIGHT), legend({})
+    def __init__(self, model: RankingModel) -> None:
+        super().__init__(model)
+        self._runner = model.new_follower()
+        self.plot, self._key = Plot(model, height=_HEIGHT), legend({})
         self._scale, self.verdict = text_label(colour=MUTED), text_label()
         self.plot.setToolTip(tooltip("Alike cells lie side by side. Click a square for its pair."))
         font = self.font()
         font.setPixelSize(_NAME_PX)
         self.plot.getAxis("left").setStyle(tickFont=font, tickLength=0, hideOverlappingLabels=False)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(2, 2, 2, 2)
-        layout.addWidget(self.plot, 1)
-        for label in (self._key, self._scale, self.verdict):
-            layout.addWidget(label)
+        self.add(self.plot, self._key, self._scale, self.verdict, grows=self.plot)
         self.plot.clicked.connect(self._clicked)
 
-    def show_result(self, result: Similarity | None) -> None:
-        """Order, draw and test in the background; None empties the tab."""
-        if result is self._result and (self._runner.busy or self.verdict.text()):
-            return
-        self._result = result
+    def leave(self) -> None:
         self._runner.cancel()
         self.plot.show_chart(None)
         for label in (self._key, self._scale, self.verdict):
             label.clear()
-        if result is None:
-            return
+
+    def draw(self) -> None:
+        """Order, draw and test in the background."""
+        result = self.model.result
+        assert result is not None
+        self.leave()
 
         def work(progress: Progress) -> str:
             chart, colours = _matrix_chart(result)
@@ -85,14 +78,14 @@ class MatrixTab(QWidget):
             self._scale.setText(f"Scores from {heat.limits[0]:.3f} (dark) to 1 (yellow).")
 
     def _clicked(self, x: float, y: float) -> None:
-        if self._result is not None:
-            order = self._result.order
+        if (result := self.model.result) is not None:
+            order = result.order
             if 0 <= x < len(order) and 0 < y <= len(order):
                 query, match = int(order[int(len(order) - y)]), int(order[int(x)])
-                names, score = self._result.names, self._result.matrix[query, match]
+                names, score = result.names, result.matrix[query, match]
                 self._scale.setText(f"{names[query]} and {names[match]}: {score:.3f}")
                 self.plot.ring(int(x) + 0.5, np.ceil(y) - 0.5)
-                self.picked.emit(query, match)
+                self.model.open_pair(query, match)
 
 
 def _distinct_parts(names: list[str]) -> list[str]:

@@ -12,15 +12,15 @@ from napari_moran.backend.image import Array, Image
 from napari_moran.backend.progress import Progress
 from napari_moran.backend.similarity.differences import largest_difference, overlays
 from napari_moran.backend.similarity.entries import picture
-from napari_moran.batch.collection import Ranked
 from napari_moran.io.figures.charts import BLUE, ORANGE
 from napari_moran.io.figures.ranking import overlay_chart
+from napari_moran.widgets.model.layers import own_labels
+from napari_moran.widgets.model.placement import Placement
+from napari_moran.widgets.ranking.model import RankingModel
+from napari_moran.widgets.shared.actions import button
 from napari_moran.widgets.shared.choice import Choice
-from napari_moran.widgets.shared.dock import Dock
-from napari_moran.widgets.shared.layers import ResultLayers, own_labels
-from napari_moran.widgets.shared.placement import Placement
 from napari_moran.widgets.shared.plot import Plot
-from napari_moran.widgets.shared.style import legend, row, text_label
+from napari_moran.widgets.shared.style import lay_out, legend, row, text_label
 
 # Between the two, and before them, as shares of the query's width.
 _GAP, _CLEARANCE = 0.04, 0.5
@@ -38,26 +38,30 @@ class _Side:
 class PairView(QWidget):
     """The pair lies to the right of the user's own layers, which stay as they are."""
 
-    def __init__(self, dock: Dock, *buttons: QWidget) -> None:
+    def __init__(self, model: RankingModel) -> None:
         super().__init__()
-        self._dock, self._runner = dock, dock.new_runner()
-        self.layers = ResultLayers(dock)
+        self._model, self._runner, self.layers = model, model.new_follower(), model.layers
         # The two on screen, so that the query is not read again for each match.
         self._sides: dict[Hashable, _Side] = {}
         self.line, self.feature = text_label(), Choice("feature")
-        self.plot = Plot(dock, height=120, key=False)
-        controls = row(self.feature, *buttons)
+        self.plot = Plot(model, height=120, key=False)
+        controls = row(
+            self.feature, button(model, "Use as query", "Rank against this match.", self._swap)
+        )
         controls.layout().setStretch(0, 1)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(2)
-        for widget in (self.line, controls, self.plot, legend(_KEY)):
-            layout.addWidget(widget)
+        lay_out(QVBoxLayout(self), self.line, controls, self.plot, legend(_KEY))
         self.feature.currentIndexChanged.connect(self._draw)
+        model.paired.connect(self._show_pair)
         self.hide()
 
-    def show_pair(self, ranked: Ranked, query: int, match: int) -> None:
+    def _show_pair(self) -> None:
         """Overlay the distributions at once, and open the images in the background."""
+        ranked, query, match = self._model.shown, self._model.query, self._model.match
+        if ranked is None or query is None or match is None:
+            self._runner.cancel()
+            self.layers.outdate()
+            self.hide()
+            return
         settings = ranked.similarity.settings
         entries = [ranked.similarity.entries[at] for at in (query, match)]
         features = overlays(entries[0], entries[1], settings)
@@ -88,11 +92,10 @@ class PairView(QWidget):
 
         self._runner.submit(work, lambda sides: self._runner.step_through(self._place(sides)))
 
-    def clear(self) -> None:
-        """Show no pair."""
-        self._runner.cancel()
-        self.layers.outdate()
-        self.hide()
+    def _swap(self) -> None:
+        model = self._model
+        if model.result is not None and model.match is not None:
+            model.open_pair(model.result.scored(model.result.names[model.match]), model.query)
 
     def _draw(self) -> None:
         overlay = self.feature.value
@@ -100,7 +103,7 @@ class PairView(QWidget):
 
     def _place(self, keyed: list[tuple[Hashable, _Side]]) -> Iterator[None]:
         self._sides, sides = dict(keyed), [side for _, side in keyed]
-        viewer = self._dock.viewer
+        viewer = self._model.viewer
         physical = all("X" in side.image.spacing_um for side in sides)
         steps = [[side.image.spacing_um[a] if physical else 1.0 for a in "YX"] for side in sides]
         sizes = np.array([side.labels.shape for side in sides]) * steps

@@ -2,19 +2,17 @@
 
 from pathlib import Path
 
-from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QVBoxLayout, QWidget
-
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.progress import Progress
 from napari_moran.backend.similarity.ratings import Calibration, calibrate
-from napari_moran.backend.similarity.result import Similarity
 from napari_moran.io.figures.ranking import calibration_chart
 from napari_moran.io.ratings import read_ratings
-from napari_moran.widgets.shared.dock import Dock
+from napari_moran.widgets.ranking.model import RankingModel
+from napari_moran.widgets.shared.actions import ask_to_open, button
 from napari_moran.widgets.shared.plot import Plot
 from napari_moran.widgets.shared.style import text_label
 from napari_moran.widgets.shared.table import Table
+from napari_moran.widgets.shared.tabs import Tab
 
 _INVITATION = (
     "To see which features agree with people, load a table with the columns first, second "
@@ -22,37 +20,30 @@ _INVITATION = (
 )
 
 
-class RatingsTab(QWidget):
-    """`calibration` is the user's own line for the result on screen, or None."""
+class RatingsTab(Tab[RankingModel]):
+    """Gives the model the user's own line for the result on screen."""
 
-    changed = Signal()
+    title = "Ratings"
 
-    def __init__(self, dock: Dock) -> None:
-        super().__init__()
-        self._dock, self._runner = dock, dock.new_runner()
+    def __init__(self, model: RankingModel) -> None:
+        super().__init__(model)
+        self._runner = model.new_follower()
         self._path: Path | None = None
-        self._result: Similarity | None = None
-        self.calibration: Calibration | None = None
-        self.line, self.plot, self.table = text_label(), Plot(dock, height=130), Table()
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(2, 2, 2, 2)
-        layout.addWidget(dock.button("Load ratings…", _INVITATION, self._ask))
-        layout.addWidget(self.line)
-        layout.addWidget(self.plot, 100)
-        layout.addWidget(self.table, 100)
-        layout.addStretch(1)
+        self.line, self.plot, self.table = text_label(), Plot(model, height=130), Table()
+        self.add(button(model, "Load ratings…", _INVITATION, self._ask), self.line)
+        self.rows.addWidget(self.plot, 100)
+        self.rows.addWidget(self.table, 100)
+        self.rows.addStretch(1)
+        model.changed.connect(self._fit)
         self._show(_INVITATION)
 
     def load(self, path: Path) -> None:
         """Use the ratings in this file from now on."""
         self._path = path
-        self.show_result(self._result)
-        self.changed.emit()
+        self._fit()
 
-    def show_result(self, result: Similarity | None) -> None:
-        """Fit the ratings to another result."""
-        self._result, path = result, self._path
-        self._runner.cancel()
+    def _fit(self) -> None:
+        result, path = self.model.result, self._path
         if path is None:
             return
         self._show("Waiting for the scores…")
@@ -65,21 +56,18 @@ class RatingsTab(QWidget):
             except InputError as error:
                 return str(error)
 
-        self._runner.submit(work, self._done)
+        self._runner.submit(work, self._show)
 
     def _ask(self) -> None:
-        if path := self._dock.ask_to_open("Ratings of pairs", "Table (*.csv *.tsv *.txt)"):
+        if path := ask_to_open(self.model, "Ratings of pairs", "Table (*.csv *.tsv *.txt)"):
             self.load(path)
 
-    def _done(self, outcome: Calibration | str) -> None:
-        self._show(outcome)
-        self.changed.emit()
-
     def _show(self, outcome: Calibration | str) -> None:
-        fit = self.calibration = outcome if isinstance(outcome, Calibration) else None
+        fit = self.model.ratings = outcome if isinstance(outcome, Calibration) else None
         self.line.setText("\n".join([str(outcome), *(fit.warnings if fit else ())]))
         for widget in (self.plot, self.table):
             widget.setVisible(fit is not None)
         self.plot.show_chart(calibration_chart(fit) if fit else None)
         columns = ["r", "method", "features", "step", "log2", "slope", "intercept", "pairs"]
         self.table.show_table(fit.table if fit else None, columns)
+        self.model.paired.emit()

@@ -1,30 +1,30 @@
 """The controls that say which cells are ranked: the open layers, a folder, or both."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from napari.layers import Layer
-from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QLineEdit
 
 from napari_moran.backend.progress import Progress
 from napari_moran.batch.collection import Source, file_sources
+from napari_moran.widgets.model.images import image_of
+from napari_moran.widgets.model.layers import is_image
+from napari_moran.widgets.ranking.model import RankingModel
+from napari_moran.widgets.shared.actions import ask_for_folder, button
 from napari_moran.widgets.shared.choice import Choice
-from napari_moran.widgets.shared.dock import Dock
-from napari_moran.widgets.shared.images import image_of
-from napari_moran.widgets.shared.source import is_image
 from napari_moran.widgets.shared.style import Form, row, tooltip
+
+# Layers arrive in bursts.
+_WAIT_MS = 100
 
 
 class SourcesForm(Form):
-    """Emits `changed` when the set of images, or one of them, does."""
+    """Tells the model when the set of images, or one of them, changes."""
 
-    changed = Signal()
-
-    def __init__(self, dock: Dock) -> None:
+    def __init__(self, model: RankingModel) -> None:
         super().__init__()
-        self._dock = dock
+        self._model = model
         self.folder: Path | None = None
         self._listed: dict[str, list[Source]] = {}
         # A new object stands for each state of a layer's pixels.
@@ -34,17 +34,18 @@ class SourcesForm(Form):
         self.pattern = QLineEdit()
         self.pattern.setObjectName("pattern")
         self.pattern.setPlaceholderText("any, or such as _GFP")
-        cells = row(self.where, dock.button("Folder…", "Rank a folder's images.", self._ask))
+        cells = row(self.where, button(model, "Folder…", "Rank a folder's images.", self._ask))
         cells.layout().setStretch(0, 1)
         self.add("Cells", cells, "The images to rank. Subfolders are the groups.")
         self.add("Files named", self.pattern, "Only files whose name holds this; * is anything.")
         self.show_row(self.pattern, False)
         self.where.currentIndexChanged.connect(self._edited)
         self.pattern.editingFinished.connect(self._edited)
-        events = dock.viewer.layers.events
+        events = model.viewer.layers.events
         for event in (events.inserted, events.removed, events.renamed):
-            dock.subscriptions.listen(event, lambda _: dock.soon(self._layers_changed))
+            model.subscriptions.listen(event, lambda _: model.soon(self._layers_changed))
         self._layers_changed()
+        self._hand_over()
 
     def use_folder(self, folder: Path) -> None:
         """Rank a folder, listing its files afresh."""
@@ -58,10 +59,9 @@ class SourcesForm(Form):
     def relist(self) -> None:
         """Look at the folder again."""
         self._listed = {}
-        self.changed.emit()
+        self._hand_over()
 
-    def lister(self) -> Callable[[Progress], list[Source]]:
-        """Return a function for the dock's thread of work that gives the sources."""
+    def _hand_over(self) -> None:
         folder = None if self.where.value == "layers" else self.folder
         pattern, listed = self.pattern.text(), self._listed
         layers = [] if self.where.value == "folder" else list(map(self._source, self._versions))
@@ -74,7 +74,8 @@ class SourcesForm(Form):
             paths = {source.path for source in listed[pattern]}
             return [each for each in layers if each.path not in paths] + listed[pattern]
 
-        return sources
+        self._model.list_sources = sources
+        self._model.invalidate(_WAIT_MS)
 
     def _source(self, layer: Layer) -> Source:
         image = image_of(layer)
@@ -84,20 +85,20 @@ class SourcesForm(Form):
         return Source(layer.name, "", lambda: image, version, Path(path) if path else None)
 
     def _ask(self) -> None:
-        if folder := self._dock.ask_for_folder("Folder of cells"):
+        if folder := ask_for_folder(self._model, "Folder of cells"):
             self.use_folder(folder)
 
     def _edited(self) -> None:
         self.show_row(self.pattern, self.where.value != "layers")
-        self.changed.emit()
+        self._hand_over()
 
     def _layers_changed(self) -> None:
-        layers, before = list(filter(is_image, self._dock.viewer.layers)), self._versions
-        subscriptions = self._dock.subscriptions
+        layers, before = list(filter(is_image, self._model.viewer.layers)), self._versions
+        subscriptions = self._model.subscriptions
         for layer in before.keys() - layers:
             subscriptions.drop((self, layer))
         for layer in layers - before.keys():
-            subscriptions.follow((self, layer), layer, self._tell)
+            subscriptions.follow((self, layer), layer, lambda: self._model.soon(self._tell))
             subscriptions.listen(layer.events.data, self._replaced, (self, layer))
         self._versions = {layer: before.get(layer, object()) for layer in layers}
         names, self._names = self._names, [layer.name for layer in layers]
@@ -109,4 +110,4 @@ class SourcesForm(Form):
 
     def _tell(self) -> None:
         if self.where.value != "folder":
-            self.changed.emit()
+            self._hand_over()

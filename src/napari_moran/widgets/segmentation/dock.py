@@ -1,38 +1,42 @@
 """The Moran Segmentation dock."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from napari_moran.backend.moran.segment import segment
+from napari import Viewer
+
+from napari_moran.backend.finding.segment import segment
 from napari_moran.backend.moran.settings import DIAMETER_PER_ORDER, MAX_ORDER, SegmentSettings
 from napari_moran.io.wording import rounded
-from napari_moran.widgets.segmentation.maps import MoranMaps
+from napari_moran.widgets.model.finder import FinderModel
+from napari_moran.widgets.segmentation.maps import ScatterplotTab
+from napari_moran.widgets.shared.dock import Later
 from napari_moran.widgets.shared.objects_dock import ObjectsDock
-from napari_moran.widgets.shared.request import Analysis
+
+
+class SegmentationModel(FinderModel):
+    """Finds objects by Local Moran's I."""
+
+    kind = SegmentSettings
+    analysis = staticmethod(segment)
+    if_nothing = "If you see objects, check Bright or Dark, and set the order to their size."
 
 
 class SegmentationDock(ObjectsDock):
-    """Finds objects by Local Moran's I, and shows the statistic on request."""
+    """Shows the objects, and the statistic on request."""
 
     title = "Moran Segmentation"
-    kind = SegmentSettings
+    own_tabs = (ScatterplotTab,)
     visible = ("method", "order", "sensitivity", "level", "alpha", "polarity", "min_size")
-    # The other automatic settings describe one image's noise.
-    experiment_wide = ("order", "level")
     # Half the range leaves room to hit the small orders, which are the usual ones.
     sliders: ClassVar = {"order": (1, MAX_ORDER // 2), "sensitivity": (-1, 1)}
-    if_nothing = "If you see objects, check Bright or Dark, and set the order to their size."
 
-    def __init__(self, napari_viewer: Any) -> None:
-        super().__init__(napari_viewer)
-        self.maps = MoranMaps(self)
-        self.form.changed.connect(self._explain_order)
-        self.result_changed.connect(self._explain_order)
-
-    def analysis(self) -> Analysis:
-        return segment
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(SegmentationModel(napari_viewer, Later()))
+        self.model.updated.connect(self._explain_order)
+        self.model.changed.connect(self._explain_order)
 
     def _explain_order(self) -> None:
-        result = self.result
+        result = self.model.result
         order = self.form.controls["order"].value or (result and result.settings.order)
         note = ""
         if order:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from napari.layers import Image, Labels
 from napari.utils.colormaps import CyclicLabelColormap
-from qtpy.QtCore import QObject
 
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.moran import significance as classes
@@ -14,11 +13,15 @@ from napari_moran.backend.moran.local import LocalMoran, local_moran
 from napari_moran.backend.progress import Progress
 from napari_moran.backend.stages import Stages
 from napari_moran.io.figures.charts import write_charts
+from napari_moran.widgets.model.base import Call
+from napari_moran.widgets.model.finder import FinderModel
+from napari_moran.widgets.model.object_views import LayerOption
+from napari_moran.widgets.model.request import Shown
 from napari_moran.widgets.segmentation.scatter import brushed_pixels, scatterplot
-from napari_moran.widgets.shared.exports import FIGURES, NOTHING_TO_EXPORT
-from napari_moran.widgets.shared.objects_dock import ObjectsDock, Shown
+from napari_moran.widgets.shared.actions import FIGURES, ask_to_save
 from napari_moran.widgets.shared.plot import Plot
-from napari_moran.widgets.shared.style import MUTED, column, legend, text_label
+from napari_moran.widgets.shared.style import MUTED, text_label
+from napari_moran.widgets.shared.tabs import Tab
 
 _CLASSES = {
     classes.HIGH_HIGH: ("bright among bright", "#e41a1c"),
@@ -27,58 +30,54 @@ _CLASSES = {
     classes.HIGH_LOW: ("bright among dark", "#fbb4ae"),
     classes.NOISE: ("not significant", "#808080"),
 }
-_ROLES = ("classes", "local_i", "p")
+_MAPS = {
+    "classes": ("Class map", "The paper's map of significant pixels."),
+    "local_i": ("Local Moran's I", "Each pixel's z times its neighbours' lag."),
+    "p": ("p values", "The chance of such a lag in a shuffled image."),
+}
 # Brushed pixels would be lost among these.
 _OVER_BRUSH = ("labels", "centres", "outlines")
 _HINT = "Drag a box to see those pixels in the image."
 
 
-class MoranMaps(QObject):
-    """Follows the dock's result on a thread of its own, so that the objects never wait."""
+class ScatterplotTab(Tab[FinderModel]):
+    """It and the maps follow the result on a thread of their own, so the objects never wait."""
 
-    def __init__(self, dock: ObjectsDock) -> None:
-        super().__init__(dock)
-        self._dock, self._runner, self._brusher = dock, dock.new_runner(), dock.new_runner()
+    title = "Scatterplot"
+
+    def __init__(self, model: FinderModel) -> None:
+        super().__init__(model)
+        self._runner, self._brusher = model.new_follower(), model.new_follower()
         self._stages = Stages()
         self._plotted: tuple[Shown, LocalMoran] | None = None
-        self.plot, self._hint = Plot(dock, brush=True, height=150), text_label(_HINT, MUTED)
-        self._page = column(self.plot, self._hint)
-        dock.add_tab("Scatterplot", self._page)
-
-        add = dock.views.add_toggle
-        toggle = add("classes", "Class map", "The paper's map of significant pixels.", live=True)
-        key = legend(dict(_CLASSES.values()))
-        dock.views.add_option(key)
-        key.hide()
-        toggle.toggled.connect(key.setVisible)
-        add("local_i", "Local Moran's I", "Each pixel's z times its neighbours' lag.", live=True)
-        add("p", "p values", "The chance of such a lag in a shuffled image.", live=True)
-
-        dock.exports.add_entry("Scatterplot", self._export)
-        dock.result_changed.connect(self._result_changed)
-        dock.rested.connect(self._update)
+        self.plot, self._hint = Plot(model, brush=True, height=150), text_label(_HINT, MUTED)
+        self.add(self.plot, self._hint, grows=self.plot)
+        for role, (text, help) in _MAPS.items():
+            model.views.options[role] = LayerOption(text, help, live=True)
+        model.views.options["classes"].key = dict(_CLASSES.values())
+        model.changed.connect(self._result_changed)
+        model.rested.connect(self.draw)
         self.plot.brushed.connect(self._brush)
-        self.plot.clicked.connect(self._clear_brush)
-        dock.tabs.currentChanged.connect(self._clear_brush)
+        self.plot.clicked.connect(self.leave)
+
+    def exports(self) -> dict[str, Call]:
+        return {"Scatterplot…": self._export}
 
     def _result_changed(self) -> None:
         self._plotted = None
-        self._runner.cancel()
-        self._brusher.cancel()
         self._hint.setText(_HINT)
-        if self._dock.shown is None:
+        if self.model.shown is None:
             self._stages = Stages()
             self.plot.show_chart(None)
-        else:
-            self._update()
+        elif not self.in_front:
+            self.draw()
 
-    def _update(self) -> None:
-        shown = self._dock.shown
-        roles = [role for role in _ROLES if self._dock.views.due(role)]
-        plotting = self._dock.tabs.currentWidget() is self._page and self._plotted is None
+    def draw(self) -> None:
+        shown, stages = self.model.shown, self._stages
+        roles = [role for role in _MAPS if self.model.views.due(role)]
+        plotting = self.in_front and self._plotted is None
         if shown is None or not (roles or plotting):
             return
-        stages = self._stages
 
         def work(progress: Progress) -> tuple[Any, ...]:
             moran = _statistic(shown, progress, stages.within("source", shown.request.source))
@@ -89,7 +88,7 @@ class MoranMaps(QObject):
         def done(outcome: tuple[Any, ...]) -> None:
             moran, maps, top, chart = outcome
             for role, values in maps.items():
-                if self._dock.views.due(role):
+                if self.model.views.due(role):
                     self._draw(role, shown.place.array(values), top)
             if chart is not None:
                 self._plotted = shown, moran
@@ -98,7 +97,7 @@ class MoranMaps(QObject):
         self._runner.submit(work, done)
 
     def _draw(self, role: str, values: Any, top: float) -> None:
-        draw = self._dock.views.draw
+        draw = self.model.views.draw
         style: dict[str, Any]
         if role == "classes":
             # An Image layer, since Labels leave class 0 clear.
@@ -122,28 +121,28 @@ class MoranMaps(QObject):
         def done(mask: Any) -> None:
             colours = CyclicLabelColormap(colors=["transparent", "magenta"])
             style = {"colormap": colours, "opacity": 0.9}
-            self._dock.views.draw("brushed", Labels, shown.place.array(mask), style=style)
+            self.model.views.draw("brushed", Labels, shown.place.array(mask), style=style)
             for role in _OVER_BRUSH:
-                self._dock.layers.hide(role)
+                self.model.layers.hide(role)
             self._hint.setText(f"{np.count_nonzero(mask):,} pixels. Click the plot to clear.")
 
         self._brusher.submit(lambda _: brushed_pixels(moran, box), done)
 
-    def _clear_brush(self, *_: Any) -> None:
+    def leave(self) -> None:
         self.plot.clear_brush()
         self._brusher.cancel()
-        self._dock.layers.remove("brushed")
+        self.model.layers.remove("brushed")
         for role in _OVER_BRUSH:
-            self._dock.layers.unhide(role, self._dock.result)
+            self.model.layers.unhide(role, self.model.result)
         self._hint.setText(_HINT)
 
     def _export(self) -> None:
-        shown = self._dock.shown
+        shown = self.model.shown
         if shown is None:
-            raise InputError(NOTHING_TO_EXPORT)
+            raise InputError("There is nothing to export yet; open an image first.")
         name = f"{shown.name}.scatterplot.pdf"
-        if path := self._dock.ask_to_save("Export scatterplot", name, FIGURES):
-            self._dock.save(path, lambda progress: _write(path, shown, progress))
+        if path := ask_to_save(self.model, "Export scatterplot", name, FIGURES):
+            self.model.save(path, lambda progress: _write(path, shown, progress))
 
 
 def _statistic(shown: Shown, progress: Progress, stages: Stages) -> LocalMoran:

@@ -8,7 +8,7 @@ from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QComboBox
 from superqt.utils import signals_blocked
 
-from napari_moran.widgets.shared.dock import Dock
+from napari_moran.widgets.model.base import DockModel
 from napari_moran.widgets.shared.style import tamed
 
 
@@ -52,15 +52,15 @@ class LayerChoice(Choice):
     changed = Signal()
 
     def __init__(
-        self, dock: Dock, name: str, accepts: Callable[[Layer], bool], *, none: str = ""
+        self, model: DockModel, name: str, accepts: Callable[[Layer], bool], *, none: str = ""
     ) -> None:
         super().__init__(name)
-        self._dock, self._accepts, self._none = dock, accepts, none
-        layers = dock.viewer.layers
+        self._viewer, self._accepts, self._none = model.viewer, accepts, none
+        layers = model.viewer.layers
         self._fill(*([] if none else [layers.selection.active]))
         self.currentIndexChanged.connect(self.changed)
         for event in ("inserted", "removed", "moved", "renamed"):
-            dock.subscriptions.listen(getattr(layers.events, event), self._layers_changed)
+            model.subscriptions.listen(getattr(layers.events, event), self._layers_changed)
 
     @property
     def layer(self) -> Any:
@@ -68,7 +68,7 @@ class LayerChoice(Choice):
         return self.value
 
     def _fill(self, *preferred: Layer | None) -> None:
-        layers = [layer for layer in reversed(self._dock.viewer.layers) if self._accepts(layer)]
+        layers = [layer for layer in reversed(self._viewer.layers) if self._accepts(layer)]
         first = {None: self._none} if self._none else {}
         self.offer(first | {layer: layer.name for layer in layers}, *preferred)
 

@@ -19,7 +19,7 @@ from superqt import QDoubleSlider
 from superqt.utils import signals_blocked
 
 from napari_moran.backend.settings import Spec
-from napari_moran.widgets.shared.style import tamed, tooltip
+from napari_moran.widgets.shared.style import lay_out, tamed, tooltip
 
 _SLIDER_STEPS = 100
 # Two choices stand side by side, one click apart, if their names are this short together.
@@ -93,8 +93,7 @@ class Control(QWidget):
         super().__init__()
         self._spec = spec
         self._layout = QHBoxLayout(self)
-        self._layout.setContentsMargins(0, 0, 0, 0)
-        self._layout.setSpacing(4)
+        lay_out(self._layout)
         self._slider: Any = None
         self._box: NumberBox | None = None
         self._auto: QCheckBox | None = None

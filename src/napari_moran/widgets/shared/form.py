@@ -7,8 +7,9 @@ from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QLabel, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_moran.backend.settings import Settings
+from napari_moran.widgets.model.live import LiveModel
 from napari_moran.widgets.shared.controls import Control
-from napari_moran.widgets.shared.style import MUTED, Fold, Form, text_label
+from napari_moran.widgets.shared.style import MUTED, Fold, Form, lay_out, text_label
 
 
 class SettingsForm(QWidget):
@@ -53,10 +54,7 @@ class SettingsForm(QWidget):
             form.add(specs[name].label, control, specs[name].help)
             self._notes[name] = text_label(colour=MUTED)
             form.add_note(self._notes[name])
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(4)
-        layout.addWidget(main)
+        lay_out(layout := QVBoxLayout(self), main)
         if len(self.controls) > len(visible):
             layout.addWidget(Fold(fold_title, self.more))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
@@ -65,8 +63,7 @@ class SettingsForm(QWidget):
     @property
     def settings(self) -> Any:
         """The settings now shown; a skipped one is as last applied, or its default."""
-        values = {name: control.value for name, control in self.controls.items()}
-        return self._kind(**self._base | values)
+        return self._kind(**self._base | self._values)
 
     @property
     def dragged(self) -> bool:
@@ -79,6 +76,19 @@ class SettingsForm(QWidget):
         for name, control in self.controls.items():
             control.set(self._base[name])
         self._edited()
+
+    def bind(self, model: LiveModel[Any]) -> None:
+        """Make the controls a view on the model's settings."""
+
+        def show() -> None:
+            for name, value in self._values.items():
+                if value != model.values[name]:
+                    self.controls[name].set(model.values[name])
+            self._show_rows()
+
+        model.dragged = lambda: self.dragged
+        model.updated.connect(show)
+        self.changed.connect(model.guarded(lambda: model.update(**self._values)))
 
     def show_chosen(self, used: Settings) -> None:
         """Show what a run chose for the settings that are left automatic."""
@@ -96,6 +106,10 @@ class SettingsForm(QWidget):
         """Hide a control that does not apply, or show it again."""
         self._shown[name] = visible
         self._show_rows()
+
+    @property
+    def _values(self) -> dict[str, Any]:
+        return {name: control.value for name, control in self.controls.items()}
 
     def _edited(self) -> None:
         self._show_rows()

@@ -15,7 +15,7 @@ from qtpy.QtWidgets import QGraphicsRectItem
 
 from napari_moran.backend.image import Array
 from napari_moran.io.figures.charts import ORANGE, Chart, Heat, Rule, Series
-from napari_moran.widgets.shared.dock import Dock
+from napari_moran.widgets.model.base import DockModel
 
 # More dots than this are thinned evenly on screen, since each is drawn on its own.
 _MOST_DOTS = 4000
@@ -29,11 +29,11 @@ class Plot(pg.PlotWidget):
     brushed = Signal(float, float, float, float)
 
     def __init__(
-        self, dock: Dock, *, brush: bool = False, height: int = 170, key: bool = True
+        self, model: DockModel, *, brush: bool = False, height: int = 170, key: bool = True
     ) -> None:
         super().__init__(enableMenu=False)
         self.chart: Chart | None = None
-        self._viewer, self._can_brush, self._pressed = dock.viewer, brush, None
+        self._viewer, self._can_brush, self._pressed = model.viewer, brush, None
         self._plot, self._view = self.getPlotItem(), self.getPlotItem().getViewBox()
         self._plot.hideButtons()
         self._plot.layout.setContentsMargins(1, 7, 7, 1)  # room for the last ticks' numbers
@@ -50,7 +50,7 @@ class Plot(pg.PlotWidget):
             self._plot.getAxis(side).enableAutoSIPrefix(False)
         self.setMinimumHeight(height)
         self.setStyleSheet("padding: 0; border: none;")
-        dock.subscriptions.listen(dock.viewer.events.theme, self._restyle)
+        model.subscriptions.listen(model.viewer.events.theme, self._restyle)
         self._restyle()
 
     def show_chart(self, chart: Chart | None) -> None:

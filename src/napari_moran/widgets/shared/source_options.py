@@ -8,7 +8,7 @@ from napari.layers import Layer
 from napari_moran.backend.image import Image
 from napari_moran.backend.settings import SourceSettings
 from napari_moran.backend.source.channels import COLOURS, STAINS
-from napari_moran.widgets.shared.images import axes_of, full_resolution
+from napari_moran.widgets.model.images import axes_of, full_resolution
 
 _PLANES = {"Z": "slices", "T": "frames", "C": "channels"}
 _SAMPLES_ACROSS = 256

@@ -1,15 +1,15 @@
 """The line that says what was found or what went wrong, with progress and cancel."""
 
-import sys
 from collections.abc import Iterable
+from functools import partial
 
 from qtpy.QtCore import Qt, QTimer, Signal
 from qtpy.QtWidgets import QProgressBar, QPushButton, QVBoxLayout, QWidget
 
-from napari_moran.backend.errors import InputError
 from napari_moran.batch.time_left import TimeLeft
+from napari_moran.widgets.model.base import DockModel
 from napari_moran.widgets.shared.compiling import compilations
-from napari_moran.widgets.shared.style import ERROR, MUTED, WARNING, row, text_label
+from napari_moran.widgets.shared.style import ERROR, MUTED, WARNING, lay_out, row, text_label
 
 # Quicker work shows no bar, which would only flicker.
 _BAR_DELAY_MS = 400
@@ -40,13 +40,22 @@ class Status(QWidget):
         self._standing: tuple[str, tuple[str, ...]] | None = None
         self._mentioning = QTimer(self)
         self._mentioning.timeout.connect(self._say_again)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(3)
-        for widget in (self._line, self._warnings, self._compiling, self._working):
-            layout.addWidget(widget)
+        lay_out(QVBoxLayout(self), self._line, self._warnings, self._compiling, self._working)
         for widget in (self._warnings, self._compiling, self._working):
             widget.hide()
+
+    def watch(self, model: DockModel) -> None:
+        """Show what a model says, until it is shut down."""
+        self.cancelled.connect(lambda: model.cancel())
+        for signal, slot in (
+            (model.said, self.say),
+            (model.mentioned, self.mention),
+            (model.failed, partial(self.say, error=True)),
+            (model.working, self.set_busy),
+            (model.progressed, self.set_progress),
+        ):
+            signal.connect(slot)
+            model.subscriptions.on_close(signal.disconnect)
 
     @property
     def text(self) -> str:
@@ -65,26 +74,13 @@ class Status(QWidget):
         self._warnings.setText("\n".join(warnings))
         self._warnings.setVisible(bool(self._warnings.text()))
 
-    def mention(self, text: str, *, lasting: bool = False) -> None:
+    def mention(self, text: str, lasting: bool = False) -> None:
         """Say what has just been done; soon the line says again what was found."""
         standing = self._standing
         self.say(text)
         self._standing = standing
         if standing and not lasting:
             self._mentioning.start(_MENTION_MS)
-
-    def fail(self, error: Exception) -> None:
-        """Show an error as one sentence; a fault of ours also goes to napari's error report."""
-        if isinstance(error, InputError):
-            text = str(error)
-        elif isinstance(error, MemoryError):
-            text = "There is not enough memory; analyse one plane or a crop, or use Batch."
-        elif isinstance(error, OSError):
-            text = f"{error.filename or 'A file'} cannot be used: {error.strerror or error}."
-        else:
-            text = f"Unexpected {type(error).__name__}: {error!s:.200}"
-            sys.excepthook(type(error), error, error.__traceback__)
-        self.say(text, error=True)
 
     def set_busy(self, busy: bool) -> None:
         """Show the bar soon, or hide it."""

@@ -1,22 +1,22 @@
 """Colours that suit both themes, and the small widgets that every dock is made of."""
 
 import html
-from collections.abc import Callable
 from typing import Any
 
 from napari.utils.theme import get_theme
-from qtpy.QtCore import QEvent, QObject, QPoint, Qt
-from qtpy.QtGui import QColor, QIcon, QPainter, QPixmap, QPolygon
+from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtGui import QColor
 from qtpy.QtWidgets import (
     QComboBox,
     QFormLayout,
     QHBoxLayout,
     QLabel,
+    QLayout,
+    QPushButton,
     QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
-from superqt import QCollapsible
 
 MUTED = "#969ea3"
 WARNING = "#dc9c1c"
@@ -74,22 +74,22 @@ def legend_text(colours: dict[str, str]) -> str:
 
 def row(*widgets: QWidget) -> QWidget:
     """Return the widgets side by side."""
-    return _box(QHBoxLayout, widgets)
+    lay_out(QHBoxLayout(box := QWidget()), *widgets)
+    return box
 
 
 def column(*widgets: QWidget) -> QWidget:
     """Return the widgets one above another."""
-    return _box(QVBoxLayout, widgets)
+    lay_out(QVBoxLayout(box := QWidget()), *widgets)
+    return box
 
 
-def _box(kind: Callable[[QWidget], Any], widgets: tuple[QWidget, ...]) -> QWidget:
-    box = QWidget()
-    layout = kind(box)
+def lay_out(layout: QLayout, *widgets: QWidget) -> None:
+    """Put widgets in a layout with no margin."""
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(4)
     for widget in widgets:
         layout.addWidget(widget)
-    return box
 
 
 class Form(QWidget):
@@ -98,8 +98,7 @@ class Form(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._rows = QFormLayout(self)
-        self._rows.setContentsMargins(0, 0, 0, 0)
-        self._rows.setSpacing(4)
+        lay_out(self._rows)
         self._rows.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
 
@@ -124,46 +123,30 @@ class Form(QWidget):
             self._rows.setRowVisible(field, visible)
 
 
-class Fold(QCollapsible):
+class Fold(QWidget):
     """A titled section that starts closed."""
 
     def __init__(self, title: str, *widgets: QWidget) -> None:
-        super().__init__(title, None, _arrow(down=True), _arrow(down=False))
-        self.setDuration(0)
+        super().__init__()
+        self.button, self._content = QPushButton(checkable=True), column(*widgets)
+        self.button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.button.setStyleSheet(
+            "text-align: left; border: none; background: none; padding: 2px 0"
+        )
+        self.button.toggled.connect(lambda _: self.setText(self._title))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
-        button = self.toggleButton()
-        button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        button.setStyleSheet("text-align: left; border: none; background: none; padding: 2px 0;")
-        self.layout().setContentsMargins(0, 0, 0, 0)
-        self.layout().setAlignment(Qt.AlignmentFlag(0))
-        self.layout().setSpacing(0)
-        self.content().layout().setContentsMargins(0, 2, 0, 2)
-        for widget in widgets:
-            self.addWidget(widget)
-        self.content().hide()
-        self.toggled.connect(self._fit)
+        lay_out(QVBoxLayout(self), self.button, self._content)
+        self.setText(title)
 
-    def eventFilter(self, watched: Any, event: Any) -> bool:
-        return False  # superqt would fix the height whenever the content is resized
+    def setText(self, title: str) -> None:
+        """Change the title, in which "&&" stands for "&"."""
+        self._title, is_open = title, self.button.isChecked()
+        self.button.setText(f"{'▾' if is_open else '▸'} {title}")
+        self._content.setVisible(is_open)
 
-    def _fit(self, expanded: bool) -> None:
-        """Leave the height free while open, since rows come and go."""
-        self._animation.stop()
-        self.content().setMaximumHeight(2**24 - 1)
-        self.content().setVisible(expanded)
-
-
-def _arrow(*, down: bool) -> QIcon:
-    """superqt's own arrow is black in either theme."""
-    corners = [(4, 9), (28, 9), (16, 25)]
-    picture = QPixmap(32, 32)
-    picture.fill(Qt.GlobalColor.transparent)
-    painter = QPainter(picture)
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(QColor(MUTED))
-    painter.drawPolygon(QPolygon([QPoint(*(at if down else at[::-1])) for at in corners]))
-    painter.end()
-    return QIcon(picture)
+    def expand(self, animate: bool = False) -> None:
+        """Open it."""
+        self.button.setChecked(True)
 
 
 class _WheelGuard(QObject):

@@ -3,12 +3,13 @@ import threading
 import pytest
 
 from napari_moran.backend.errors import InputError
-from napari_moran.widgets.shared.runner import Runner
+from napari_moran.widgets.model.runner import Runner
+from napari_moran.widgets.shared.dock import Later
 
 
 @pytest.fixture
 def runner(qapp):
-    runner = Runner()
+    runner = Runner(Later())
     yield runner
     runner.close()
 
@@ -43,9 +44,11 @@ def test_an_error_arrives_as_a_signal(runner, qtbot):
     def refuse(_):
         raise InputError("No.")
 
-    with qtbot.waitSignal(runner.failed) as caught:
-        runner.submit(refuse, print)
-    assert str(caught.args[0]) == "No."
+    caught = []
+    runner.failed.connect(caught.append)
+    runner.submit(refuse, print)
+    qtbot.waitUntil(lambda: bool(caught))
+    assert str(caught[0]) == "No."
     assert not runner.busy
 
 

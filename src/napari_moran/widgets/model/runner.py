@@ -4,40 +4,43 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from qtpy.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
+from psygnal import Signal
 
 from napari_moran.backend.progress import Cancelled, Progress
 
 T = TypeVar("T")
+# From any thread, has the GUI thread make a call after so many milliseconds.
+Later = Callable[[int, Callable[[], object]], None]
 
 _SECONDS_BETWEEN_REPORTS = 0.05
 
 
-class Runner(QObject):
+class Runner:
     """One background thread. Its jobs never overlap, so they can share `Stages`."""
 
     busy_changed = Signal(bool)
     progressed = Signal(int, int)
     failed = Signal(object)
-    _posted = Signal(object, object)
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, later: Later) -> None:
+        self._later = later
         self._worker = ThreadPoolExecutor(1, "napari-moran-dock")
         self._wanted: object | None = None
         self._closed = False
-        self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
-        if application := QCoreApplication.instance():
-            application.aboutToQuit.connect(self.close)
 
     @property
     def busy(self) -> bool:
         """Whether a result is still to come."""
         return self._wanted is not None
 
-    def submit(self, work: Callable[[Progress], T], done: Callable[[T], Any]) -> None:
+    def submit(
+        self,
+        work: Callable[[Progress], T],
+        done: Callable[[T], object],
+        failed: Callable[[Exception], object] | None = None,
+    ) -> None:
         """Call `work(progress)` in the background, then `done(result)` on the GUI thread.
 
         Earlier work stops at its next call of `progress`, and its result is dropped.
@@ -45,7 +48,7 @@ class Runner(QObject):
         if not self._closed:
             ticket = object()
             self._want(ticket)
-            self._worker.submit(self._work, ticket, work, done)
+            self._worker.submit(self._work, ticket, work, done, failed or self.failed.emit)
 
     def step_through(self, steps: Iterator[None]) -> None:
         """Do work that needs the GUI thread one step a turn; it is displaced like any other."""
@@ -63,15 +66,15 @@ class Runner(QObject):
                 self._want(None)
                 raise
             else:
-                QTimer.singleShot(1, partial(self._deliver, ticket, step))
+                self._later(1, partial(self._deliver, ticket, step))
 
         self._deliver(ticket, step)
 
-    def post(self, call: Callable[[], Any]) -> None:
+    def post(self, call: Callable[[], object]) -> None:
         """From inside `work`, have the GUI thread make a call, unless the work is stale."""
-        self._posted.emit(self._running, call)
+        self._later(0, partial(self._deliver, self._running, call))
 
-    def warm_up(self, work: Callable[[], Any]) -> None:
+    def warm_up(self, work: Callable[[], object]) -> None:
         """Import and compile ahead of the first real job, with nothing shown."""
         if not self._closed:
             self._worker.submit(work)
@@ -81,9 +84,13 @@ class Runner(QObject):
         self._want(None)
 
     def close(self) -> None:
-        """Cancel, and let the thread end. Touches nothing of Qt, which may be gone."""
+        """Cancel, and let the thread end; emits nothing, since the dock may be gone."""
         self._wanted, self._closed = None, True
         self._worker.shutdown(wait=False, cancel_futures=True)
+
+    def finish(self) -> None:
+        """Wait until the work is done."""
+        self._worker.shutdown()
 
     def _want(self, ticket: object | None) -> None:
         was_busy, self._wanted = self.busy, ticket
@@ -91,7 +98,11 @@ class Runner(QObject):
             self.busy_changed.emit(self.busy)
 
     def _work(
-        self, ticket: object, work: Callable[[Progress], T], done: Callable[[T], Any]
+        self,
+        ticket: object,
+        work: Callable[[Progress], T],
+        done: Callable[[T], object],
+        failed: Callable[[Exception], object],
     ) -> None:
         self._running, reported = ticket, time.monotonic()
 
@@ -109,15 +120,15 @@ class Runner(QObject):
         except Cancelled:
             self.post(self.cancel)
         except Exception as error:
-            self.post(partial(self._finish, partial(self.failed.emit, error)))
+            self.post(partial(self._finish, partial(failed, error)))
         else:
             self.post(partial(self._finish, outcome))
 
-    def _finish(self, outcome: Callable[[], Any]) -> None:
+    def _finish(self, outcome: Callable[[], object]) -> None:
         self._want(None)
         outcome()
 
-    def _deliver(self, ticket: object, call: Callable[[], Any]) -> None:
+    def _deliver(self, ticket: object, call: Callable[[], object]) -> None:
         if ticket is self._wanted:
             try:
                 call()

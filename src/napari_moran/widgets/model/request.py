@@ -1,7 +1,11 @@
 """One run of an analysis for a dock: on the part in view, or on the whole image."""
 
+import tempfile
+import uuid
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +15,8 @@ from napari_moran.backend.progress import Progress
 from napari_moran.backend.settings import SourceSettings
 from napari_moran.backend.source.stacks import Stack, plan_stack
 from napari_moran.backend.stages import NO_REUSE, Stages
-from napari_moran.widgets.shared.large import analyse_large, is_large
+from napari_moran.widgets.model.placement import Placement
+from napari_moran.widgets.model.source import Source
 
 # Called as `segment` is: analysis(image, region=, settings=, stages=, progress=).
 Analysis = Callable[..., Any]
@@ -19,21 +24,6 @@ Analysis = Callable[..., Any]
 # A larger plane is previewed on a square of `PREVIEW_SIDE` at the middle of the view.
 LARGEST_LIVE_PLANE = 6000**2
 PREVIEW_SIDE = 2048
-
-
-@dataclass(frozen=True, eq=False)
-class Source:
-    """An image and its region. A new one is made whenever either changes."""
-
-    image: Image
-    read_region: Callable[[], Array] | None = None
-    # For the dock's main thread of work only.
-    stages: Stages = field(default_factory=Stages)
-
-    @property
-    def axes(self) -> str:
-        """The letters of the layer's dimensions."""
-        return self.image.axes.replace("S", "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,19 +44,16 @@ class Request:
     settings: Any
     plan: Stack
     window: Mapping[str, tuple[int, int]]
-    further_regions: Mapping[str, Callable[[], Array]]
+    read_cells: Callable[[], Array] | None
 
     @classmethod
     def whole(
-        cls,
-        source: Source,
-        settings: SourceSettings,
-        further_regions: Mapping[str, Callable[[], Array]] | None = None,
+        cls, source: Source, settings: SourceSettings, read_cells: Callable[[], Array] | None = None
     ) -> "Request":
         """Return the request for the whole image."""
         # `settings.axes` are the file's; the source's image has its axes named already.
         plan = plan_stack(source.image, settings.replace(axes=None))
-        return cls(source, settings, plan, {}, further_regions or {})
+        return cls(source, settings, plan, {}, read_cells)
 
     def around(self, position: Mapping[str, int]) -> "Request":
         """Return the preview at this position: one plane, which may be a projection."""
@@ -95,9 +82,10 @@ class Request:
         kept = (stages or self.source.stages).within("window", tuple(self.window.items()))
         image = kept.reuse("image", (), self.image)
         key = (self.result_axes, tuple(self.corner.items()))
-        regions: dict[str, Any] = {
-            name: self._cut(read()) for name, read in self.further_regions.items()
-        }
+        regions: dict[str, Any] = {}
+        # An outline that the user has yet to draw leaves the automatic one in place.
+        if self.read_cells and (cells := self._cut(self.read_cells())).any():
+            regions["cells"] = cells
         regions["region"] = kept.reuse("region", key, self.region)
         settings = self.settings.replace(axes=None)
         if self.window and settings.stack == "3d":
@@ -106,9 +94,31 @@ class Request:
 
     def run_whole(self, analysis: Analysis, progress: Progress) -> Any:
         """Call the analysis on the whole image, keeping no stage."""
-        if is_large(self):
-            return analyse_large(self, progress)
+        if self.is_large:
+            return self.run_in_chunks(progress)[0]
         return replace(self, window={}).run(analysis, progress, NO_REUSE)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether the whole image has to be analysed in chunks."""
+        from napari_moran.batch.large import needs_chunks
+
+        return needs_chunks(self.plan, self.settings)
+
+    def run_in_chunks(self, progress: Progress) -> tuple[Any, Path]:
+        """Return the whole result, and the folder that holds its labels until napari ends."""
+        from napari_moran.batch.large import analyse_in_chunks
+
+        if (found := self.source.stored.get(self.settings)) is None:
+            whole, path = replace(self, window={}), Path(_folder().name, f"{uuid.uuid4()}.zarr")
+            settings, region = self.settings.replace(axes=None), whole.region()
+            found = (
+                analyse_in_chunks(whole.image(), path, settings, region=region, progress=progress),
+                path,
+            )
+            self.source.stored.clear()
+            self.source.stored[self.settings] = found
+        return found
 
     def image(self) -> Image:
         """Return the image cut to the window; axes of length 1 stay."""
@@ -152,6 +162,28 @@ class Request:
 
     def _slices(self, axes: str) -> tuple[slice, ...]:
         return tuple(slice(*self.window.get(axis, (None,))) for axis in axes)
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """A result on screen, with what was asked and where it lies."""
+
+    result: Any
+    request: Request
+    place: Placement
+    name: str
+    # A copy for the layer to own.
+    labels: Array
+
+    @property
+    def settings(self) -> Any:
+        """The values used, with the choice of pixels as the user made it for the whole file."""
+        return self.request.restated(self.result.settings)
+
+
+@cache
+def _folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="napari-moran-", ignore_cleanup_errors=True)
 
 
 class _Window:

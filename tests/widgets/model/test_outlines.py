@@ -6,7 +6,7 @@ from napari.layers import Shapes
 from scipy import ndimage as ndi
 from skimage.measure import grid_points_in_poly
 
-from napari_moran.widgets.shared.outlines import outlines
+from napari_moran.widgets.model.outlines import outlines
 
 
 @given(arrays(np.int32, (2, 7, 6), elements=st.integers(0, 2)))

@@ -1,0 +1,54 @@
+"""Every use of napari's private attributes; a test fails when napari drops one."""
+
+import weakref
+from typing import Any
+
+from napari import Viewer
+from napari.layers import Labels, Layer
+
+from napari_moran.widgets.model.runner import Later
+
+_AIDS_WAIT_MS = 50
+
+
+def undone_strokes(layer: Labels) -> int:
+    """Return how many strokes can be redone."""
+    return len(layer._redo_history)
+
+
+def main_window(viewer: Viewer) -> Any:
+    """Return the viewer's QMainWindow."""
+    return viewer.window._qt_window
+
+
+def add_quietly(viewer: Viewer, layer: Layer, later: Later) -> None:
+    """Add a layer on top without selecting it, which would take the user's brush away.
+
+    napari builds a Labels layer's drawing aids at once, a third of the stall; they come later.
+    """
+    aids = [overlay for overlay in layer._overlays.values() if overlay.visible]
+    for aid in aids:
+        aid.visible = False
+    before, viewer.layers._activate_on_insert = viewer.layers._activate_on_insert, False
+    try:
+        viewer.layers.append(layer)
+    finally:
+        viewer.layers._activate_on_insert = before
+    later(_AIDS_WAIT_MS, lambda: [setattr(aid, "visible", True) for aid in aids])
+
+
+def make_canvas_current(viewer: Viewer) -> None:
+    """Call this before a layer is removed.
+
+    napari then frees the layer's graphics in whichever OpenGL context is current. After the
+    window has painted that is Qt's own, and Mesa crashes when the canvas is next drawn.
+    """
+    viewer.window._qt_viewer.canvas.native.makeCurrent()
+
+
+def guard_removals(viewer: Viewer) -> None:
+    """Make the canvas current before each removal, for good: layers outlive their dock."""
+    if not main_window(viewer).property("moran_guarded"):
+        main_window(viewer).setProperty("moran_guarded", True)
+        weak = weakref.proxy(viewer)
+        viewer.layers.events.removing.connect(lambda _: make_canvas_current(weak))
