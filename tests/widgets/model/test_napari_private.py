@@ -45,6 +45,8 @@ def test_each_private_attribute_still_does_its_job(viewer):
     labels.paint((4, 4), 1)
     labels.undo()
     assert napari_private.undone_strokes(labels) == 1
+    napari_private.forget_strokes(labels)
+    assert napari_private.undone_strokes(labels) == 0
     assert isinstance(napari_private.main_window(viewer), QMainWindow)
     QOpenGLContext.currentContext().doneCurrent()
     napari_private.make_canvas_current(viewer)

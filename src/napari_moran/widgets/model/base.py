@@ -23,8 +23,8 @@ Call = Callable[[], object]
 class DockModel:
     """Use it on the GUI thread only; `later` is its way back there."""
 
-    # The status line, with warnings; a passing remark, and whether it lasts; an error's sentence.
-    said = Signal(str, tuple)
+    # The status line, with warnings and notes; a passing remark, and whether it lasts; an error's sentence.
+    said = Signal(str, tuple, tuple)
     mentioned = Signal(str, bool)
     failed = Signal(str)
     # Work that deserves a progress bar has begun or ended, or has come further.
@@ -49,9 +49,9 @@ class DockModel:
         """Whether all that was asked for is shown."""
         return not self._waiting and not any(runner.busy for runner in self._runners)
 
-    def say(self, text: str, warnings: Iterable[str] = ()) -> None:
-        """Say what was found, and what the user should act on."""
-        self.said.emit(text, tuple(warnings))
+    def say(self, text: str, warnings: Iterable[str] = (), notes: Iterable[str] = ()) -> None:
+        """Say what was found, what the user should act on, and what is only worth knowing."""
+        self.said.emit(text, tuple(warnings), tuple(notes))
 
     def mention(self, text: str) -> None:
         """Say what has just been done, in napari's own window if the dock is gone."""

@@ -15,6 +15,7 @@ from napari_moran.backend.progress import Progress
 from napari_moran.backend.results.objects import Objects
 from napari_moran.backend.settings import SourceSettings
 from napari_moran.io.wording import describe_objects
+from napari_moran.widgets.model.corrections import corrections_on
 from napari_moran.widgets.model.layers import own_labels
 from napari_moran.widgets.model.live import LiveModel
 from napari_moran.widgets.model.object_views import ObjectViews
@@ -136,6 +137,15 @@ class FinderModel(LiveModel[Shown]):
         request = self.whole_request()
         self.start(lambda: self._work(request))
 
+    def rerun(self) -> None:
+        """Refresh on the same part of the image, as after an edit."""
+        if (asked := self.asked) is None:
+            self.refresh()
+        else:
+            self.start(
+                lambda: self._work(replace(self._request(asked.source), window=asked.window))
+            )
+
     def keep(self) -> None:
         """Copy the labels to a layer that later runs leave alone."""
         if self.shown is None or self.layers.get("labels") is None:
@@ -159,7 +169,8 @@ class FinderModel(LiveModel[Shown]):
         self.views.layer_edited(role)
 
     def _request(self, source: Source) -> Request:
-        return Request.whole(source, self.settings, self.read_cells)
+        edits = corrections_on(source.layer, settings := self.settings).edits
+        return replace(Request.whole(source, settings, self.read_cells), edits=edits)
 
     def _work(self, request: Request) -> Callable[[Progress], Shown]:
         source, analysis, self.asked = request.source, self.analysis, request
@@ -169,9 +180,10 @@ class FinderModel(LiveModel[Shown]):
         )
 
         def work(progress: Progress) -> Shown:
-            result = request.run(analysis, progress)
+            automatic = request.run(analysis, progress)
             progress(0, 0)
-            return Shown(result, request, place, name, own_labels(result.labels))
+            result = request.corrected(automatic)
+            return Shown(result, automatic, request, place, name, own_labels(result.labels))
 
         if self.shown is None:
             self.say("Analysing…")
@@ -185,6 +197,7 @@ class FinderModel(LiveModel[Shown]):
         self.say(
             shown.request.describe(line, axes_known=not self.picked.needs_axes),
             [*self.picked.questions, *shown.result.warnings, *advice],
+            shown.result.notes,
         )
 
     def _view_moved(self) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -80,6 +81,8 @@ class ResultLayers:
         self._live: dict[str, _Live] = {}
         self._writing = self._covered = False
         self.last_edited: Any = None
+        # The roles whose brush strokes are corrections, and so do not hand the layer over.
+        self.painted: set[str] = set()
         model.covered.connect(self._cover)
         model.subscriptions.listen(self._viewer.layers.events.removed, self._removed)
         model.subscriptions.on_close(self.release)
@@ -253,7 +256,7 @@ class ResultLayers:
         add_quietly(self._viewer, live.layer, self._model.later)
         live.name = live.layer.name
         for emitter in _edit_events(live.layer):
-            self._model.subscriptions.listen(emitter, lambda _: self._edited(role), (self, role))
+            self._model.subscriptions.listen(emitter, partial(self._edited, role), (self, role))
 
     def _describe(
         self, role: str, name: str, place: Placement, result: Any, settings: Settings | None
@@ -272,8 +275,9 @@ class ResultLayers:
                 setattr(layer, attribute, value)
         live.place = place
 
-    def _edited(self, role: str) -> None:
-        if not self._writing and role in self._live:
+    def _edited(self, role: str, event: Any) -> None:
+        correction = role in self.painted and event.type != "data"
+        if not (self._writing or correction) and role in self._live:
             layer = self.last_edited = self._live[role].layer
             self._release(role)
             layer.moran_origin = None

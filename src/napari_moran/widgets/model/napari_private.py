@@ -16,6 +16,11 @@ def undone_strokes(layer: Labels) -> int:
     return len(layer._redo_history)
 
 
+def forget_strokes(layer: Labels) -> None:
+    """Empty the layer's own undo and redo."""
+    layer._reset_history()
+
+
 def main_window(viewer: Viewer) -> Any:
     """Return the viewer's QMainWindow."""
     return viewer.window._qt_window

@@ -10,6 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from napari_moran.backend.edits.correct import TOO_LARGE, correct
+from napari_moran.backend.edits.edit import Edit
+from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array, Image
 from napari_moran.backend.progress import Progress
 from napari_moran.backend.settings import SourceSettings
@@ -45,6 +48,7 @@ class Request:
     plan: Stack
     window: Mapping[str, tuple[int, int]]
     read_cells: Callable[[], Array] | None
+    edits: tuple[Edit, ...] = ()
 
     @classmethod
     def whole(
@@ -92,11 +96,17 @@ class Request:
             settings = settings.replace(stack="each")
         return analysis(image, **regions, settings=settings, stages=kept, progress=progress)
 
+    def corrected(self, found: Any, stages: Stages | None = None) -> Any:
+        """Return what `run` gave with the user's edits, on the same stages."""
+        kept = (stages or self.source.stages).within("window", tuple(self.window.items()))
+        return correct(found, self.edits, corner=self.corner, stages=kept)
+
     def run_whole(self, analysis: Analysis, progress: Progress) -> Any:
         """Call the analysis on the whole image, keeping no stage."""
         if self.is_large:
             return self.run_in_chunks(progress)[0]
-        return replace(self, window={}).run(analysis, progress, NO_REUSE)
+        whole = replace(self, window={})
+        return whole.corrected(whole.run(analysis, progress, NO_REUSE), NO_REUSE)
 
     @property
     def is_large(self) -> bool:
@@ -109,6 +119,8 @@ class Request:
         """Return the whole result, and the folder that holds its labels until napari ends."""
         from napari_moran.batch.large import analyse_in_chunks
 
+        if self.edits:
+            raise InputError(TOO_LARGE)
         if (found := self.source.stored.get(self.settings)) is None:
             whole, path = replace(self, window={}), Path(_folder().name, f"{uuid.uuid4()}.zarr")
             settings, region = self.settings.replace(axes=None), whole.region()
@@ -168,7 +180,9 @@ class Request:
 class Shown:
     """A result on screen, with what was asked and where it lies."""
 
+    # After the user's edits, and before them.
     result: Any
+    automatic: Any
     request: Request
     place: Placement
     name: str

@@ -77,4 +77,4 @@ class RankingModel(LiveModel[Ranked]):
             line += f"; {counted(len(ranked.unreadable), 'image')} not read" * bool(
                 ranked.unreadable
             )
-            self.say(line, ranked.similarity.warnings)
+            self.say(line, [*ranked.cautions, *ranked.similarity.warnings], ranked.notes)

@@ -75,14 +75,8 @@ class PairView(QWidget):
         def work(progress: Progress) -> list[tuple[Hashable, _Side]]:
             sides: list[tuple[Hashable, _Side]] = []
             for entry in entries:
-                source = ranked.sources[entry.field]
-                key = (
-                    source.version,
-                    entry.name,
-                    settings.detection(),
-                    settings.method,
-                    settings.step,
-                )
+                source, settings = ranked.sources[entry.field], ranked.settings[entry.field]
+                key = source.version, entry.name, settings
                 side = known.get(key)
                 if side is None:
                     image, labels = picture(source.read(), entry, settings, progress)

@@ -67,7 +67,15 @@ class LayersTab(Tab[FinderModel]):
 
 def _first_things_first(table: pd.DataFrame) -> list[str]:
     """Return what users look at first, first; a size in µm stands in for that in pixels."""
-    first = ["label", "t", size_column(table), "mean_intensity", "total_intensity", "region"]
+    first = [
+        "label",
+        "t",
+        size_column(table),
+        "edited",
+        "mean_intensity",
+        "total_intensity",
+        "region",
+    ]
     first += [f"{axis}_um" if f"{axis}_um" in table else axis for axis in "xyz"]
     hidden = {name for name in table if name.endswith(("_min", "_max"))}
     hidden |= {axis for axis in "xyz" if f"{axis}_um" in table}

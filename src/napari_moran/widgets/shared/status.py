@@ -26,7 +26,10 @@ class Status(QWidget):
         super().__init__()
         self.is_error = False
         self._line, self._warnings = text_label(), text_label(colour=WARNING)
+        self._notes = text_label(colour=MUTED)
         self._line.setObjectName("status")
+        self._warnings.setObjectName("warnings")
+        self._notes.setObjectName("notes")
         self._line.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._bar, cancel = QProgressBar(), QPushButton("Cancel")
         cancel.setObjectName("cancel")
@@ -37,11 +40,18 @@ class Status(QWidget):
         self._delay.timeout.connect(self._still_busy)
         self._compiling, self._compiled = text_label(_COMPILING, MUTED), 0
         self._compiling.setObjectName("compiling")
-        self._standing: tuple[str, tuple[str, ...]] | None = None
+        self._standing: tuple[str, tuple[str, ...], tuple[str, ...]] | None = None
         self._mentioning = QTimer(self)
         self._mentioning.timeout.connect(self._say_again)
-        lay_out(QVBoxLayout(self), self._line, self._warnings, self._compiling, self._working)
-        for widget in (self._warnings, self._compiling, self._working):
+        lay_out(
+            QVBoxLayout(self),
+            self._line,
+            self._warnings,
+            self._notes,
+            self._compiling,
+            self._working,
+        )
+        for widget in (self._warnings, self._notes, self._compiling, self._working):
             widget.hide()
 
     def watch(self, model: DockModel) -> None:
@@ -62,17 +72,25 @@ class Status(QWidget):
         """The line as it is shown."""
         return str(self._line.text())
 
-    def say(self, text: str, warnings: Iterable[str] = (), *, error: bool = False) -> None:
-        """Replace the line, and the warnings below it."""
+    def say(
+        self,
+        text: str,
+        warnings: Iterable[str] = (),
+        notes: Iterable[str] = (),
+        *,
+        error: bool = False,
+    ) -> None:
+        """Replace the line, and the warnings and notes below it."""
         if error != self.is_error:
             self._line.setProperty("tone", ERROR if error else "")
             self._line.style().polish(self._line)
         self._mentioning.stop()
-        warnings = tuple(warnings)
-        self.is_error, self._standing = error, None if error else (text, warnings)
+        warnings, notes = tuple(warnings), tuple(notes)
+        self.is_error, self._standing = error, None if error else (text, warnings, notes)
         self._line.setText(text)
-        self._warnings.setText("\n".join(warnings))
-        self._warnings.setVisible(bool(self._warnings.text()))
+        for label, text in ((self._warnings, "\n".join(warnings)), (self._notes, " ".join(notes))):
+            label.setText(text)
+            label.setVisible(bool(text))
 
     def mention(self, text: str, lasting: bool = False) -> None:
         """Say what has just been done; soon the line says again what was found."""
