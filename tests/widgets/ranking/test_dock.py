@@ -80,7 +80,9 @@ def test_a_match_opens_beside_the_query_and_clear_of_the_users_layers(dock, view
     assert own.extent.world[1, 1] < query.extent.world[0, 1]
     assert query.extent.world[1, 1] < match.extent.world[0, 1]
     assert np.array_equal(match.data, IMAGES["many/b.tif"])
-    clusters = nm.detect_clusters(IMAGES["many/b.tif"]).labels
+    calibrated = dock.model.shown.settings["many/b.tif"].detection()
+    assert calibrated.level is not None
+    clusters = nm.detect_clusters(IMAGES["many/b.tif"], settings=calibrated).labels
     assert np.array_equal(dock.tabs["Ranking"].pair.layers.get("match clusters").data, clusters)
     assert dock.tabs["Ranking"].pair.line.text().startswith("Density differs most")
     assert len(dock.model.shown.similarity.names) == 6  # the pair's own layers are not ranked

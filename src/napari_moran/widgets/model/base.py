@@ -23,7 +23,7 @@ Call = Callable[[], object]
 class DockModel:
     """Use it on the GUI thread only; `later` is its way back there."""
 
-    # The status line, with warnings and notes; a passing remark, and whether it lasts; an error's sentence.
+    # The status line with its warnings and notes; a remark and whether it lasts; an error.
     said = Signal(str, tuple, tuple)
     mentioned = Signal(str, bool)
     failed = Signal(str)
