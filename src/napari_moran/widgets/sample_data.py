@@ -3,6 +3,7 @@
 from napari_moran.backend.image import Image
 from napari_moran.samples.discs import discs as make_discs
 from napari_moran.samples.foci import foci as make_foci
+from napari_moran.samples.movie import moving_clusters as make_moving_clusters
 from napari_moran.samples.nuclei import nuclei as make_nuclei
 from napari_moran.samples.puncta import puncta as make_puncta
 from napari_moran.samples.sample import Sample
@@ -34,6 +35,16 @@ def tirf_cell() -> list[LayerData]:
 
 def tirf_movie() -> list[LayerData]:
     return _with_truth(make_tirf_movie())
+
+
+def moving_clusters() -> list[LayerData]:
+    """A movie, and over it its true tracks, hidden."""
+    movie = make_moving_clusters()
+    layers = image_layers(movie.image)
+    placed = {key: layers[0][1][key] for key in ("scale", "units", "axis_labels")}
+    truth = movie.truth[["track", "t", "y", "x"]].to_numpy()
+    hidden = {"name": f"truth · {movie.image.name}", "visible": False}
+    return [*layers, (truth, placed | hidden, "tracks")]
 
 
 def synapses() -> list[LayerData]:

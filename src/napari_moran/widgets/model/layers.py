@@ -314,7 +314,9 @@ def new_layer(kind: type[Layer], data: Any, place: Placement, **style: Any) -> A
 
 def _lock_if_repeated(layer: Layer) -> None:
     """A projection's labels repeat one plane along the stack, and cannot be painted."""
-    if isinstance(layer, Labels) and not layer.data.flags.writeable:
+    if isinstance(layer, Labels) and not (
+        isinstance(layer.data, np.ndarray) and layer.data.flags.writeable
+    ):
         layer.editable = False
 
 

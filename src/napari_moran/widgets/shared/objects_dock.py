@@ -17,6 +17,7 @@ from napari_moran.widgets.shared.form import SettingsForm
 from napari_moran.widgets.shared.large import run_large
 from napari_moran.widgets.shared.object_tabs import LayersTab, TableTab
 from napari_moran.widgets.shared.source import SourcePicker
+from napari_moran.widgets.shared.source_options import stack_modes
 from napari_moran.widgets.shared.tabs import Tab, Tabs
 
 # The tabs of every finder, which stand before its own.
@@ -34,7 +35,8 @@ class ObjectsDock(Dock):
 
     def __init__(self, model: FinderModel) -> None:
         super().__init__(model)
-        self.picker = SourcePicker(model, average_time=model.kind().averages_time)
+        modes = partial(stack_modes, average_time=model.kind().averages_time)
+        self.picker = SourcePicker(model, modes=modes)
         self.form = SettingsForm(
             model.kind, self.visible, sliders=self.sliders, skip=SourceSettings.specs()
         )

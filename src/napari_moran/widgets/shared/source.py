@@ -1,5 +1,6 @@
 """The controls that say which pixels are analysed, and how large they are."""
 
+from collections.abc import Callable
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -9,6 +10,7 @@ from qtpy.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 from superqt.utils import signals_blocked
 
 from napari_moran.backend.errors import InputError
+from napari_moran.backend.image import Image
 from napari_moran.backend.settings import SourceSettings
 from napari_moran.backend.source.channels import STAINS, channels
 from napari_moran.io.figures.charts import BLUE
@@ -44,10 +46,14 @@ class SourcePicker(QWidget):
     changed = Signal()
 
     def __init__(
-        self, model: LiveModel[Any], label: str = "Image", *, average_time: bool = False
+        self,
+        model: LiveModel[Any],
+        label: str = "Image",
+        *,
+        modes: Callable[[Image], dict[str, str]] = stack_modes,
     ) -> None:
         super().__init__()
-        self._average_time = average_time
+        self._modes = modes
         self._model = model
         self._source: Source | None = None
         self._described: tuple[Any, ...] = ()
@@ -238,7 +244,7 @@ class SourcePicker(QWidget):
             self._guessed = guess if guess in names else None
         wanted = [self._guessed] if new and self._guessed else []
         self._channel.offer({name: channel_words(name) for name in names}, *wanted)
-        self._stack.offer({} if self._needs_axes else stack_modes(image, self._average_time))
+        self._stack.offer({} if self._needs_axes else self._modes(image))
         for choice in (self._axes, self._channel, self._stack):
             self._form.show_row(choice, choice.count() > 1)
         self.pixel_size.describe(image, same_file=same_file, earlier=typed)

@@ -59,14 +59,14 @@ def _places_in_file(layer: Layer) -> list[int]:
     return [next(places[axis]) for axis in axes_of(layer)]
 
 
-def stack_modes(image: Image, average_time: bool) -> dict[str, str]:
+def stack_modes(image: Image, average_time: bool = False) -> dict[str, str]:
     """Return the values of `stack` that suit the image, with what each does in words."""
     deep, long = (image.sizes.get(axis, 1) > 1 for axis in "ZT")
     if not deep and not long:
         return {}
     modes = dict(SourceSettings.specs()["stack"].choices)
-    usual = "3d" if deep else "mean" if average_time else "each"
-    modes["auto"] = f"Auto: {modes[usual][0].lower()}{modes[usual][1:]}"
+    usual = "true 3-D" if deep else "mean, unless spots move" if average_time else "every plane"
+    modes["auto"] = f"Auto: {usual}"
     if not deep:
         del modes["3d"]
     return modes
