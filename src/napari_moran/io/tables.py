@@ -102,8 +102,8 @@ class Table:
     @cached_property
     def _filled_rows(self) -> pd.Series:
         cells = self._read(usecols=range(len(self.columns) + 1))
-        for row in cells[cells[_BEYOND].notna()].astype(object).fillna("").to_numpy():
-            self.refuse_long_row([str(cell).strip() for cell in row])
+        for row in cells[cells[_BEYOND].notna()].to_numpy():
+            self.refuse_long_row(["" if pd.isna(cell) else str(cell).strip() for cell in row])
         return cells.notna().any(axis=1)
 
     def _read(self, **options: object) -> pd.DataFrame:
