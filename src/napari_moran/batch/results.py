@@ -19,6 +19,7 @@ from napari_moran.batch.design import Design
 from napari_moran.batch.inputs import natural
 from napari_moran.batch.naming.sample import Sample
 from napari_moran.batch.recipe import Recipe
+from napari_moran.batch.unusual import unlike_groups
 from napari_moran.io.results import format_one
 from napari_moran.io.results.folder import STATE, ResultFolder
 from napari_moran.io.results.joined import join_tables, read_joined
@@ -126,6 +127,7 @@ class Results:
                 f"Counts may not be comparable: napari-moran {' and '.join(versions)} each "
                 "analysed some of the images; overwrite (--overwrite) to treat all alike."
             )
+        lines += unlike_groups([r for r in self.done if r.name not in self.review.excluded])
         lines += [warning for each in self.calibration for warning in each.warnings]
         if missing := len(set(self.run.images) - {record.name for record in self.records}):
             lines.append(f"{counted(missing, 'image')} not analysed yet; run again to finish.")
@@ -144,6 +146,9 @@ class Results:
         objects = counted(sum(record.count or 0 for record in done), "object").lower()
         if self.recipe.takes_pair:
             objects += f" in {done[0].channel or 'the first channel'}"
+        if (what := ANALYSES[self.recipe.analysis].counted) and self.main in self.summary:
+            whole = self.summary.loc[self.summary["region"] == "all", self.main]
+            objects = counted(int(whole.sum()), what).lower()
         counts = {
             "left out by the rule": sum(record.left_out for record in done),
             "edited by hand": sum(record.edited for record in done),

@@ -39,9 +39,14 @@ def store(
             table, {"channel": found[0].channel or channels[0], "region": WHOLE}
         )
         write_table(folder.part(job.name, f"{name}.csv"), named)
-    for ending, draw in (("jpg", overlay_jpeg), ("zoom", close_up)):
+    others = {
+        name or "second channel": each.stack.frame(each.stack.middle).pixels
+        for name, each in zip(channels[1:], found[1:], strict=True)
+    }
+    shown = analysed.pixels, analysed.outlines
+    for ending, picture in (("jpg", overlay_jpeg(*shown)), ("zoom", close_up(*shown, others))):
         with atomic_path(folder.part(job.name, ending)) as partial:
-            partial.write_bytes(draw(analysed.pixels, analysed.outlines))
+            partial.write_bytes(picture)
 
     used = {
         "axes": stack.axes,
@@ -66,7 +71,7 @@ def store(
         tables=list(analysed.tables),
         figures={title: float(v) for title, v in analysed.figures.items() if math.isfinite(v)},
         sweep=sweep,
-        quality=quality_of(analysed.pixels),
+        quality=quality_of(analysed.pixels, others),
         legend={each.name: each.colour for each in analysed.outlines},
         view=_view(stack, analysed.detail),
         used=record.used | used | job.planned,

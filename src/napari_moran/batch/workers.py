@@ -1,5 +1,6 @@
 """Where a batch runs: in this process, in local worker processes, or on a dask cluster."""
 
+import gc
 import os
 import signal
 import sys
@@ -9,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from contextlib import AbstractContextManager, nullcontext, suppress
+from importlib import import_module
 from typing import Any, TypeVar
 
 import psutil
@@ -217,7 +219,7 @@ def _with_threads(threads: int, function: Callable[[T], R], item: T) -> R:
 
 
 def _follow(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end with it even if it is killed."""
+    """Start a worker: leave Ctrl-C to the parent, and end with it even if it is killed."""
 
     def end_with_parent() -> None:
         with suppress(psutil.NoSuchProcess):
@@ -228,3 +230,7 @@ def _follow(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
+    gc.disable()  # it would search what the imports make again and again
+    import_module("napari_moran.backend.finding.find")
+    gc.freeze()
+    gc.enable()

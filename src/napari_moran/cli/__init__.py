@@ -1,6 +1,8 @@
 """The command `napari-moran`: arguments and printing only."""
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -41,6 +43,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if not words or words[0] not in COMMANDS:
             return _open(words)
+        if arguments is None:
+            # Searching what the imports make for garbage, and again at the exit, takes a third
+            # of a short run.
+            gc.disable()
+            atexit.register(gc.freeze)
         return (_batch if words[0] in ANALYSES else _rank)(words[0], words[1:], terminal)
     except (InputError, OSError) as error:
         terminal.complain(f"napari-moran: {error}")
@@ -94,6 +101,7 @@ def _batch(command: str, words: list[str], terminal: Terminal) -> int:
 
     analysis, paths = ANALYSES[command], [*map(Path, given.inputs)]
     if all(path.suffix.lower() in _TABLES for path in paths) and analysis.has("from_tables"):
+        _collect_garbage()
         for line, warnings in analysis.call(
             "from_tables", paths, Path(given.out), recipe, given.overwrite
         ):
@@ -105,7 +113,14 @@ def _batch(command: str, words: list[str], terminal: Terminal) -> int:
     from napari_moran.batch.run import run_batch
 
     options = {name: getattr(given, name) for name in _RUN_OPTIONS}
-    results = run_batch(given.inputs, given.out, recipe, progress=terminal.progress, **options)
+    results = run_batch(
+        given.inputs,
+        given.out,
+        recipe,
+        progress=terminal.progress,
+        planned=_collect_garbage,
+        **options,
+    )
     terminal.tell(results)
     return SOME_FAILED if results.failed else DONE
 
@@ -124,6 +139,7 @@ def _rank(command: str, words: list[str], terminal: Terminal) -> int:
     if given.settings:
         settings = load_settings(given.settings, SimilaritySettings)
     values = {name: value for name, value in vars(given).items() if name in offered}
+    _collect_garbage()
     run = rank_files(
         [*map(Path, given.inputs)],
         Path(given.out),
@@ -138,3 +154,10 @@ def _rank(command: str, words: list[str], terminal: Terminal) -> int:
         terminal.complain(f"{name}: {cause}")
     terminal.say("\n".join(run.lines))
     return SOME_FAILED if run.unreadable else DONE
+
+
+def _collect_garbage(*_: object) -> None:
+    """Switch the collector on again before the long work, sparing it what is there by now."""
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()

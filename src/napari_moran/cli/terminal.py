@@ -52,6 +52,8 @@ class Terminal:
 
     def tell(self, results: "Results") -> None:
         """Print what a batch gave, and first of all what makes it doubtful."""
+        from napari_moran.batch.experiment import Experiment
+
         images, said = results.images, {*results.cautions, results.images[0].finding}
         warned = [
             f"{each.name}: {text}" for each in images for text in each.warnings if text not in said
@@ -65,6 +67,8 @@ class Terminal:
             self.complain(line)
         if len(images) > 1:
             self.say("\n".join([results.describe(), results.design.describe(), *results.notes]))
+            for line in Experiment(results).findings():
+                self.say(line)
         elif results.done:
             self.say(f"{images[0].name}: {images[0].finding}")
         if results.reused:

@@ -46,8 +46,8 @@ class Analysis:
         Its file in this folder, whose functions `step.py` describes.
     wording
         Its sentence for the methods paragraph, or one for each of its methods.
-    main
-        The column of the summary that is its main result.
+    main, counted
+        The column of the summary that is its main result, and what that counts, if not objects.
     tables, maps, endings
         What it adds to a result folder: TABLE.csv, NAME.MAP.labels.tif, and NAME with an ending.
     after
@@ -64,6 +64,7 @@ class Analysis:
     module: str
     wording: str | Mapping[str, str]
     main: str = "count"
+    counted: str = ""
     tables: tuple[str, ...] = ("cells",)
     maps: tuple[str, ...] = ("cells",)
     endings: tuple[str, ...] = ()
@@ -138,6 +139,7 @@ _RECORDS = (
         "Dávid et al. (2024), and the associated share was tested against random placements "
         "that keep the objects' shapes.",
         main="pairs",
+        counted="pair",
         tables=("overlaps",),
         maps=("region",),
         after=SegmentSettings(),
