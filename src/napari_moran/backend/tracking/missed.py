@@ -86,7 +86,7 @@ def _search(
     usual: Array,
     known: tuple[Array, Array],
 ) -> tuple[Array, Array]:
-    """Return the likeliest place near each expected one, and its height; NaN if nothing is there."""
+    """Return the likeliest place near each expected one, and its height; NaN if none is there."""
     used = sigmas > 0
     spreads = np.hypot(spreads, 0.5)
     reach = np.ceil(np.minimum(_REACH * spreads.max(axis=0), _FURTHEST * sigmas)).astype(int)

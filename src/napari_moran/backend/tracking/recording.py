@@ -125,7 +125,7 @@ def from_objects(objects: Objects) -> Recording:
 def from_table(
     given: pd.DataFrame, pixel_size_um: float | None, z_step_um: float | None
 ) -> Recording:
-    """Take rows of t, (z,) y and x in any order and letter case; other columns are carried along."""
+    """Take rows of t, (z,) y and x in any order and letter case; other columns are kept."""
     table = _named(given)
     axes = "ZYX" if "z" in table else "YX"
     place = ["t", *axes.lower()]

@@ -1,11 +1,13 @@
 """Following the spots of a movie, whose frames are read one at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
 
 import cv2
 import numpy as np
 
+from napari_moran.backend.errors import InputError
 from napari_moran.backend.finders import Finder
 from napari_moran.backend.image import Array, Image
 from napari_moran.backend.tracking.diffusion import CLASSES
@@ -14,11 +16,19 @@ from napari_moran.backend.tracking.movie import SLICES_AS_FRAMES, as_movie
 from napari_moran.backend.tracking.result import Tracks
 from napari_moran.backend.tracking.settings import TrackSettings
 from napari_moran.backend.tracking.spots import Spots
-from napari_moran.backend.tracking.track import SAMPLED_FRAMES, record, track
+from napari_moran.backend.tracking.track import SAMPLED_FRAMES, calibrate_tracking, record, track
 from napari_moran.batch.analyses.step import Analysed, Task
+from napari_moran.batch.recipe import Recipe
 from napari_moran.io.results.overlay import MAGENTA, YELLOW, Outlines
 from napari_moran.io.trackmate import write_trackmate
-from napari_moran.io.tracks import describe_tracks, tables_of, unit_of, write_track_labels
+from napari_moran.io.tracks import (
+    describe_tracks,
+    read_positions,
+    tables_of,
+    unit_of,
+    write_tables,
+    write_track_labels,
+)
 
 _FIGURES = {
     "diffusion": "Diffusion coefficient",
@@ -81,6 +91,28 @@ def analyse(before: None, settings: TrackSettings, task: Task) -> Analysed:
             ".trackmate.xml": partial(write_trackmate, result=result, image_path=stack.image.name),
         },
     )
+
+
+def from_tables(
+    paths: Sequence[Path], out: Path, recipe: Recipe, overwrite: bool
+) -> Iterator[tuple[str, list[str]]]:
+    """Link tables of positions with one calibration, each into a folder of its name."""
+    finder, settings = recipe.finder, recipe.steps[-1]
+    assert isinstance(settings, TrackSettings)
+    if len({path.stem.casefold() for path in paths}) < len(paths):
+        raise InputError("Two of the tables have the same name; rename one.")
+    for folder in (out / path.stem for path in paths):
+        if folder.exists() and not overwrite:
+            raise InputError(f"{folder} exists; choose another folder, or add --overwrite.")
+    tables = [*map(read_positions, paths)]
+    if tables[1:]:
+        settings, _ = calibrate_tracking(tables, settings, finder)
+    for path, table in zip(paths, tables, strict=True):
+        result = track(table, settings=settings, detection=finder)
+        write_tables(out / path.stem / "tracks.csv", result)
+        write_trackmate(out / path.stem / "tracks.trackmate.xml", result)
+        warnings = [f"{path.name}: {text}" for text in result.warnings]
+        yield f"{path.name}: {describe_tracks(result)}; see {out / path.stem}", warnings
 
 
 def _figures(result: Tracks) -> dict[str, float]:

@@ -1,0 +1,88 @@
+"""What the dock tracks: an image's own spots, or those of another layer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from napari.layers import Labels, Layer, Points
+
+from napari_moran.backend.clusters.settings import DetectSettings
+from napari_moran.backend.errors import InputError
+from napari_moran.backend.finder_settings import MeasureSettings
+from napari_moran.backend.finding.measure import measure
+from napari_moran.backend.image import Image
+from napari_moran.backend.progress import Progress
+from napari_moran.backend.settings import SourceSettings
+from napari_moran.backend.source.stacks import plan_stack
+from napari_moran.backend.tracking.movie import as_movie
+from napari_moran.backend.tracking.recording import Recording, from_objects, from_table
+from napari_moran.backend.tracking.track import record
+from napari_moran.widgets.model.images import spacing_of
+from napari_moran.widgets.model.layers import result_in
+from napari_moran.widgets.model.placement import Placement
+from napari_moran.widgets.model.source import Source
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """The layer that the tracks lie on, and how to get its spots in the background."""
+
+    layer: Layer
+    place: Placement
+    read: Callable[[Progress], Recording]
+
+
+def holds_spots(layer: Layer) -> bool:
+    """Tell whether a layer has points or labels through time."""
+    return isinstance(layer, Points | Labels) and layer.ndim in (3, 4)
+
+
+def from_points(layer: Points, source: Source | None, finder: DetectSettings) -> Input:
+    """Take points as t, (z,) y and x; one that lies on the movie takes its times and pixel size."""
+    axes = "TYX" if layer.ndim == 3 else "TZYX"
+    table = pd.DataFrame(np.array(layer.data), columns=list(axes.lower())).round({"t": 0})
+    spacing, times = spacing_of(layer, axes)[0], np.zeros(0)
+    if source is not None and np.array_equal(source.layer.scale, layer.scale):
+        spacing, times = dict(source.image.spacing_um), np.array(source.image.times_s)
+    if table["t"].between(0, len(times) - 1).all():
+        table["time_s"] = times[table["t"].to_numpy(int)]
+    steps = finder.pixel_size_um or spacing.get("X"), finder.z_step_um or spacing.get("Z")
+    return Input(layer, Placement.on(layer, axes=axes), lambda _: from_table(table, *steps))
+
+
+def from_pixels(source: Source, labels: Labels | None, finder: DetectSettings) -> Input:
+    """Find the spots in the movie, or measure those that a Labels layer outlines."""
+    image, finder = as_movie(source.image, finder.replace(axes=None))
+    stack = plan_stack(image, finder)
+    # The layer may have another letter for its frames.
+    time = source.image.axes[image.axes.index("T")]
+    place = Placement.on(source.layer, time + stack.frame_axes, axes=source.axes)
+    if place.axes[0] != time or len(place.axes) > 4:
+        raise InputError(
+            "napari draws tracks only on a layer whose first axis is time, as in TZYX."
+        )
+    if (found := result_in(labels)) is not None and found.stepped and len(found.frames) > 1:
+        return Input(source.layer, place, lambda _: from_objects(found))
+    if labels is not None and labels.data.shape != stack.shape:
+        raise InputError("The labels do not have the movie's shape; press Run where they are made.")
+    drawn = None if labels is None else labels.data
+
+    def read(progress: Progress) -> Recording:
+        region = source.read_region() if source.read_region else None
+        if drawn is None:
+            return record(image, finder, region, progress=progress)
+        pixels = MeasureSettings(**{name: vars(finder)[name] for name in SourceSettings.specs()})
+        return from_objects(
+            measure(np.array(drawn), image, region=region, settings=pixels, progress=progress)
+        )
+
+    return Input(source.layer, place, read)
+
+
+def stack_modes(image: Image) -> dict[str, str]:
+    """Return the ways to treat the slices of a movie; one without slices leaves no choice."""
+    deep = all(image.sizes.get(axis, 1) > 1 for axis in "ZT")
+    return (
+        {"auto": "In 3-D", "max": "Maximum projection", "mean": "Mean projection"} if deep else {}
+    )
