@@ -1,14 +1,22 @@
+import re
+import shutil
+
 import numpy as np
+import pandas as pd
 import pytest
 import tifffile
-from qtpy.QtWidgets import QPushButton
+from qtpy.QtCore import QPoint, Qt
+from qtpy.QtWidgets import QFileDialog, QLabel, QLineEdit, QPushButton
 
 import napari_moran as nm
 from napari_moran.backend.chunks import limits
+from napari_moran.batch.experiment import Measure
 from napari_moran.cli import main
 from napari_moran.io.settings import save_settings
 from napari_moran.samples.puncta import puncta
-from napari_moran.widgets.shared import request
+from napari_moran.widgets.batch.dock import BatchDock
+from napari_moran.widgets.model import request
+from napari_moran.widgets.shared.dock import open_docks
 
 
 @pytest.fixture
@@ -36,8 +44,16 @@ def press(dock, name):
 
 
 def rows(dock):
-    model = dock.table.model()
-    return [[model.index(r, c).data() for c in range(3)] for r in range(model.rowCount())]
+    model = dock.review.table.model()
+    cells = [[model.index(r, c).data() for c in range(3)] for r in range(model.rowCount())]
+    return {name: others for name, *others in cells}
+
+
+def answer(monkeypatch, path):
+    """Have every file dialog give this path."""
+    for dialog in ("getOpenFileName", "getSaveFileName"):
+        monkeypatch.setattr(QFileDialog, dialog, lambda *_: (str(path), ""))
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))
 
 
 @pytest.mark.usefixtures("in_process")
@@ -48,15 +64,16 @@ def test_from_a_tuned_image_to_the_folder(
     viewer.open(images / "ko/a_pre.tif", plugin="napari-moran")
     tuned = open_dock("Moran Segmentation")
     settle(tuned, batch)
-    tuned.apply_settings(tuned.settings.replace(order=2, min_size=4))
+    tuned.model.update(order=2, min_size=4)
     settle(tuned)
     press(batch, "run")
     settle(batch)
 
     assert batch.status.text.startswith("4 of 5 images analysed")
-    assert rows(batch)[0][:2] == ["bad", "–"]
-    assert "not the TIFF" in rows(batch)[0][2]
-    assert rows(batch)[4][:2] == ["ko/a_pre", str(len(tuned.result.table))]
+    assert next(iter(rows(batch))) == "bad"
+    assert "not the TIFF" in rows(batch)["bad"][1]
+    assert rows(batch)["ko/a_pre"][0] == str(len(tuned.model.result.table))
+    assert "pre, 2 images, calibrated on 2" in batch.findChild(QLabel, "calibration").text()
     save_settings(tmp_path / "tuned.json", tuned.settings)
     words = ["segment", images, "-o", tmp_path / "typed", "--settings", tmp_path / "tuned.json"]
     assert main([*map(str, words), "--workers", "1"]) == 1
@@ -67,27 +84,27 @@ def test_from_a_tuned_image_to_the_folder(
     before = len(viewer.layers)
     batch.parent().raise_()
     qtbot.waitUntil(lambda: tuned.visibleRegion().isEmpty())
-    for row in (0, 1, 4):
-        batch.table.selectRow(row)
+    for name in ("bad", "ctrl/a_pre", "ko/a_pre"):
+        batch.review.table.selectRow(list(rows(batch)).index(name))
         settle(batch, tuned)
     assert len(viewer.layers) == before + 2
     labels = viewer.layers["objects · ko/a_pre"]
-    assert np.array_equal(labels.data, tuned.result.labels)
+    assert np.array_equal(labels.data, tuned.model.result.labels)
     assert tuple(labels.scale) == (0.25, 0.25)
     opened = viewer.layers[-2]
     for front, batch_shows in ((batch, True), (tuned, False), (batch, True)):
         front.parent().raise_()
         qtbot.waitUntil(lambda shows=batch_shows: opened.visible == labels.visible == shows)
         settle(batch, tuned)
-        assert tuned.layers.get("labels").visible != batch_shows
+        assert tuned.model.layers.get("labels").visible != batch_shows
 
-    tuned.apply_settings(tuned.settings.replace(order=3))
+    tuned.model.update(order=3)
     press(batch, "run")
     settle(batch)
     assert "order was 2" in batch.status.text
     press(batch, "overwrite")
     settle(batch)
-    assert batch.result.images[1].used["settings"]["segment"]["order"] == 3
+    assert batch.model.records["ko/a_pre"].used["settings"]["segment"]["order"] == 3
 
 
 @pytest.mark.usefixtures("in_process")
@@ -98,22 +115,154 @@ def test_a_pair_of_files_in_the_colocalization_dock(viewer, open_dock, settle, b
     settle(both, batch)
     batch.start()
     settle(batch)
-    assert [row[0] for row in rows(batch)] == ["ctrl/a", "ko/a"]
-    assert batch.result.images[1].finding == both.result.describe()
+    assert sorted(rows(batch)) == ["ctrl/a", "ko/a"]
+    assert batch.model.records["ko/a"].used["channels"] == ["pre", "post"]
+    pairs = nm.open_results(batch.model.folder).summary.set_index("image")["pairs"]
+    assert rows(batch)["ko/a"][0] == str(pairs["ko/a"])
 
 
 def test_settings_from_a_file_and_cancelling(batch, settle, qtbot, tmp_path, monkeypatch):
     slow = nm.SegmentSettings(method="published", permutations=1_000_000)
     save_settings(tmp_path / "slow.json", slow)
-    monkeypatch.setattr(batch, "ask_to_open", lambda *_: tmp_path / "slow.json")
+    answer(monkeypatch, tmp_path / "slow.json")
     batch.recipes.source.choose("file")
     assert batch.recipes.recipe.finder == slow
     press(batch, "run")
-    qtbot.waitUntil(lambda: len(rows(batch)) == 4, timeout=600_000)
+    qtbot.waitUntil(lambda: len(rows(batch)) == 4, timeout=120_000)
     batch.findChild(QPushButton, "cancel").click()
     settle(batch)
     assert batch.status.text == "Cancelled. Run finishes the rest."
     assert batch.findChild(QPushButton, "run").isEnabled()
+
+
+@pytest.fixture
+def mice(tmp_path, save):
+    for group, counts in {"ctrl": [2, 3, 4, 12], "ko": [6, 8, 10]}.items():
+        for count in counts:
+            save(tmp_path / "mice" / f"{group}_mouse{count}_01.tif", count, count)
+    return tmp_path / "mice"
+
+
+def export(dock, entry):
+    actions = dock.findChild(QPushButton, "export").menu().actions()
+    next(action for action in actions if action.text() == entry).trigger()
+
+
+@pytest.mark.usefixtures("in_process")
+def test_from_the_names_to_an_exported_figure(
+    open_dock, settle, qtbot, mice, fixed, tmp_path, monkeypatch
+):
+    batch = open_dock("Batch")
+    answer(monkeypatch, mice)
+    press(batch, "choose_images")
+    batch.recipes.take(tmp_path, nm.Recipe(fixed), "fixed")
+    settle(batch)
+    table = batch.names.table
+    cells = table.model()
+    assert [cells.index(4, at).data() for at in range(3)] == ["ko_mouse6_01.tif", "ko", "mouse6"]
+
+    def click(row, column, how=qtbot.mouseClick, keys=Qt.KeyboardModifier.NoModifier):
+        box = table.visualRect(cells.index(row, column))
+        place = QPoint(box.left() + 10, box.center().y())
+        how(table.viewport(), Qt.MouseButton.LeftButton, keys, place)
+
+    click(3, 0)  # its tick
+    click(4, 1)
+    click(6, 1, keys=Qt.KeyboardModifier.ShiftModifier)
+    click(6, 1)
+    click(6, 1, qtbot.mouseDClick)
+    editor = table.findChild(QLineEdit)
+    qtbot.keyClicks(editor, "=KO")
+    qtbot.keyClick(editor, Qt.Key.Key_Return)
+    qtbot.waitUntil(lambda: "ctrl (3), =KO (3)" in batch.model.names.line)
+    press(batch, "run")
+    settle(batch)
+    assert batch.groups.superplot.isVisible()
+    assert batch.groups.findings.text().startswith("=KO against ctrl: ratio 2.67 (95% CI")
+
+    batch.groups.control.choose("=KO")
+    settle(batch)
+    assert batch.groups.findings.text().startswith("ctrl against =KO: ratio 0.375")
+    for entry, name in (("SuperPlot as SVG…", "a.svg"), ("Table for Prism…", "a.csv")):
+        answer(monkeypatch, tmp_path / name)
+        export(batch, entry)
+        settle(batch)
+    assert ">ratio 0.375</text>" in (tmp_path / "a.svg").read_text("utf-8")
+    prism = pd.read_csv(tmp_path / "a.csv").to_dict("list")
+    assert prism == {"'=KO": [6, 8, 10], "ctrl": [2, 3, 4]}
+
+    batch.groups.table.choose("objects")
+    settle(batch)
+    batch.groups.measure.choose(Measure("objects", "area_um2"))
+    settle(batch)
+    comparison = batch.groups.outcome.comparison
+    assert (len(comparison.values), list(comparison.table["n"])) == (33, [3, 3])
+    objects = pd.read_csv(batch.model.folder / "objects.csv")
+    means = objects.groupby(["group", "replicate"])["area_um2"].mean().groupby("group").mean()
+    assert comparison.table["mean"].tolist() == pytest.approx(means.tolist())
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_moved_run_is_dropped_on_napari_and_reviewed_blind(
+    viewer, settle, qtbot, mice, fixed, tmp_path, contents
+):
+    nm.run_batch(mice, tmp_path / "out", fixed)
+    (tmp_path / "moved").mkdir()
+    for name in ("mice", "out"):
+        shutil.move(tmp_path / name, tmp_path / "moved" / name)
+    before = contents(out := tmp_path / "moved" / "out")
+    viewer.open(out, plugin="napari-moran")
+    (batch,) = open_docks(viewer, BatchDock)
+    settle(batch)
+    assert "ratio 1.52" in batch.groups.findings.text()
+    assert contents(out) == before
+
+    batch.tabs.setCurrentIndex(1)
+    batch.review.blind.click()
+    batch.window().activateWindow()
+    qtbot.waitUntil(batch.window().isActiveWindow)
+    qtbot.keyClick(batch.window(), Qt.Key.Key_N)
+    settle(batch)
+    assert [layer.name for layer in viewer.layers] == ["Image 1", "objects · Image 1"]
+    assert viewer.layers[1].data.max() == 12
+    seen = [each.text() for each in batch.findChildren(QLabel) if each.isVisible()]
+    assert not re.search("mouse|ctrl", f"{seen} {rows(batch)}")
+    qtbot.keyClick(batch.window(), Qt.Key.Key_X)
+    assert batch.status.text.startswith("Give a reason")
+    batch.review.reason.setEditText("a fold")
+    qtbot.keyClick(batch.window(), Qt.Key.Key_X)
+    settle(batch)
+    assert rows(batch)["Image 1"][0] == "excluded: a fold"
+    assert "ratio 2.67" in batch.groups.findings.text()
+    assert "ratio 2.67" in (out / "report.html").read_text("utf-8")
+    assert pd.read_csv(out / "summary.csv")["excluded"].dropna().tolist() == ["a fold"]
+
+    press(batch, "exclude")  # which now takes it back in
+    press(batch, "run")
+    settle(batch)
+    assert batch.model.experiment.results.reused == 7
+    assert "ratio 1.52" in (out / "report.html").read_text("utf-8")
+
+
+def test_a_sheet_s_fault_is_named_before_the_run(batch, settle, tmp_path, monkeypatch):
+    (tmp_path / "sheet.csv").write_text("file,group\nctrl/a,wt\n")
+    answer(monkeypatch, tmp_path / "sheet.csv")
+    batch.names.way.choose("sheet")
+    batch.names.way.activated.emit(0)
+    settle(batch)
+    assert batch.model.names.line.startswith("sheet.csv does not list ko/a_post.tif")
+    press(batch, "run")
+    settle(batch)
+    assert batch.status.text == batch.model.names.line
+    assert not (tmp_path / "images results").exists()
+
+
+def test_no_choice_of_settings_is_cut_off(batch, open_dock, settle):
+    settle(open_dock("Compare with Annotations"), batch)
+    box = batch.recipes.source
+    texts = [box.itemText(at) for at in range(box.count())]
+    assert "Compare with Annotations dock" in texts
+    assert max(map(box.fontMetrics().horizontalAdvance, texts)) < box.width() - 40
 
 
 def test_no_folder_gets_a_sentence(open_dock):
@@ -132,9 +281,9 @@ def test_a_large_layer_is_previewed_and_run_in_chunks(
     pixels = np.tile(squares(5)[0], (3, 33))
     viewer.add_image(pixels, name="slide", scale=(2, 2))
     dock = open_dock("Moran Segmentation")
-    dock.apply_settings(fixed)
+    dock.model.apply(fixed)
     settle(dock)
-    assert dock.result.labels.shape == (256, 256)
+    assert dock.model.result.labels.shape == (256, 256)
     press(dock, "run")
     settle(dock)
     assert dock.status.text.startswith(f"Whole image: {5 * 99} objects")
@@ -143,7 +292,8 @@ def test_a_large_layer_is_previewed_and_run_in_chunks(
     assert (layer.multiscale, tuple(layer.scale)) == (True, (2, 2))
     assert np.array_equal(np.asarray(layer.data[0]) > 0, wanted)
 
-    monkeypatch.setattr(dock, "ask_to_save", lambda _, name, kinds: tmp_path / name)
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *asked: (asked[2], ""))
+    monkeypatch.chdir(tmp_path)
     for action in dock.findChild(QPushButton, "export").menu().actions()[:2]:
         action.trigger()
         settle(dock)
@@ -168,12 +318,12 @@ def test_a_row_opens_with_its_labels_in_place(
     relation = nm.CompareSettings() if kind == "comparison" else None
     recipe = nm.Recipe(fixed.replace(stack=stack, z=1, pixel_size_um=0.2), relation)
     save_settings(tmp_path / "saved.json", recipe.roles)
-    monkeypatch.setattr(batch, "ask_to_open", lambda *_: tmp_path / "saved.json")
+    answer(monkeypatch, tmp_path / "saved.json")
     batch.recipes.source.choose("file")
     batch.images.field.setText(str(folder))
     batch.start()
     settle(batch)
-    batch.table.selectRow(0)
+    batch.review.table.selectRow(0)
     settle(batch)
     image, labels = viewer.layers["a"], viewer.layers[-1]
     assert labels.name == f"{'outcomes' if relation else 'objects'} · a"

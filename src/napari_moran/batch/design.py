@@ -114,6 +114,11 @@ class Design:
 Names = Design | str | Path | None
 
 
+def is_pattern(names: Names) -> bool:
+    """Tell a pattern from the name of a sample sheet."""
+    return isinstance(names, str) and ("{" in names or "*" in names)
+
+
 def read_design(listing: Listing, names: Names = None) -> Design:
     """Say what the listed images are.
 
@@ -136,8 +141,8 @@ def read_design(listing: Listing, names: Names = None) -> Design:
         samples = {file: Sample("/".join(folders_of(file))) for file in files}
     elif not names:
         samples, unit = propose(files)
-    elif isinstance(names, str) and ("{" in names or "*" in names):
-        samples, unit = read_pattern(files, names)
+    elif is_pattern(names):
+        samples, unit = read_pattern(files, str(names))
         if unfit := [file for file in files if file not in samples]:
             notes = [f"Passed over, not fitting the pattern: {len(unfit):,}, such as {unfit[0]}."]
     else:

@@ -5,7 +5,8 @@ from pathlib import Path
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QHBoxLayout, QLineEdit, QWidget
 
-from napari_moran.widgets.shared.dock import Dock
+from napari_moran.widgets.model.base import DockModel
+from napari_moran.widgets.shared.actions import ask_for_folder, button
 
 
 def text_field(name: str, example: str) -> QLineEdit:
@@ -21,21 +22,21 @@ class FolderField(QWidget):
 
     changed = Signal()
 
-    def __init__(self, dock: Dock, name: str, title: str) -> None:
+    def __init__(self, model: DockModel, name: str, title: str) -> None:
         super().__init__()
         self.field = text_field(name, title)
         self.field.textChanged.connect(self.changed)
 
         def choose() -> None:
-            if folder := dock.ask_for_folder(title):
+            if folder := ask_for_folder(model, title):
                 self.field.setText(str(folder))
 
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(4)
         layout.addWidget(self.field)
-        layout.addWidget(button := dock.button("…", title, choose))
-        button.setObjectName(f"choose_{name}")
+        layout.addWidget(dots := button(model, "…", title, choose))
+        dots.setObjectName(f"choose_{name}")
 
     @property
     def path(self) -> Path | None:

@@ -3,90 +3,130 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 
 from napari_moran.backend.errors import InputError
-from napari_moran.batch.analyses.table import ANALYSES, FINDERS
+from napari_moran.batch.analyses.table import ANALYSES
 from napari_moran.batch.recipe import Recipe
 from napari_moran.widgets.batch.fields import text_field
+from napari_moran.widgets.batch.model import BatchModel
+from napari_moran.widgets.shared.actions import SETTINGS, ask_to_open
 from napari_moran.widgets.shared.choice import Choice
 from napari_moran.widgets.shared.dock import Dock, open_docks
-from napari_moran.widgets.shared.exports import SETTINGS
-from napari_moran.widgets.shared.style import MUTED, Form, row, text_label
+from napari_moran.widgets.shared.style import MUTED, Form, row, text_label, tooltip
 
 _ASK_FOR_FILE = "file"
+# The files that go with each image: a field's example and help.
+_FILES = {
+    "annotation": (
+        "{name}.mask.tif, .roi, .zip…",
+        "The file beside each image; {name} is the image's name, and * takes in several "
+        "observers. Left empty, the usual names are tried.",
+    ),
+    "region": (
+        "none, or such as {name}.roi",
+        "ROIs or a mask: one file for all images, or one beside each, where {name} is the "
+        "image's name.",
+    ),
+    "cells": ("none, or such as {name}.cells.zip", "The cells to count in: ROIs or labels."),
+    "single_stain": ("none", "An image with only one of the stains, which shows bleed-through."),
+}
 
 
 class RecipeChoice(QWidget):
-    """Where the settings come from, and which further files go with each image."""
+    """Where the settings come from, and which files go with each image; `more` is to fold away."""
 
     changed = Signal()
 
-    def __init__(self, dock: Dock) -> None:
+    def __init__(self, model: BatchModel) -> None:
         super().__init__()
-        self._dock = dock
-        self._file: Path | None = None
-        self._chosen: Any = None
+        self._model = model
+        # Settings from a file or a result folder, with their name in the list.
+        self._taken: dict[Path, tuple[Recipe, str]] = {}
+        self._chosen: Dock | Path | str | None = None
         self._by_user = False
-        self.source = Choice("settings")
-        self._note = text_label(colour=MUTED)
+        self.source, self._note = Choice("settings"), text_label(colour=MUTED)
+        self.channels = Choice("first_channel"), Choice("second_channel")
         self._words = text_field("pair_first", "_pre"), text_field("pair_second", "_post")
-        self._pair = row(*self._words)
-        self._annotation = text_field("annotation", "{name}.mask.tif, .roi, .zip…")
-        self.region = text_field("region", "none, or such as {name}.roi")
-        self._form = form = Form()
-        form.add("Settings", self.source, "A dock's settings are taken as they are at Run.")
-        form.add_note(self._note)
-        form.add(
+        self._pair, self._stains = row(*self._words), row(*self.channels)
+        self.files = {name: text_field(name, example) for name, (example, _) in _FILES.items()}
+        self.per_image = QCheckBox("each image on its own")
+        self.per_image.setObjectName("per_image")
+
+        self._form, self.more = Form(), Form()
+        self._form.add("Channel", self._stains, "Which of the files of each field are analysed.")
+        self._form.add(
             "Paired files",
             self._pair,
             "If the channels are separate files, the parts of their names that tell them apart.",
         )
-        form.add(
-            "Annotation",
-            self._annotation,
-            "The file beside each image; {name} is the image's name, and * takes in several "
-            "observers. Left empty, the usual names are tried.",
-        )
+        for name, field in self.files.items():
+            form = self._form if name == "annotation" else self.more
+            form.add(name.replace("_", " ").capitalize(), field, _FILES[name][1])
+        self.more.add("Calibrate", self.per_image, "For unrelated pictures: counts then differ.")
+        # The list takes the dock's whole width, since its entries are long.
+        self.source.setToolTip(tooltip("A dock's settings are taken as they are at Run."))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(form)
-        self.source.currentIndexChanged.connect(dock.guarded(self._picked))
-        dock.siblings_changed.connect(dock.guarded(self.renew))
+        layout.setSpacing(4)
+        for widget in (text_label("Settings"), self.source, self._note, self._form):
+            layout.addWidget(widget)
+        self.source.currentIndexChanged.connect(model.guarded(self._picked))
+        model.names.changed.connect(self._describe)
 
     @property
     def recipe(self) -> Recipe:
         """The recipe as it is now."""
         recipe = self._stated()
+        files = {name: field.text().strip() or None for name, field in self.files.items()}
+        files["annotation"] = files["annotation"] if recipe.annotated else None
+        files["single_stain"] = files["single_stain"] if recipe.takes_pair else None
+        files["cells"] = files["cells"] or recipe.cells
         words = self._words[0].text().strip(), self._words[1].text().strip()
-        if recipe.takes_pair:
-            recipe = replace(recipe, pair=words if any(words) else None)
-        if recipe.annotated:
-            recipe = replace(recipe, annotation=self._annotation.text().strip())
-        return replace(recipe, region=self.region.text().strip())
+        by_words = recipe.takes_pair and any(words) and not self._pair.isHidden()
+        recipe = replace(
+            recipe, pair=words if by_words else None, per_image=self.per_image.isChecked(), **files
+        )
+        if self._stains.isHidden():
+            return recipe
+        stains = [choice.value for choice in self.channels[: len(recipe.finders)]]
+        # What the run would take anyway is left unsaid, as on the command line.
+        unsaid = not any(finder.channel for finder in recipe.finders)
+        usual = unsaid and tuple(stains) == self._model.names.design.channels
+        return recipe if usual else recipe.on_channels(stains)
 
     @property
     def cautions(self) -> list[str]:
         """What a batch cannot take over from the chosen dock."""
         regions = getattr(getattr(self.source.value, "picker", None), "regions", None)
-        if regions is None or regions.layer is None or self.region.text().strip():
+        if regions is None or regions.layer is None or self.files["region"].text().strip():
             return []
         return ["The region drawn in the dock is not used; name region files under More settings."]
 
     def renew(self) -> None:
         """List the docks that are open now, and show what the chosen one says."""
-        docks = [each for each in open_docks(self._dock.viewer, Dock) if _is_source(each)]
-        options: dict[Any, str] = {each: f"{each.title} dock" for each in docks}
-        options |= {kind: f"Defaults: {ANALYSES[name].title}" for name, kind in FINDERS.items()}
-        options |= {self._file: self._file.name} if self._file else {}
+        docks = [each for each in open_docks(self._model.viewer, Dock) if _is_source(each)]
+        options: dict[Dock | Path | str, str] = {each: f"{each.title} dock" for each in docks}
+        options |= {name: each.title for name, each in ANALYSES.items()}
+        options |= {path: name for path, (_, name) in self._taken.items()}
         preferred = [self._chosen] if self._by_user else docks[-1:]
         self.source.offer(
             options | {_ASK_FOR_FILE: "From a file…"}, *preferred, next(iter(options))
         )
         self._describe()
+
+    def take(self, path: Path, recipe: Recipe, name: str) -> None:
+        """Offer and choose a recipe that was read from a file."""
+        self._taken, self._chosen, self._by_user = {path: (recipe, name)}, None, True
+        self.source.offer({path: name}, path)
+        self._describe()
+        self._show_pair(recipe.pair)
+        for key, field in self.files.items():
+            field.setText(getattr(recipe, key) or "")
+        self.per_image.setChecked(recipe.per_image)
+        self.renew()
 
     def _picked(self) -> None:
         if self.source.value != _ASK_FOR_FILE:
@@ -94,20 +134,19 @@ class RecipeChoice(QWidget):
             self._describe()
             return
         try:
-            if path := self._dock.ask_to_open("Load settings", SETTINGS):
-                self._show_files(Recipe.load(path))
-                self._file = self._chosen = path
-                self._by_user = True
+            if path := ask_to_open(self._model, "Load settings", SETTINGS):
+                self.take(path, Recipe.load(path), path.name)
         finally:
             self.renew()
 
     def _stated(self) -> Recipe:
         source = self.source.value
         if isinstance(source, Path):
-            return Recipe.load(source)
-        if not isinstance(source, Dock):
-            return Recipe(source())
-        settings: Any = source.settings
+            return self._taken[source][0]
+        if isinstance(source, str):
+            analysis = ANALYSES[source]
+            return Recipe(*filter(None, [analysis.after, analysis.settings()]))
+        settings = source.settings
         roles = getattr(source, "all_settings", {settings.analysis: settings})
         if (analysis := ANALYSES[settings.analysis]).after and len(roles) <= analysis.channels:
             raise InputError(
@@ -124,17 +163,28 @@ class RecipeChoice(QWidget):
             note = _departures(recipe)
         except InputError as error:
             recipe, note = Recipe(), str(error)
-        if source is not before and recipe.takes_pair and isinstance(source, Dock):
-            self._show_pair(_pair_of(source))
+        words = _pair_of(source) if recipe.takes_pair and isinstance(source, Dock) else None
+        if source != before and words:
+            self._show_pair(words)
+        stains = self._model.names.design.channels
+        self._offer_stains(recipe, stains, words, afresh=source != before)
         self._note.setText(note)
-        self._form.show_row(self._pair, recipe.takes_pair)
-        self._form.show_row(self._annotation, recipe.annotated)
+        self._form.show_row(self._stains, bool(stains) and not recipe.pair)
+        self._form.show_row(self._pair, recipe.takes_pair and self._stains.isHidden())
+        self._form.show_row(self.files["annotation"], recipe.annotated)
+        self.more.show_row(self.files["single_stain"], recipe.takes_pair)
         self.changed.emit()
 
-    def _show_files(self, recipe: Recipe) -> None:
-        self._show_pair(recipe.pair)
-        self._annotation.setText(recipe.annotation or "")
-        self.region.setText(recipe.region or "")
+    def _offer_stains(
+        self, recipe: Recipe, stains: tuple[str, ...], words: tuple[str, str] | None, afresh: bool
+    ) -> None:
+        options = {} if recipe.takes_pair else {None: "each on its own"}
+        options |= {stain: stain for stain in stains}
+        self.channels[1].setVisible(recipe.takes_pair)
+        for at, (choice, finder) in enumerate(zip(self.channels, recipe.finders, strict=False)):
+            kept = [] if afresh or choice.value is None else [choice.value]
+            asked = filter(None, [finder.channel, words and words[at]])
+            choice.offer(options, *kept, *asked, *list(options)[at : at + 1])
 
     def _show_pair(self, words: tuple[str, str] | None) -> None:
         for field, word in zip(self._words, words or ("", ""), strict=True):
@@ -160,13 +210,13 @@ def _departures(recipe: Recipe) -> str:
     return "\n".join(lines) or "all at their defaults"
 
 
-def _worded(value: Any) -> str:
+def _worded(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
+    return f"{value:.4g}" if isinstance(value, float) else f"{value!s:.60}"
 
 
-def _pair_of(dock: Any) -> tuple[str, str] | None:
+def _pair_of(dock: Dock) -> tuple[str, str] | None:
     """Return the word in which the names of a Colocalization dock's two files differ."""
     layers = dock.first.layer, dock.second.layer
     one, other = (re.split(r"[-_. ]", Path(each.metadata.get("path", "")).name) for each in layers)
