@@ -12,8 +12,8 @@ from napari_moran.io.annotations.read import MARK_SUFFIXES
 from napari_moran.io.annotations.write import write_roi_set
 from napari_moran.io.images.formats import IMAGE_SUFFIXES
 from napari_moran.widgets.dropping import get_reader
+from napari_moran.widgets.model.images import image_of
 from napari_moran.widgets.reader import file_layers, image_layers
-from napari_moran.widgets.shared.images import image_of
 
 PIXELS = np.random.default_rng(0).integers(0, 999, (3, 2, 40, 60), np.uint16)
 
@@ -105,6 +105,18 @@ def test_dropped_marks_lie_on_their_pixels(viewer, stack, tmp_path):
         assert isinstance(outlines, Labels)
         np.testing.assert_array_equal(outlines.data, labels)
         np.testing.assert_allclose(outlines.data_to_world((2, 5, 10)), world)
+
+
+def test_dropped_outlines_keep_their_regions_apart_from_the_layer(viewer, stack, tmp_path):
+    drop(viewer, stack)
+    labels = np.zeros((3, 40, 60), np.int32)
+    labels[2, 4:7, 9:12] = 1
+    write_roi_set(tmp_path / "RoiSet.zip", labels, "ZYX", 2)
+    (layer,) = drop(viewer, tmp_path / "RoiSet.zip")
+    layer.data[:] = 0
+    marks = layer.metadata["annotation"]
+    np.testing.assert_array_equal(marks.labels, labels)
+    np.testing.assert_array_equal(marks.as_regions().labels, labels[2])
 
 
 def test_drops_into_an_empty_viewer(viewer, tmp_path):

@@ -16,9 +16,9 @@ from napari_moran.backend.results.annotation import Annotation
 from napari_moran.io.annotations.read import read_annotation
 from napari_moran.io.annotations.settings import AnnotationSettings
 from napari_moran.io.images.read import image_stem
+from napari_moran.widgets.model.images import axes_of, image_of
+from napari_moran.widgets.model.placement import Placement
 from napari_moran.widgets.reader import LayerData
-from napari_moran.widgets.shared.images import axes_of, image_of
-from napari_moran.widgets.shared.placement import Placement
 
 _MASK_NAME = re.compile(
     r"(^|[-_. ])(masks?|labels|label image|truth|gt|annotations?)$", re.IGNORECASE
@@ -47,10 +47,17 @@ def annotation_on(
 def annotation_layer(annotation: Annotation, path: Path, layer: Layer | None) -> LayerData:
     """Return Points or Labels with the transform of the annotated layer."""
     place = _placement(annotation.axes, layer)
-    metadata = {"axes": place.axes, "annotation_path": str(path), "reading": annotation.reading}
+    metadata: dict[str, object] = {
+        "axes": place.axes,
+        "annotation_path": str(path),
+        "reading": annotation.reading,
+    }
     details: dict[str, Any] = {"name": annotation.name, "metadata": metadata, **place.transform}
     if annotation.labels is not None:
-        return place.array(annotation.labels), details | {"opacity": 0.5}, "labels"
+        labels = annotation.labels
+        if annotation.regions:  # while the layer is not painted on, it stands for these
+            labels, metadata["annotation"] = labels.copy(), annotation
+        return place.array(labels), details | {"opacity": 0.5}, "labels"
     features = {
         "name": list(annotation.names) or None,
         "score": annotation.scores,

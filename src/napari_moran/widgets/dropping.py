@@ -1,6 +1,6 @@
 """What happens to a file or folder that is dropped on napari."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from napari.utils.notifications import show_warning
@@ -12,7 +12,9 @@ from napari_moran.widgets.annotation_reader import dropped_annotation, dropped_m
 from napari_moran.widgets.reader import MAX_SCENES_SHOWN, LayerData, file_layers
 
 
-def get_reader(path: str | list[str]) -> Callable[[object], list[LayerData]] | None:
+def get_reader(
+    path: str | list[str],
+) -> Callable[[object], Sequence[LayerData | tuple[None]]] | None:
     """Return the function that opens what was dropped, or None to leave it to other readers."""
     paths = [Path(each) for each in (path if isinstance(path, list) else [path])]
     first = paths[0]
@@ -22,8 +24,17 @@ def get_reader(path: str | list[str]) -> Callable[[object], list[LayerData]] | N
         return lambda _: _image(first)
     if not first.is_dir():
         return (lambda _: [dropped_annotation(first)]) if may_hold_marks(first) else None
+    if (first / ".napari-moran" / "run.json").is_file():
+        return lambda _: _results(first)
     images = sorted(each for each in first.iterdir() if each.name[0] != "." and is_image(each))
     return (lambda _: _folder(distinct_images(images))) if images else None
+
+
+def _results(folder: Path) -> list[tuple[None]]:
+    from napari_moran.widgets.batch.opening import open_result_folder
+
+    open_result_folder(folder)
+    return [(None,)]  # how napari is told that there is no layer to add
 
 
 def _image(path: Path) -> list[LayerData]:

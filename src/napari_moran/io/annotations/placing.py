@@ -192,7 +192,10 @@ def _painted(marks: Marks, sizes: dict[str, int]) -> tuple[Marks, Array | None]:
     paint(labels.reshape(-1, shape[-1]), rows, ordered.start, ordered.stop, ordered.outline + 1)
     shown = label_sizes(labels, count)
     if covered := np.count_nonzero(shown < areas):
-        warning = f"Outlines overlap: {covered:,} of them gave up pixels to smaller ones."
+        warning = (
+            f"Outlines overlap: as objects, {covered:,} of them give up pixels to smaller ones; "
+            "as regions or cells they stay whole."
+        )
         marks = replace(marks, warnings=(*marks.warnings, warning))
     return _slices_joined(marks.where(shown > 0, empty), labels, np.flatnonzero(shown) + 1)
 
