@@ -72,5 +72,5 @@ def test_others_keep_their_rows_and_edits_outlive_other_settings(name):
 
 
 def test_a_click_on_nothing_or_in_a_corner_still_adds_an_object():
-    found = nm.measure(np.zeros((30, 30), int), np.random.default_rng(0).random((30, 30)))
+    found = nm.measure(np.zeros((30, 30), int), np.zeros((30, 30)))
     assert len(correct(found, [Edit.add((15, 15), (0, 0))]).table) == 2

@@ -16,7 +16,7 @@ from napari_moran.backend.results.objects import Objects
 from napari_moran.backend.stages import NO_REUSE
 
 _MISSED = {
-    "delete": "There is no object here; click on the one to delete.",
+    "delete": "There is no object here; click on one.",
     "add": "There is an object here already; click on one that was missed.",
     "split": "The line splits no object; draw it across one, from side to side.",
     "merge": "Draw a line over two or more objects, or click one and then the other.",

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
+from napari_moran.backend.edits.canvas import Canvas
 from napari_moran.backend.edits.edit import Edit
 from napari_moran.backend.edits.places import Corner, View
 from napari_moran.backend.edits.replay import Replay
@@ -18,6 +19,7 @@ from napari_moran.backend.image import Array
 from napari_moran.backend.results.measure import neighbour_columns
 from napari_moran.backend.results.objects import Objects
 from napari_moran.backend.results.photometry import surroundings
+from napari_moran.backend.results.summaries import FrameFacts
 from napari_moran.backend.results.totals import Totals
 from napari_moran.backend.source.stacks import Index, source_stages
 from napari_moran.backend.stages import Stages
@@ -28,8 +30,9 @@ TOO_LARGE = (
     "An image that is analysed in chunks cannot be corrected by hand; correct a crop of it, "
     "or leave objects out by a rule."
 )
+_IDLE = "Corrections that find nothing to change with these settings"
 # How the notes begin that are written anew.
-_OUTDATED = ("Objects left out by the rule", "Corrected by hand", "Corrections that")
+_OUTDATED = ("Objects left out by the rule", "Corrected by hand", _IDLE)
 
 
 class EditCounts(NamedTuple):
@@ -86,13 +89,7 @@ def correct(
         labels[index] = canvas.labels
     table = _table(replay)
     spared = table.pop("by_hand").to_numpy(bool)
-    deleted = {index: canvas.deleted for index, canvas in canvases.items()}
-    frames = tuple(
-        replace(
-            f, values={**f.values, "deleted": f.values.get("deleted", 0) + deleted.get(f.index, 0)}
-        )
-        for f in result.frames
-    )
+    frames = tuple(_counting(facts, canvases.get(facts.index)) for facts in result.frames)
     notes = tuple(note for note in result.notes if not note.startswith(_OUTDATED))
     whole = replace(result.relabelled(labels, table), frames=frames, left_out=None, notes=notes)
     kept = whole.filtered(spared)
@@ -108,6 +105,11 @@ def edit_counts(result: Objects[FinderSettings]) -> EditCounts:
     """Return how many objects were edited and deleted; none in an automatic result."""
     edited = result.table["edited"].sum() if "edited" in result.table else 0
     return EditCounts(int(edited), sum(int(f.values.get("deleted", 0)) for f in result.frames))
+
+
+def _counting(facts: FrameFacts, canvas: Canvas | None) -> FrameFacts:
+    deleted = int(facts.values.get("deleted", 0)) + (canvas.deleted if canvas else 0)
+    return replace(facts, values={**facts.values, "deleted": deleted})
 
 
 def _table(replay: Replay) -> pd.DataFrame:
@@ -175,7 +177,7 @@ def _cells(result: Objects[FinderSettings], index: Index) -> Cells | None:
 def _notes(result: Objects[FinderSettings], idle: int) -> Iterator[str]:
     yield "Corrected by hand: {:,} edited, {:,} deleted.".format(*edit_counts(result))
     if idle:
-        yield f"Corrections that find nothing to change with these settings: {idle:,}."
+        yield f"{_IDLE}: {idle:,}."
 
 
 def _warnings(result: Objects[FinderSettings], unfit: int) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """An image's corrections, with undo. They stay on its layer, and so outlive any dock."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 from napari.layers import Layer
 
@@ -13,8 +12,11 @@ class Corrections:
     """Every state that the corrections have been in, and which of them is on disk."""
 
     def __init__(self) -> None:
-        self.saved: tuple[Edit, ...] = ()
-        self.path: Path | None = None
+        self.start_from(())
+
+    def start_from(self, saved: Iterable[Edit]) -> None:
+        """Begin with what is on disk, and nothing to undo."""
+        self.saved = tuple(saved)
         self._states, self._now = [self.saved], 0
 
     @property

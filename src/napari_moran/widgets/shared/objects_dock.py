@@ -8,6 +8,7 @@ from typing import ClassVar
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.settings import SourceSettings
 from napari_moran.io.settings import load_settings
+from napari_moran.widgets.correction.tab import CorrectTab
 from napari_moran.widgets.model.finder import FinderModel
 from napari_moran.widgets.shared.actions import button, menu_button, settings_button
 from napari_moran.widgets.shared.compiling import warm_up
@@ -21,7 +22,7 @@ from napari_moran.widgets.shared.source_options import stack_modes
 from napari_moran.widgets.shared.tabs import Tab, Tabs
 
 # The tabs of every finder, which stand before its own.
-COMMON_TABS: tuple[type[Tab[FinderModel]], ...] = (TableTab,)
+COMMON_TABS: tuple[type[Tab[FinderModel]], ...] = (TableTab, CorrectTab)
 
 
 class ObjectsDock(Dock):

@@ -1,0 +1,63 @@
+"""Correcting an image of a batch, through to the folder's tables and report."""
+
+import numpy as np
+import pytest
+import tifffile
+
+import napari_moran as nm
+from napari_moran.widgets.correction.batch_image import BatchImageDock, open_correction
+from napari_moran.widgets.model.base import DockModel
+from napari_moran.widgets.shared.dock import Later, open_docks
+
+pytestmark = pytest.mark.usefixtures("in_process")
+SETTINGS = nm.SegmentSettings(order=3, level=120)
+
+
+@pytest.fixture
+def opened(viewer, settle):
+    def open_image(results, name, saved=lambda: None):
+        model = DockModel(viewer, Later())
+        open_correction(model, results, name, saved)
+        settle(model)
+        settle(*(docks := open_docks(viewer, BatchImageDock)))
+        viewer.reset_view()
+        return docks
+
+    return open_image
+
+
+def counts(out):
+    return nm.open_results(out).summary[["count", "edited", "deleted"]].to_numpy().tolist()
+
+
+def test_saved_corrections_reach_the_tables_and_outlive_a_rerun(
+    tmp_path, pixels, opened, hand, qtbot
+):
+    (images := tmp_path / "images").mkdir()
+    for name in "ab":
+        tifffile.imwrite(images / f"{name}.tif", pixels)
+    results, told = nm.run_batch(images, out := tmp_path / "out", SETTINGS), []
+    labels = tifffile.imread(out / "a.labels.tif")
+    tifffile.imwrite(out / "a.labels.tif", labels * (labels != labels[104, 104]))
+
+    (dock,) = opened(results, "a", lambda: told.append(counts(out)))
+    assert len(dock.model.result.table) == 8
+    user = hand(dock)
+    user.press("delete_tool")
+    user.click((24, 24))
+    user.press("add_tool")
+    user.click((44, 84))
+    shown = dock.model.result
+    user.press("save_to_results")
+    qtbot.waitUntil(lambda: len(told) == 2)
+    assert told[1] == [[8, 1, 2], [9, 0, 0]]
+    assert np.array_equal(tifffile.imread(out / "a.labels.tif"), shown.labels)
+    assert nm.open_results(out).objects.query("edited")["label"].tolist() == [10]
+
+    results = nm.run_batch(images, out, SETTINGS.replace(order=4), overwrite=True)
+    assert counts(out) == told[1]
+    (dock,) = opened(results, "a")
+    user = hand(dock)
+    user.press("corrections", "Clear")
+    user.press("save_to_results")
+    assert counts(out) == [[9, 0, 0], [9, 0, 0]]
