@@ -95,7 +95,7 @@ def describe_movement(paths: Paths, immobile_px: float) -> Movement:
             "free",
         )
         exponent = _exponent(times, msd - np.minimum(2 * error, 0.9 * msd[0]), length)
-        diffusion = _diffusion(paths, rows, steps, kind == "directed")
+        diffusion = _diffusion(paths, rows, steps, (z > _UNLIKELY) & ~still)
     return Movement(
         np.where(length >= LEAST_FOR_DIFFUSION, diffusion, np.nan),
         np.where((length >= LEAST_FOR_CLASS) & (kind != "immobile"), exponent, np.nan),
@@ -148,7 +148,10 @@ def _extent_z(extent: Array, noise: Array, length: Array, dims: int) -> Array:
     In the cosine basis a noisy random walk has independent terms, so the extent exceeds a
     value when a weighted sum of chi-squares is positive. Its tail is found by saddlepoint.
     """
-    z, tested = np.zeros(len(length)), np.flatnonzero((length >= LEAST_FOR_CLASS) & (extent > 0))
+    z, tested = (
+        np.zeros(len(length)),
+        np.flatnonzero((length >= LEAST_FOR_DIFFUSION) & (extent > 0)),
+    )
     if not len(tested):
         return z
     terms = length[tested] - 1

@@ -55,7 +55,7 @@ def msd_chart(result: Tracks, track: int) -> Chart:
     x, y = curve[lag].to_numpy(), curve[msd].to_numpy()
     if not len(x):
         return Chart(())
-    ranges = {"x_range": (0, x.max()), "y_range": (0, y.max())}
+    ranges = {"x_range": (0, x.max()), "y_range": (0, 1.05 * y.max())}
     return Chart([Series(x, y, "dotted line")], f"Lag ({time})", f"MSD ({area})", **ranges)  # type: ignore[arg-type]
 
 
@@ -106,7 +106,7 @@ def bleaching_chart(result: Tracks) -> Chart:
     if not light.any():
         return Chart(())
     marks = [Series(x, light / fitted[0]), Series(x, fitted / fitted[0], "dashes", ORANGE)]
-    return Chart(marks, label, "Light of all spots", y_range=(0, light.max() / fitted[0]))
+    return Chart(marks, label, "All light", y_range=(0, light.max() / fitted[0]))
 
 
 def cohort_chart(result: Tracks, name: str = "intensity") -> Chart:
@@ -125,7 +125,7 @@ def step_chart(result: Tracks) -> Chart:
     steps, tracks = result.step_counts.to_numpy().T
     marks = [Series(np.arange(len(steps) + 1) + 0.5, tracks, "bars")] if len(steps) else []
     ticks = steps[:: len(steps) // 10 + 1].tolist()
-    return Chart(marks, "Bleaching steps", "Immobile tracks", x_ticks=ticks)
+    return Chart(marks, "Bleaching steps", "Tracks", x_ticks=ticks)
 
 
 def _time(result: Tracks) -> tuple[str, str]:

@@ -27,6 +27,7 @@ from napari_moran.widgets.shared.actions import (
     settings_button,
 )
 from napari_moran.widgets.shared.choice import Choice, LayerChoice
+from napari_moran.widgets.shared.controls import NumberBox
 from napari_moran.widgets.shared.dock import Dock, Later
 from napari_moran.widgets.shared.form import SettingsForm
 from napari_moran.widgets.shared.source import SourcePicker
@@ -139,10 +140,9 @@ class TrackingDock(Dock):
         if isinstance(result.detection, DetectSettings):
             self.finding.show_chosen(result.detection)
         interval, source = result.recording.interval_s, result.recording.time_source
-        known = (
-            f"{interval:.4g} s, from {source}" if interval else "Unknown, so times are in frames"
-        )
-        self.linking.set_note("frame_interval_s", "" if source == "typed" else known)
+        if source != "typed":
+            box = self.linking.findChild(NumberBox, "frame_interval_s")
+            box.setSpecialValueText(f"{interval:.4g} s ({source})" if interval else "unknown")
         self.colour_by.offer({name: name for name in result.tracks}, self.model.colour_by)
         self._colour()
 

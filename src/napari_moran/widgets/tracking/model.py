@@ -16,7 +16,6 @@ from napari_moran.backend.settings import Settings
 from napari_moran.backend.stages import Same, Stages
 from napari_moran.backend.tracking.edits import Edit, Place, edited, track_at
 from napari_moran.backend.tracking.follow import follow, part_of
-from napari_moran.backend.tracking.movie import SLICES_AS_FRAMES
 from napari_moran.backend.tracking.result import Tracks
 from napari_moran.backend.tracking.settings import TrackSettings
 from napari_moran.io.tracks import describe_tracks
@@ -244,7 +243,6 @@ class TrackingModel(LiveModel[Shown]):
         self.choose(track_at(result, self._spot or (), 1) if same else None, go=False)
         line = describe_tracks(result)
         line += f"; {counted(len(self.edits), 'edit')}" * bool(self.edits)
-        line += "; slices taken as frames" * (SLICES_AS_FRAMES in result.notes)
         warnings = [text for text in self.picked.questions if text != ASK_AXES]
         warnings += [f"Edits that no longer fit the tracks: {shown.lost}."] * bool(shown.lost)
         warnings += [_IF_NOTHING] * result.recording.table.empty

@@ -14,7 +14,7 @@ from napari_moran.widgets.shared.plot import Plot
 from napari_moran.widgets.shared.style import MUTED, row, text_label
 from napari_moran.widgets.shared.table import Table
 from napari_moran.widgets.shared.tabs import Tab
-from napari_moran.widgets.tracking.close_ups import Strip, close_ups
+from napari_moran.widgets.tracking.close_ups import CloseUps, Strip, close_ups
 from napari_moran.widgets.tracking.model import TrackingModel
 
 _WITH_UNITS = {
@@ -87,15 +87,23 @@ class TracksTab(Tab[TrackingModel]):
         self.table.choose(int(np.searchsorted(result.tracks["track"], track)))
         _show(self.trace, charts.trace_chart(result, track))
         _show(self.msd, charts.msd_chart(result, track))
-        self._reader.submit(lambda _: close_ups(result, track), self.strip.show_close_ups)
+        self._reader.submit(lambda _: close_ups(result, track), self._show_close_ups)
+
+    def _show_close_ups(self, shown: CloseUps) -> None:
+        self.strip.show_close_ups(shown)
+        self.rows.activate()  # the table has less room now, and the chosen row must stay in view
+        self.table.scrollTo(self.table.currentIndex())
 
 
 class _ChartsTab(Tab[TrackingModel]):
     """Two charts of the whole movie, under a few words."""
 
+    keyed = True
+
     def __init__(self, model: TrackingModel) -> None:
         super().__init__(model)
-        self.words, self.plots = text_label(), (Plot(model, height=150), Plot(model, height=120))
+        self.words = text_label()
+        self.plots = Plot(model, height=150, key=self.keyed), Plot(model, height=120)
         self.add(self.words, *self.plots, grows=self.plots[0])
         self.rows.addStretch()
 
@@ -149,6 +157,7 @@ class IntensityTab(_ChartsTab):
     """The mean traces by lifetime, and the bleaching steps."""
 
     title = "Intensity"
+    keyed = False  # a cohort's lifetime shows on the axis
 
     def __init__(self, model: TrackingModel) -> None:
         super().__init__(model)
