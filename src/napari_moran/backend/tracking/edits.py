@@ -24,8 +24,10 @@ class Edit(NamedTuple):
 
 def track_at(result: Tracks, place: Sequence[float], within: float) -> int | None:
     """Return the track whose spot in that frame is nearest to a place, if one is near enough."""
+    if len(place) != len(result.recording.axes) + 1:  # it was of a volume, and this is a projection
+        return None
     rows = result.table[result.table["t"].to_numpy() == round(place[0])]
-    apart = np.linalg.norm(rows[list(result.recording.axes.lower())] - place[1:], axis=1)
+    apart = np.linalg.norm(rows[list(result.recording.axes.lower())].to_numpy() - place[1:], axis=1)
     return int(rows["track"].iloc[apart.argmin()]) if (apart <= within).any() else None
 
 

@@ -1,6 +1,7 @@
 """The model of the Cluster Tracking dock."""
 
 from collections.abc import Callable
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -48,10 +49,15 @@ class TrackingModel(LiveModel[Shown]):
         self.picked, self.colour_by = Picked(), "track"
         self.spots: Layer | None = None
         self.edits: tuple[Edit, ...] = ()
+        # Each movie keeps its edits, for when it is chosen again.
+        self._edits_of: WeakKeyDictionary[Layer, tuple[Edit, ...]] = WeakKeyDictionary()
+        self._edited_layer: Layer | None = None
+        # A spot of the chosen track, by which it is known again when the numbers change.
+        self._spot: Place = ()
         self.chosen: int | None = None
         # Whether the next track to be chosen is to be joined to this one.
         self.joining = False
-        self._stages, self._edited_layer, self._spot = Stages(), None, None
+        self._stages = Stages()
         self._drawing = self.new_follower()
         self.changed.connect(self._report)
         on_click(self, self._clicked)
@@ -100,7 +106,8 @@ class TrackingModel(LiveModel[Shown]):
             self.say(_ASK_MOVIE)
             return None
         if given.layer is not self._edited_layer:
-            self.edits, self._edited_layer, self._spot = (), given.layer, None
+            self.edits, self._spot = self._edits_of.get(given.layer, ()), ()
+        self._edited_layer, self._edits_of[given.layer] = given.layer, self.edits
         edits, name, path = self.edits, given.layer.name, given.layer.metadata.get("path", "")
         linking = settings.replace(keep_tracks=None)
 
@@ -134,7 +141,7 @@ class TrackingModel(LiveModel[Shown]):
         self.chosen, self.joining = track, False
         if (shown := self.shown) is not None:
             places = shown.places(rows := self._rows(track))
-            self._spot = self._place(rows) if len(rows) else None
+            self._spot = self._place(rows) if len(rows) else ()
             sizes = large_enough(self.viewer, shown.place, np.full(len(rows), 1.3 * shown.ring))
             show_rings(self.layers, shown.place, places, sizes)
             if go and len(rows):
@@ -238,9 +245,7 @@ class TrackingModel(LiveModel[Shown]):
         result = shown.result
         self.colour_by = self.colour_by if self.colour_by in result.tracks else "track"
         self._drawing.step_through(views.draw(self.layers, shown, self.colour_by))
-        # Numbers change with the settings, so the chosen track is known by a spot.
-        same = self._spot is not None and len(self._spot) == len(result.recording.axes) + 1
-        self.choose(track_at(result, self._spot or (), 1) if same else None, go=False)
+        self.choose(track_at(result, self._spot, 1), go=False)
         line = describe_tracks(result)
         line += f"; {counted(len(self.edits), 'edit')}" * bool(self.edits)
         warnings = [text for text in self.picked.questions if text != ASK_AXES]
