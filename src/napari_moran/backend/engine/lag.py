@@ -97,12 +97,11 @@ class Lag:
     def _tested(self) -> tuple[Candidates, Array]:
         basins, leaders = self._hills
         at = tuple(basins.peaks.T)
-        tops = np.flatnonzero(
-            (leaders == np.arange(len(leaders))) & (basins.heights > c.LEAST_SNR * self.sd[at])
-        )
+        tops = np.flatnonzero(leaders == np.arange(len(leaders)))
         at = tuple(basins.peaks[tops].T)
         lag = basins.heights[tops].astype(float)
-        roundness = np.clip(self._round_height(at) / lag, 0, 1)
+        # Noise alone makes a faint object look less round.
+        roundness = np.clip((self._round_height(at) + c.X21 * self.sd[at]) / lag, 0, 1)
         height = lag * (1 - c.ROUND_SHARE + c.ROUND_SHARE * roundness)
         z, sd = self._z(at, height)
         good = z > c.LEAST_SNR
@@ -116,7 +115,7 @@ class Lag:
             roundness[good],
             np.zeros(good.sum(), bool),
         )
-        return found, tops[good]
+        return found, tops[good], height / sd
 
     @property
     def candidates(self) -> Candidates:
@@ -132,15 +131,9 @@ class Lag:
         return np.r_[np.int32(0), numbers[leaders]].take(basins.labels), basins.heights[tops]
 
     def grain(self, inside: Array | None) -> Grain:
-        """Return the picture's finest grain, as heights that it would give the lag."""
-        sigma = min(self.sigma, c.USUAL_SIGMA)
-        spots = Spots(self.picture, sigma)
-        fine = spots.grain(inside)
-        from napari_moran.backend.engine.maxima import spot_gain
-
-        scale = self._window[1] / (spots._moments(c.WIDE)[0] / spot_gain(c.NARROW, c.WIDE))
-        scale *= c.X1 * (self.sigma / sigma) ** c.X2
-        return Grain(fine.maxima * scale, fine.minima * scale, fine.noise * scale)
+        """Return the lag's maxima, and the picture's finest grain."""
+        fine = Spots(self.picture, min(self.sigma, c.USUAL_SIGMA)).grain(inside)
+        return Grain(fine.maxima, fine.minima, self._tested[2])
 
     def maps(self) -> tuple[Array, Array]:
         """Return each pixel's local I, in noise variances, and the chance of so high a lag."""

@@ -11,17 +11,24 @@ from napari_moran.backend.image import Array
 
 # The SNRs that a threshold is chosen among.
 SNRS = np.arange(c.LEAST_SNR, 9, 0.01)
-# The upper quartile of a band-pass filter's round minima in white noise, in its SDs.
+# The upper quartile of the matched filter's minima in white noise, in its SDs.
 _WHITE_QUARTILE = 1.55
+# The levels that are weighed, as natural logarithms of their share of the expected one.
+_STEP = 0.04
+_AWAY = np.arange(-100, 101) * _STEP
 
 
 @dataclass(frozen=True, eq=False)
 class Grain:
-    """The heights of all of a band-pass filter's maxima and minima, and the noise at the minima."""
+    """A frame's small ups and downs, each in SDs of its pixel noise.
+
+    `maxima` and `minima` are the matched filter's, and `ordinary` are all maxima of the
+    finder's own filter, most of which are no objects.
+    """
 
     maxima: Array
     minima: Array
-    noise: Array
+    ordinary: Array
 
 
 def least_snr(snrs: Array, by_chance: Array, false_objects: float) -> float:
@@ -36,59 +43,65 @@ def least_snr(snrs: Array, by_chance: Array, false_objects: float) -> float:
     return round(float(SNRS[np.argmax(by_chance <= by_chance[strict] + c.FALSE_SHARE * added)]), 2)
 
 
-def choose_level(heights: Array, grains: Sequence[Grain]) -> float:
-    """Return the least height of an object, given those of all significant candidates.
+def choose_level(heights: Array, noises: Array, grains: Sequence[Grain], times: float) -> float:
+    """Return the least height of an object, given the significant candidates of all frames.
 
-    It is a mean over all levels above the texture, weighted towards a share of the typical
-    object and towards where the count depends least on the level. So it finds a gap between
-    clutter and objects, and yet moves smoothly.
+    Where faint candidates outnumber the clear ones they are clutter, and the level is expected
+    at so many `times` the ordinary maximum. It moves from there to a gap among the heights, if
+    one is near, and is never within the reach of the background's texture.
     """
-    texture = _texture(grains)
-    heights = np.sort(heights[heights > 0])
     if not heights.size:
-        return texture
-    typical = _typical(heights)
-    # The more the faint candidates outnumber those near the typical one, the more are clutter.
-    clear = np.sum(1 / (1 + (typical / 3 / heights) ** 8))
-    share = min(c.LEAST_SHARE * math.sqrt(len(heights) / clear), c.MOST_SHARE)
-    expected = max(share * typical, texture)
+        return 0.0
+    typical = _typical(np.sort(heights), len(grains))
+    noise = math.exp(np.average(np.log(noises), weights=np.minimum(heights / typical, 1) ** 2))
+    maxima, minima, ordinary = map(np.concatenate, zip(*(vars(g).values() for g in grains), strict=True))
+    texture = noise * _texture(maxima, minima)
 
-    away, step = np.linspace(-5 * c.LEVEL_LEEWAY, 5 * c.LEVEL_LEEWAY, 201, retstep=True)
-    place = ((np.log(heights / expected) - away[0]) / step).round().clip(-1, len(away))
-    counts = np.bincount(place.astype(int) + 1, minlength=len(away) + 2)
-    nearness = np.exp(-0.5 * ((away[:, None] - away) / c.HEIGHT_SPREAD) ** 2)
-    density = nearness @ counts[1:-1] / (c.HEIGHT_SPREAD * math.sqrt(2 * math.pi))
-    above = counts[::-1].cumsum()[::-1][1:-1]
-    # How fast the count falls as the level rises, both as logarithms; steep if none is left.
-    slope = (density + 2) / (above + 0.5)
-    weights = np.exp(-0.5 * (away / c.LEVEL_LEEWAY) ** 2) / (slope + c.FLAT) ** c.STEADINESS
-    weights *= np.clip((np.log(expected / max(texture, 1e-9 * expected)) + away) / step + 1, 0, 1)
-    return float(expected * np.exp(weights @ away / weights.sum()))
+    usual = noise * _of_rank(ordinary, int(len(ordinary) * c.L3)) + 1e-9 * typical
+    most = c.MOST_SHARE * min(typical / usual / c.L4, 1) ** c.CLUTTER_POWER
+    expected = max(min(most * typical, times * usual), c.LEAST_SHARE * typical, texture)
+    bounds = texture / expected, max(c.L5 * typical / expected, 1)
+    return expected * math.exp(_towards_gap(np.log(heights / expected), *bounds))
 
 
-def _typical(ascending: Array) -> float:
+def _towards_gap(logs: Array, least: float, most: float) -> float:
+    """Return a mean of the levels near 0, which moves smoothly, weighted towards gaps in `logs`."""
+    counts = np.histogram(logs, len(_AWAY), (_AWAY[0] - _STEP / 2, _AWAY[-1] + _STEP / 2))[0]
+    density = np.log(_spread(counts / _STEP, c.HEIGHT_SPREAD) + c.L1)
+    gap = _spread(density, c.L2) - density
+    weights = np.exp(c.GAP_POWER * gap - 0.5 * (_AWAY / c.LEVEL_LEEWAY) ** 2)
+    weights *= np.clip((_AWAY - math.log(max(least, 1e-9))) / _STEP + 1, 0, 1)
+    weights *= np.clip((math.log(most) - _AWAY) / _STEP + 1, 0, 1)
+    return float(weights @ _AWAY / weights.sum())
+
+
+def _spread(values: Array, sigma: float) -> Array:
+    taps = np.exp(-0.5 * (_AWAY / sigma) ** 2)
+    return np.convolve(values, taps / taps.sum(), "same")
+
+
+def _typical(ascending: Array, frames: int) -> float:
     """Return the height that halves the sum of squared heights, with the very highest clipped."""
-    outliers = min(max(c.OUTLIERS, len(ascending) // 300), len(ascending) // 2 + 1)
+    outliers = min(max(c.OUTLIERS * frames, len(ascending) // 300), len(ascending) // 2 + 1)
     clipped = np.minimum(ascending, ascending[-outliers])
     energy = np.cumsum((clipped / clipped[-1]) ** 2)
     return float(np.interp(energy[-1] / 2, energy, clipped))
 
 
-def _texture(grains: Sequence[Grain]) -> float:
-    """Return how high the background's own maxima reach, beyond what noise explains.
+def _texture(maxima: Array, minima: Array) -> float:
+    """Return how many noise SDs the background's own maxima reach, beyond what noise explains.
 
     Texture has minima as deep as its maxima are high. The gaps in a crowd are far shallower
     than its objects, and are no texture.
     """
-    maxima, minima, noise = (
-        np.concatenate([getattr(grain, name) for grain in grains])
-        for name in ("maxima", "minima", "noise")
-    )
-    rank = len(minima) // 4 + 1
-    if rank < c.OUTLIERS or rank > len(maxima):
+    rank = len(minima) // 4
+    if not rank:
         return 0.0
-    high, deep = (float(np.partition(each, -rank)[-rank]) for each in (maxima, minima))
-    ratio = float(np.partition(minima / noise, -rank)[-rank]) / _WHITE_QUARTILE
-    beyond_noise = deep * np.sqrt(max(1 - 1 / ratio**2, 0))
-    plain = 1 / (1 + min(high / deep / c.CROWDED, 10) ** 16)
-    return float(c.TEXTURE_REACH * beyond_noise * plain)
+    high, deep = _of_rank(maxima, rank), _of_rank(minima, rank)
+    plain = 1 / (1 + min(high / deep / c.CROWDED / (1 + c.L6 / rank), 10) ** 16)
+    return c.TEXTURE_REACH * math.sqrt(max(deep**2 - _WHITE_QUARTILE**2, 0)) * plain
+
+
+def _of_rank(values: Array, higher: int) -> float:
+    """Return the value that so many others exceed; 0 if there are too few."""
+    return float(np.partition(values, -higher - 1)[-higher - 1]) if higher < len(values) else 0.0

@@ -56,11 +56,12 @@ def calibrate(
     if settings.level is not None and getattr(settings, snr_name) is not None:
         return settings
 
-    heights, snrs, grains, by_chance = [], [], [], np.zeros(len(SNRS))
+    heights, noises, snrs, grains, by_chance = [], [], [], [], np.zeros(len(SNRS))
     for view in views:
         seen = view.seen(settings)
         found = view.within_cells(seen.candidates)
         heights.append(seen.candidates.height[found])
+        noises.append(seen.candidates.noise[found])
         snrs.append(seen.candidates.snr[found])
         if settings.level is None:
             grains.append(view.grain(settings))
@@ -69,7 +70,9 @@ def calibrate(
     allowed = settings.false_objects * sum(view.share_of_whole for view in views)
     level = settings.level
     if level is None:
-        level = choose_level(height[snr >= least_snr(snr[:0], by_chance, allowed)], grains)
+        clear = snr >= least_snr(snr[:0], by_chance, allowed)
+        times = c.SEGMENT_CLUTTER if isinstance(settings, SegmentSettings) else c.DETECT_CLUTTER
+        level = choose_level(height[clear], np.concatenate(noises)[clear], grains, times)
     least = getattr(settings, snr_name)
     if least is None:
         least = least_snr(snr[height >= level], by_chance, allowed)
@@ -314,10 +317,10 @@ def _views(
 def _sizes(views: Sequence[_View], settings: Finder) -> list[float]:
     blobs = [view.blobs() for view in views]
     if isinstance(settings, DetectSettings):
-        found = FWHM_PER_SIGMA * np.array(sigmas_voted(blobs, c.DETECT_SIZE_POWER))
+        found = FWHM_PER_SIGMA * np.array(sigmas_voted(blobs, c.DETECT_SIZE_POWER, c.Z3))
         found = np.clip(found, _SMALLEST_SPOT, MAX_SPOT_SIZE)
     else:
-        found = c.ORDER_PER_SIGMA * np.array(sigmas_voted(blobs, c.SEGMENT_SIZE_POWER))
+        found = c.ORDER_PER_SIGMA * np.array(sigmas_voted(blobs, c.SEGMENT_SIZE_POWER, 0))
         shapes = [(view.frame.whole or view.frame.pixels).shape for view in views]
         found = np.clip(found, 1, max(min(MAX_ORDER, *map(largest_order, shapes)), 1))
     return list(dict.fromkeys(round(float(size), 2) for size in found))

@@ -41,16 +41,19 @@ def blobs_of(picture: Picture, inside: Array | None, *, root: bool) -> Array:
         )
         for z in busiest[: max(_VOLUME_PIXELS // values[0].size, 3)]
     ]
+    # One blob as high as the noise stands for the usual size, which wins if little else is seen.
+    faint = float(noise[:, ::4, ::4].mean() / (2 * values[:, ::4, ::4].mean() if root else 1))
+    found.append(np.array([[math.log2(c.USUAL_SIGMA / _SUITED)], [faint], [1]]))
     return np.hstack(found) * [[1], [abs(picture.unit) ** (0.5 if root else 1)], [1]]
 
 
-def sigmas_voted(blobs: Sequence[Array], power: float) -> list[float]:
+def sigmas_voted(blobs: Sequence[Array], power: float, fall: float) -> list[float]:
     """Return the sigma of each distinct size of blob, the one with the most votes first."""
     octaves, heights, weights = np.hstack(blobs)
-    if not octaves.size:
-        return [c.USUAL_SIGMA]
-    votes = (heights / heights.max()) ** 2 * 2 ** (power * octaves) * weights
-    votes = np.minimum(votes, np.sort(votes)[-min(c.OUTLIERS, len(votes) // 2 + 1)])
+    favour = power * octaves - fall * np.maximum(octaves - 0.75, 0)
+    votes = (heights / heights.max()) ** 2 * 2**favour * weights
+    outliers = min(max(c.OUTLIERS, len(blobs)), len(votes) // 2 + 1)
+    votes = np.minimum(votes, np.sort(votes)[-outliers])
     place = np.interp(octaves, _OCTAVES, np.arange(len(_OCTAVES))).round().astype(int)
     nearness = np.exp(-0.5 * ((_OCTAVES[:, None] - _OCTAVES) / c.SIZE_SPREAD) ** 2)
     tally = nearness @ np.bincount(place, votes, len(_OCTAVES))
@@ -65,7 +68,8 @@ def sigmas_voted(blobs: Sequence[Array], power: float) -> list[float]:
 def _plane_blobs(values: Array, noise: Array, exists: Array | None, inside: Array | None) -> Array:
     found = [np.zeros((3, 0))]
     first, octave = smoothed(values, (_SIGMAS[0],) * 2, exists), 0
-    while min(first.shape) >= 8 and octave < _OCTAVES[-1]:
+    area = min(values.size if mask is None else np.count_nonzero(mask) for mask in (exists, inside))
+    while min(first.shape) >= 8 and area >= c.Z4 * 4**octave and octave < _OCTAVES[-1]:
         second = smoothed(first, (1, 1), exists)
         third = smoothed(second, (math.sqrt(2),) * 2, exists)
         response = second - third

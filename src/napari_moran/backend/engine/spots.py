@@ -74,7 +74,7 @@ class Spots:
             cover = smoothed(picture.exists.astype(np.float32), self.noise_sigmas, None)
             noise /= np.sqrt(cover.ravel()[at])
         snr = np.maximum(
-            normal_score(own / noise, noise, surround[at], skew),
+            normal_score(own * share**c.Y5 / noise, noise, surround[at], skew),
             normal_score(matched / noise, noise, surround[at], matched_skew),
         )
         saddle = response[at] - np.maximum(c.DIP * response[at], c.DIP_SDS * gain * noise)
@@ -92,15 +92,14 @@ class Spots:
         )
 
     def grain(self, inside: Array | None) -> Grain:
-        """Return the heights of all maxima and minima `inside`, in intensity units."""
-        scale = abs(self.picture.unit) / spot_gain(c.NARROW, c.WIDE)
+        """Return all maxima and minima `inside`."""
         heights = []
         for at, share in (self._maxima, self._round_maxima(-self.response)):
             if inside is not None:
                 at, share = at[inside.ravel()[at]], share[inside.ravel()[at]]
-            heights.append(abs(self.response.ravel()[at]) * share * scale)
-        noise = self.picture.noise.ravel()[at] * (self._moments(c.WIDE)[0] * scale)
-        return Grain(heights[0], heights[1], noise)
+            sd = self.picture.noise.ravel()[at] * self._moments(c.WIDE)[0]
+            heights.append(abs(self.response.ravel()[at]) * share / sd)
+        return Grain(heights[0], heights[1], heights[0])
 
     def outline(self, positions: Array) -> tuple[Array, int, Columns, Array]:
         """Return labels for spots at these pixels, their number, centres, and which they are.
