@@ -132,6 +132,15 @@ def test_a_stroke_that_stops_short_goes_on_through_its_object_alone():
     assert sizes(fixed) == {1: 60, 2: 72, 3: 60}
 
 
+def test_a_stroke_makes_two_parts_of_a_ragged_object_and_spares_its_neighbour():
+    labels = boxes(np.s_[4:14, 4:16], np.s_[15:20, 8:16])
+    labels[2:4, 9] = labels[2, 10] = 1  # a hook, whose tip the stroke cuts off
+    found = measured(labels)
+    fixed = correct(found, [anchored(found, "split", [(0, 9), (20, 9)])])
+    assert fixed.table["edited"].tolist() == [True, False, True]
+    assert np.array_equal(fixed.labels > 0, labels > 0)
+
+
 @pytest.mark.parametrize(
     ("kind", "path", "words"),
     [

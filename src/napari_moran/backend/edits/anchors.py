@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from napari_moran.backend.edits.canvas import Canvas
-from napari_moran.backend.edits.cutting import line, prolonged
+from napari_moran.backend.edits.cutting import line
 from napari_moran.backend.edits.edit import Edit
 from napari_moran.backend.edits.places import Corner, View, innermost
 from napari_moran.backend.edits.replay import Replay
@@ -45,13 +44,15 @@ def anchored(
     index = tuple(passed[0, :steps].tolist())
     canvas, passed = Replay(result, NO_REUSE).canvas(index), passed[:, steps:]
     stroke = path[:, steps:] if kind == "split" else path[:0, steps:]
+    if kind == "split" and not np.ptp(stroke, axis=0).any():
+        raise InputError(_MISSED[kind])
     if kind == "add":
         region = result.region
         if region is not None and np.broadcast_to(region, result.labels.shape)[*path[0]] <= 0:
             raise InputError(_OUTSIDE)
         points = [] if any(map(canvas.counts, canvas.at(passed[:1]))) else [passed[0]]
     elif kind == "split":
-        points = [*map(innermost, _parts(canvas, stroke, "ZYX".index(along)))]
+        points = [*map(innermost, canvas.parts(stroke, "ZYX".index(along), stroke[:0]))]
     else:
         numbers = canvas.at(passed) or canvas.at(_near(passed[0], reach, canvas.labels.shape))[:1]
         points = [innermost(canvas.pixels(number)) for number in numbers]
@@ -63,18 +64,6 @@ def anchored(
         return tuple(map(tuple, view.in_image(rows)))
 
     return Edit(kind, placed(points), placed(stroke), axes=view.axes, along=along)
-
-
-def _parts(canvas: Canvas, stroke: Array, along: int) -> list[Array]:
-    """Return the parts of what a stroke splits; one that stops short goes on through its object."""
-    parts = canvas.parts(stroke, along, stroke[:0])
-    under = canvas.labels[tuple(line(stroke, canvas.labels.shape).T)]
-    if not parts and under.any() and np.ptp(stroke, axis=0).any():
-        numbers, lengths = np.unique(under[under > 0], return_counts=True)
-        meant = int(numbers[lengths.argmax()])
-        longer = prolonged(stroke, int(np.ptp(canvas.pixels(meant), axis=0).sum()) + 2)
-        return canvas.parts(longer, along, stroke[:0]).get(meant, [])
-    return [part for each in parts.values() for part in each]
 
 
 def _near(point: Array, reach: float, shape: tuple[int, ...]) -> Array:

@@ -99,33 +99,31 @@ class Canvas:
         self._put(min(numbers), pixels, origins)
         return True
 
-    def parts(self, stroke: Array, along: int, points: Array) -> dict[int, list[Array]]:
-        """Return the pixels of the parts, the largest first, of each object that a stroke splits.
+    def parts(self, stroke: Array, along: int, points: Array) -> list[Array]:
+        """Return the pixels of the two parts that a stroke makes, the larger first, or of none.
 
-        `points` name the parts. Without them, a stroke along the border between two objects
-        that a slider has parted already would shave both.
+        It splits the object at its middle, or that which holds both `points`. Without them, a
+        stroke between two objects that a slider has parted already would shave one.
         """
-        found = {}
-        for number in self.at(points if len(points) else line(stroke, self.labels.shape)):
-            box = self._box(number)
-            start = start_of(box)
-            own = points[self.labels[tuple(points.T)] == number] - start if len(points) else None
-            pieces = cut(self.labels[box] == number, stroke - start, along, own)
-            if pieces.max() > 1:
-                each = (np.argwhere(pieces == piece + 1) + start for piece in range(pieces.max()))
-                found[number] = sorted(each, key=len, reverse=True)
-        return found
+        passed = line(stroke, self.labels.shape)
+        from_middle = np.argsort(np.abs(np.arange(len(passed)) - len(passed) / 2), kind="stable")
+        numbers = self.at(points) if len(points) else self.at(passed[from_middle])[:1]
+        if len(numbers) != 1 or len(points) not in (0, 2) or not self.labels[*points.T].all():
+            return []
+        start = start_of(box := self._box(numbers[0]))
+        parts = cut(self.labels[box] == numbers[0], stroke - start, along, points - start)
+        each = [] if parts is None else [np.argwhere(parts == part) + start for part in (1, 2)]
+        return sorted(each, key=len, reverse=True)
 
     def split(self, stroke: Array, along: int, points: Array) -> bool:
-        """Split objects; the largest part keeps the number."""
-        found = self.parts(stroke, along, points)
-        for number, parts in found.items():
+        """Split an object in two; the larger part keeps the number."""
+        if parts := self.parts(stroke, along, points):
+            (number,) = self.at(parts[0][:1])
             origins = self._origins([number])
-            numbers = [number, *(self._numbers.new() for _ in parts[1:])]
-            for own, pixels in zip(numbers, parts, strict=True):
-                self._put(own, pixels, origins)
-            self.by_hand.update(numbers if number in self.by_hand else ())
-        return bool(found)
+            self._put(number, parts[0], origins)
+            other = self._put(self._numbers.new(), parts[1], origins)
+            self.by_hand.update([other] if number in self.by_hand else [])
+        return bool(parts)
 
     def draw(self, pixels: Array, points: Array, wish: int) -> bool:
         """Make the pixels one object, in place of those at the points and those mostly covered."""

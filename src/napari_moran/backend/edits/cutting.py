@@ -22,29 +22,26 @@ def line(stroke: Array, shape: tuple[int, ...]) -> Array:
     return np.asarray(passed[((passed >= 0) & (passed < shape)).all(axis=1)])
 
 
-def cut(mask: Array, stroke: Array, along: int, parts: Array | None = None) -> Array:
-    """Return a mask's parts, numbered from 1, losing no pixel; a volume is cut `along` an axis.
+def cut(mask: Array, stroke: Array, along: int, points: Array) -> Array | None:
+    """Return a mask's two parts as 1 and 2, losing no pixel; a volume is cut `along` an axis.
 
-    With `parts`, a pixel in each, the stroke is prolonged where it no longer reaches across.
+    The parts are those that hold the two `points` or, with none, the largest. A stroke that
+    does not reach across goes straight on.
     """
-    pieces, count = _pieces(mask, stroke, along)
-    if parts is not None:
-        wanted = np.unique(pieces[tuple(parts.T)])
-        if np.count_nonzero(wanted) < len(parts):
-            pieces, count = _pieces(mask, prolonged(stroke, sum(mask.shape)), along)
-            wanted = np.unique(pieces[tuple(parts.T)])
-        wanted = wanted[wanted > 0]
-        pieces, count = (
-            np.searchsorted(wanted, pieces, "right") * np.isin(pieces, wanted),
-            len(wanted),
-        )
-    if count < 2:
-        return mask.astype(np.int32)
-    nearest = ndi.distance_transform_edt(pieces == 0, return_distances=False, return_indices=True)
-    return np.asarray(pieces[tuple(nearest)] * mask)
+    for knife in (stroke, _prolonged(stroke, sum(mask.shape))):
+        pieces = _pieces(mask, knife, along)
+        wanted = pieces[tuple(points.T)]
+        if not len(points):
+            wanted = np.argsort(-np.bincount(pieces.ravel())[1:], kind="stable")[:2] + 1
+        if len({*wanted} - {0}) == 2:
+            # The line itself, and the specks that it shaves off a ragged rim, go to the nearer.
+            parts = (pieces == wanted[0]) + 2 * (pieces == wanted[1])
+            nearest = ndi.distance_transform_edt(parts == 0, return_indices=True)[1]
+            return np.asarray(parts[tuple(nearest)] * mask)
+    return None
 
 
-def prolonged(stroke: Array, length: int) -> Array:
+def _prolonged(stroke: Array, length: int) -> Array:
     """Return a stroke that goes straight on at both ends."""
     ends = []
     for corners in (stroke, stroke[::-1]):
@@ -54,12 +51,12 @@ def prolonged(stroke: Array, length: int) -> Array:
     return np.vstack([ends[0], stroke, ends[1]])
 
 
-def _pieces(mask: Array, stroke: Array, along: int) -> tuple[Array, int]:
-    """Number what is left beside the stroke; specks that hung on by a corner are no parts."""
+def _pieces(mask: Array, stroke: Array, along: int) -> Array:
+    """Number what is left on the two sides of the stroke, and nothing that was apart before."""
     flat = [axis for axis in range(mask.ndim) if mask.ndim == 2 or axis != along]
     knife = np.zeros([mask.shape[axis] for axis in flat], bool)
     knife[tuple(line(stroke[:, flat], knife.shape).T)] = True
     knife = knife if mask.ndim == 2 else np.expand_dims(knife, along)
     pieces, _ = label_pieces(mask & ~knife, diagonal=False)
     beside = np.unique(pieces[ndi.binary_dilation(mask & knife) & (pieces > 0)])
-    return np.searchsorted(beside, pieces, "right") * np.isin(pieces, beside), len(beside)
+    return np.asarray(np.searchsorted(beside, pieces, "right") * np.isin(pieces, beside))

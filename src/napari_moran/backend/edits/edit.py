@@ -32,7 +32,7 @@ class Edit:
     kind
         The name of one of these five.
     points
-        A pixel of each object that is meant. For a split, one in each part, if they are known.
+        A pixel of each object that is meant. For a split, one in each part, or none.
     stroke
         The corners of the line that splits.
     runs
@@ -94,7 +94,7 @@ class Edit:
 
     @classmethod
     def split(cls, *stroke: ArrayLike) -> Self:
-        """Split what a line through these points crosses; in a volume, through all slices."""
+        """Split the object at the middle of a line through these points, in all its slices."""
         return cls("split", stroke=_rows(stroke))
 
     @classmethod
