@@ -10,7 +10,6 @@ from napari_moran.backend.groups.result import GroupComparison, interval_text, n
 from napari_moran.batch.experiment import Experiment, Measure, Outcome
 from napari_moran.batch.prose import methods
 from napari_moran.batch.results import Results
-from napari_moran.batch.unusual import unlike_groups
 from napari_moran.io.figures.write import figure_bytes
 from napari_moran.io.results.plots import plots_by_group
 from napari_moran.io.results.records import Record
@@ -53,11 +52,10 @@ def write_report(results: Results) -> None:
         Shown(each, excluded.get(each.name, ""), [*_unusual(experiment, each), *each.warnings])
         for each in done
     ]
-    cautions = list(dict.fromkeys([*results.cautions, *unlike_groups(experiment.included)]))
     page = Page(
         results.title,
         results.describe(),
-        [*cautions, *_common_warnings(experiment.included, cautions)],
+        [*results.cautions, *_common_warnings(experiment.included, results.cautions)],
         sections,
         plots_by_group([each.group for each in done], figures),
         findings,

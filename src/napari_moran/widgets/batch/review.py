@@ -20,8 +20,8 @@ _REASONS = "out of focus", "saturated", "no cell", "debris or a fold", "poor sta
 class ReviewTab(QWidget):
     """A row for each image, which opens it with its results."""
 
-    # The user wants to correct the image that is open.
-    to_correct = Signal(Record)
+    # The user wants to correct the image that is open; while blind, it goes by this name.
+    to_correct = Signal(Record, str)
 
     def __init__(self, model: BatchModel) -> None:
         super().__init__()
@@ -42,7 +42,7 @@ class ReviewTab(QWidget):
         self.reason.setCurrentIndex(-1)
         back, on = partial(self.step, -1), partial(self.step, 1)
         self._exclude = button(model, "Exclude", "Leave it out, or take it back (X).", self.toggle)
-        self._correct = button(model, "Correct", "Open it in its finder's dock.", self._correct_it)
+        self._correct = button(model, "Correct", "Delete, add, split or merge objects.", self._correct_it)
         steps = row(
             button(model, "Previous", "The image before (P).", back),
             button(model, "Next", "The next image (N).", on),
@@ -84,7 +84,7 @@ class ReviewTab(QWidget):
         return record
 
     def _correct_it(self) -> None:
-        self.to_correct.emit(self._record())
+        self.to_correct.emit(record := self._record(), self._alias(record.name))
 
     def _release_keys(self, covered: bool) -> None:
         for shortcut in self.findChildren(QShortcut):
