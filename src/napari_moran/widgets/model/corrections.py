@@ -3,9 +3,13 @@
 from collections.abc import Iterable
 
 from napari.layers import Layer
+from psygnal import SignalInstance
 
 from napari_moran.backend.edits.edit import Edit
 from napari_moran.backend.settings import SourceSettings
+
+# The corrections of some layer have changed.
+corrected = SignalInstance()
 
 
 class Corrections:
@@ -33,6 +37,7 @@ class Corrections:
         """Take a step that can be undone."""
         self._now += 1
         self._states[self._now :] = [tuple(edits)]
+        corrected.emit()
 
     def can_step(self, by: int) -> bool:
         """Tell whether there is something to undo (-1) or to redo (1)."""
@@ -41,6 +46,7 @@ class Corrections:
     def step(self, by: int) -> None:
         """Undo (-1) or redo (1), if possible."""
         self._now += by * self.can_step(by)
+        corrected.emit()
 
 
 def all_corrections(layer: Layer) -> dict[tuple[str, object], Corrections]:
@@ -51,4 +57,5 @@ def all_corrections(layer: Layer) -> dict[tuple[str, object], Corrections]:
 
 def corrections_on(layer: Layer, settings: SourceSettings) -> Corrections:
     """Return the corrections of what these settings find in an image layer."""
-    return all_corrections(layer).setdefault((settings.analysis, settings.channel), Corrections())
+    channel = None if settings.channel == layer.metadata.get("channel") else settings.channel
+    return all_corrections(layer).setdefault((settings.analysis, channel), Corrections())
