@@ -20,12 +20,21 @@ contributions:
     - id: napari-moran.colocalization
       title: Colocalization
       python_name: napari_moran.widgets.colocalization.dock:ColocalizationDock
+    - id: napari-moran.tracking
+      title: Cluster Tracking
+      python_name: napari_moran.widgets.tracking.dock:TrackingDock
     - id: napari-moran.batch
       title: Batch
       python_name: napari_moran.widgets.batch.dock:BatchDock
     - id: napari-moran.sample_synapses
       title: Synapses in two channels
       python_name: napari_moran.widgets.sample_data:synapses
+    - id: napari-moran.sample_foci
+      title: Foci in nuclei
+      python_name: napari_moran.widgets.sample_data:foci
+    - id: napari-moran.sample_moving_clusters
+      title: Moving clusters
+      python_name: napari_moran.widgets.sample_data:moving_clusters
     - id: napari-moran.sample_puncta
       title: Puncta on uneven tissue
       python_name: napari_moran.widgets.sample_data:puncta
@@ -53,6 +62,7 @@ contributions:
     - {command: napari-moran.comparison, display_name: Compare with Annotations, tabify: true}
     - {command: napari-moran.ranking, display_name: SimMolCC Ranking, tabify: true}
     - {command: napari-moran.colocalization, display_name: Colocalization, tabify: true}
+    - {command: napari-moran.tracking, display_name: Cluster Tracking, tabify: true}
     - {command: napari-moran.batch, display_name: Batch, tabify: true}
   menus:
     napari/layers/segment:
@@ -63,10 +73,14 @@ contributions:
       - command: napari-moran.colocalization
     napari/layers/classify:
       - command: napari-moran.ranking
+    napari/layers/track:
+      - command: napari-moran.tracking
     napari/layers/data:
       - command: napari-moran.batch
   sample_data:
     - {command: napari-moran.sample_puncta, key: puncta, display_name: Puncta on uneven tissue}
+    - {command: napari-moran.sample_foci, key: foci, display_name: Foci in nuclei}
+    - {command: napari-moran.sample_moving_clusters, key: moving_clusters, display_name: Moving clusters}
     - {command: napari-moran.sample_discs, key: discs, display_name: Discs in noise}
     - {command: napari-moran.sample_nuclei, key: nuclei, display_name: Nuclei in 3-D}
     - {command: napari-moran.sample_tirf_cell, key: tirf_cell, display_name: TIRF cell}

@@ -35,7 +35,7 @@ def _no_display():
 @pytest.fixture
 def viewer(qapp, make_napari_viewer):
     """A napari window, shown at the size of a small laptop's screen."""
-    from napari_moran.widgets.shared.events import make_canvas_current
+    from napari_moran.widgets.model.napari_private import make_canvas_current
 
     # napari collects garbage at each removal of a layer; spare it the libraries' objects.
     gc.collect()
@@ -65,7 +65,7 @@ def settle(qtbot):
 
     def wait(*docks):
         # The first analysis of a run waits for its code to compile.
-        qtbot.waitUntil(lambda: all(dock.idle for dock in docks), timeout=600_000)
+        qtbot.waitUntil(lambda: all(dock.idle for dock in docks), timeout=240_000)
 
     return wait
 

@@ -1,7 +1,9 @@
 from .backend.clusters.settings import DetectSettings as DetectSettings
 from .backend.colocalization.bivariate import bivariate_moran as bivariate_moran
 from .backend.colocalization.colocalize import colocalize as colocalize
+from .backend.colocalization.optics import align_channels as align_channels
 from .backend.colocalization.settings import ColocalizeSettings as ColocalizeSettings
+from .backend.colocalization.unmixing import measure_bleed_through as measure_bleed_through
 from .backend.comparison.agreement import compare_observers as compare_observers
 from .backend.comparison.compare import compare as compare
 from .backend.comparison.fit import fit_settings as fit_settings

@@ -14,6 +14,7 @@ from napari_moran.cli import main
 from napari_moran.io.annotations.write import write_roi_set
 from napari_moran.samples.discs import discs
 from napari_moran.samples.foci import foci
+from napari_moran.samples.movie import moving_clusters
 from napari_moran.samples.nuclei import nuclei
 from napari_moran.samples.puncta import puncta
 from napari_moran.samples.synapses import synapses
@@ -43,6 +44,11 @@ def originals(tmp_path_factory):
         save(f"cells/{group}/cell0{number}.tif", image.data)
     ratings = "first,second,rating\ncell01,cell02,8\ncell01,cell03,2\ncell02,cell03,3\n"
     (folder / "ratings.csv").write_text(ratings)
+
+    for seed, group in enumerate(("control", "treated")):
+        moving = moving_clusters(seed, size=96, frames=20)
+        save(f"movies/{group}/cell1.tif", moving.image.data, "TYX", finterval=0.1)
+    moving.truth[["t", "y", "x"]].to_csv(folder / "positions.csv", index=False)
 
     (folder / "nuclei").mkdir()
     stained = foci(size=256).image

@@ -1,6 +1,6 @@
 """Reducing an image to what ranking needs, so that the image itself can be forgotten."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -11,6 +11,8 @@ from napari_moran.backend.clusters.published.method import detect_published
 from napari_moran.backend.clusters.published.steps import Steps
 from napari_moran.backend.clusters.result import Clusters
 from napari_moran.backend.clusters.settings import DetectSettings
+from napari_moran.backend.edits.correct import correct
+from napari_moran.backend.edits.edit import Edit
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finding.cells import NoCell, given_cells
 from napari_moran.backend.finding.find import Search
@@ -81,6 +83,7 @@ def describe(
     settings: DetectSettings,
     progress: Progress = silent,
     cells: object = None,
+    edits: Sequence[Edit] = (),
 ) -> Field:
     """Describe an image by both methods, or a result of `detect_clusters` by its own."""
     if isinstance(source, Clusters):
@@ -88,7 +91,7 @@ def describe(
             raise InputError(_ONE_FRAME)
         return _field(name, group, source, source.published, None)
     try:
-        found, frame = _detected(source, settings, progress, cells)
+        found, frame = _detected(source, settings, progress, cells, edits)
     except NoCell:
         return Field(Entry(name, None, group, 0, 2, {}, {}, None, "no cell found"), ())
     published = _published(frame, found, settings) if frame.pixels.ndim == 2 else None
@@ -96,10 +99,14 @@ def describe(
 
 
 def picture(
-    source: Image, entry: Entry, settings: SimilaritySettings, progress: Progress = silent
+    source: Image,
+    entry: Entry,
+    settings: SimilaritySettings,
+    progress: Progress = silent,
+    edits: Sequence[Edit] = (),
 ) -> tuple[Image, Array]:
     """Return an entry's image as one plane, and the labels that its score rests on."""
-    found, frame = _detected(source, settings.detection(), progress)
+    found, frame = _detected(source, settings.detection(), progress, edits=edits)
     pixels, labels = frame.pixels, found.labels
     if settings.method == "published" and entry.pieces:
         labels = _published(frame, found, settings.detection())[settings.step]
@@ -111,7 +118,11 @@ def picture(
 
 
 def _detected(
-    source: ImageLike, settings: DetectSettings, progress: Progress, cells: object = None
+    source: ImageLike,
+    settings: DetectSettings,
+    progress: Progress,
+    cells: object = None,
+    edits: Sequence[Edit] = (),
 ) -> tuple[Clusters, Frame]:
     """Return the clusters, and the frame, which is read or averaged once for both methods."""
     if plan_stack(source, settings.replace(average=True)).stepped:
@@ -121,7 +132,7 @@ def _detected(
         still = replace(search.stack, stepped="", fixed={"T": search.stack.middle[0]})
         given = given_cells(cells, still, search.settings)
         search = Search(still, search.settings, given, Stages())
-    found = search.result([search.analyse((), progress)]).filtered()
+    found = correct(search.result([search.analyse((), progress)]).filtered(), edits)
     assert isinstance(found, Clusters)
     return found, search.frame(())
 
