@@ -8,7 +8,17 @@ import pandas as pd
 from napari_moran.backend.comparison.fit import GOALS, Fit
 from napari_moran.backend.comparison.result import Comparison
 from napari_moran.backend.image import Array
-from napari_moran.io.figures.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, Chart, Rule, Series
+from napari_moran.io.figures.charts import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+    RED,
+    Chart,
+    Rule,
+    Series,
+)
 
 _CURVES = {
     "f1": ("F1", BLUE),
@@ -16,7 +26,7 @@ _CURVES = {
     "recall": ("recall", ORANGE),
     "ap": ("AP", GREEN),
 }
-_METHOD_COLOURS = (BLUE, ORANGE, GREEN, PURPLE)
+_METHOD_COLOURS = (BLUE, ORANGE, GREEN, PURPLE, RED)
 # The plane's FPR axis is logarithmic, so an FPR of 0 is drawn here.
 _LEAST_FPR = 1e-5
 _SHARES = (0, 1.05)
@@ -57,7 +67,7 @@ def _lines(result: Comparison) -> dict[str, tuple[str, str]]:
 
 def method_colours(fit: Fit) -> dict[str, str]:
     """Return each method's colour, by its title."""
-    return dict(zip((sweep.title for sweep in fit.sweeps.values()), _METHOD_COLOURS, strict=True))
+    return dict(zip((sweep.title for sweep in fit.sweeps.values()), _METHOD_COLOURS, strict=False))
 
 
 def sweep_chart(fit: Fit, trial: int) -> Chart:

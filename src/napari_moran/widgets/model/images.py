@@ -3,14 +3,17 @@
 import math
 from typing import Any
 
+import numpy as np
 from napari.layers import Layer
 
 from napari_moran.backend.image import Image
+from napari_moran.backend.source.channels import COLOURS
 
 _AXIS_WORDS = {"t": "T", "time": "T", "frame": "T", "z": "Z", "slice": "Z", "depth": "Z"}
 _AXIS_WORDS |= {"c": "C", "channel": "C"}
 # Fields of Image that the reader leaves in a layer's metadata.
 _STATED = ("times_s", "time_source", "bit_depth", "exposures_ms", "warnings", "notes")
+_SAMPLES_ACROSS = 256
 
 
 def full_resolution(layer: Layer) -> Any:
@@ -57,3 +60,17 @@ def image_of(layer: Layer, axes: str | None = None) -> Image:
         name=layer.name,
         **{name: layer.metadata[name] for name in _STATED if name in layer.metadata},
     )
+
+
+def likely_colour(layer: Layer) -> str | None:
+    """Return the channel to propose for an RGB layer; None if it is grey, and any will do."""
+    data = layer.data[-1] if layer.multiscale else layer.data
+    plane = np.asarray(data[tuple(length // 2 for length in data.shape[:-3])])
+    step = 1 + max(plane.shape) // _SAMPLES_ACROSS
+    rgb = np.nan_to_num(plane[::step, ::step, :3].reshape(-1, 3).astype(float))
+    if (rgb == rgb[:, :1]).all():
+        return None
+    # In bright field most of the picture is bright in every colour.
+    if np.median(rgb.min(axis=1)) > rgb.max() / 3:
+        return "dab"
+    return COLOURS[int(rgb.std(axis=0).argmax())]

@@ -46,7 +46,7 @@ class SettingsForm(QWidget):
         self._forms: dict[str, Form] = {}
         self.controls: dict[str, Control] = {}
         main, self.more = Form(), Form()
-        specs = kind.specs()
+        specs = {n: s for n, s in kind.specs().items() if s.kind in (bool, int, float, str)}
         for name in [*visible, *(name for name in specs if name not in (*visible, *skip))]:
             form = self._forms[name] = main if name in visible else self.more
             control = self.controls[name] = Control(specs[name], (sliders or {}).get(name))

@@ -14,7 +14,7 @@ from napari_moran.backend.image import Image
 from napari_moran.backend.settings import SourceSettings
 from napari_moran.backend.source.channels import STAINS, channels
 from napari_moran.io.figures.charts import BLUE
-from napari_moran.widgets.model.images import axes_of, full_resolution, image_of
+from napari_moran.widgets.model.images import axes_of, full_resolution, image_of, likely_colour
 from napari_moran.widgets.model.layers import is_image, new_layer, origin_of
 from napari_moran.widgets.model.live import LiveModel
 from napari_moran.widgets.model.placement import Placement
@@ -29,7 +29,6 @@ from napari_moran.widgets.shared.source_options import (
     channel_words,
     file_axes,
     layer_axes,
-    likely_colour,
     stack_modes,
 )
 from napari_moran.widgets.shared.style import Fold, Form, lay_out, row

@@ -2,16 +2,14 @@
 
 from itertools import permutations
 
-import numpy as np
 from napari.layers import Layer
 
 from napari_moran.backend.image import Image
 from napari_moran.backend.settings import SourceSettings
-from napari_moran.backend.source.channels import COLOURS, STAINS
-from napari_moran.widgets.model.images import axes_of, full_resolution
+from napari_moran.backend.source.channels import STAINS
+from napari_moran.widgets.model.images import axes_of, full_resolution, likely_colour  # noqa: F401
 
 _PLANES = {"Z": "slices", "T": "frames", "C": "channels"}
-_SAMPLES_ACROSS = 256
 
 
 def axis_readings(layer: Layer) -> dict[str, str]:
@@ -77,17 +75,3 @@ def channel_words(name: str) -> str:
     if name in STAINS:
         return "DAB (brown)" if name == "dab" else "haematoxylin (blue)"
     return f"channel {name}" if name.isdecimal() else name
-
-
-def likely_colour(layer: Layer) -> str | None:
-    """Return the channel to propose for an RGB layer; None if it is grey, and any will do."""
-    data = layer.data[-1] if layer.multiscale else layer.data
-    plane = np.asarray(data[tuple(length // 2 for length in data.shape[:-3])])
-    step = 1 + max(plane.shape) // _SAMPLES_ACROSS
-    rgb = np.nan_to_num(plane[::step, ::step, :3].reshape(-1, 3).astype(float))
-    if (rgb == rgb[:, :1]).all():
-        return None
-    # In bright field most of the picture is bright in every colour.
-    if np.median(rgb.min(axis=1)) > rgb.max() / 3:
-        return "dab"
-    return COLOURS[int(rgb.std(axis=0).argmax())]
