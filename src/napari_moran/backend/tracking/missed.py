@@ -14,6 +14,7 @@ from scipy.spatial import KDTree
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import blur
 from napari_moran.backend.progress import Progress
+from napari_moran.backend.tracking.ahead import each_ahead
 from napari_moran.backend.tracking.photometry import (
     fit_heights,
     read_volume,
@@ -37,19 +38,23 @@ def look_again(
 
     `steady` are its spots less the drift.
     """
-    assert recording.objects is not None
+    objects = recording.objects
+    assert objects is not None
     spots, aspect, track = recording.spots, recording.aspect, track_numbers(after)
     source, frame, place, spread = _expected(steady, after, track, recording.clock)
     drift = (spots.position - steady.position)[spots.starts[:-1]]
     place += np.column_stack([np.interp(frame, spots.frames, along) for along in drift.T])
     sigmas, usual = sigmas_of(recording.widths), np.full(track.max() + 1, np.nan)
     light = np.full(len(frame), np.nan)
-    for now in range(frame.max(initial=-1) + 1):
-        progress(now, len(recording.frames))
-        volume = read_volume(recording.objects, now)
-        own = np.s_[slice(*np.searchsorted(spots.frame, [now, now + 1]))]
-        seen = spots.position[own] / aspect
-        heights, before = fit_heights(volume, seen, sigmas)[0], usual[track[own]]
+
+    def read(now: int) -> tuple[slice, Array, Array, Array]:
+        own = slice(*np.searchsorted(spots.frame, [now, now + 1]))
+        volume, seen = read_volume(objects, now), spots.position[own] / aspect
+        return own, volume, seen, fit_heights(volume, seen, sigmas)[0]
+
+    frames = each_ahead(read, range(frame.max(initial=-1) + 1), objects.stack.shape[1:], progress)
+    for now, (own, volume, seen, heights) in enumerate(frames):
+        before = usual[track[own]]
         if len(wanted := np.flatnonzero(frame == now)):
             known = seen, np.nan_to_num(np.fmin(heights, before))
             sought = place[wanted] / aspect, spread[wanted, None] / aspect

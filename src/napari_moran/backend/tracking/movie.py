@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import cast
 
+import numpy as np
+
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finders import Finder
 from napari_moran.backend.finding.cells import cell_stack, no_cell
@@ -15,6 +17,7 @@ from napari_moran.backend.progress import Progress
 from napari_moran.backend.results.objects import Objects
 from napari_moran.backend.rules import passing
 from napari_moran.backend.source.stacks import ImageLike, Stack, plan_stack
+from napari_moran.backend.tracking.ahead import each_ahead
 from napari_moran.backend.tracking.labels import LazyLabels, SparseFrames
 
 SLICES_AS_FRAMES = "The file does not call its planes frames; they were taken as frames."
@@ -78,15 +81,13 @@ def find_in_movie(
 
     def slimmed() -> Iterator[Measured]:
         total = 0
-        for done, t in enumerate(wanted):
-            progress(done, len(wanted))
-            frame = search.analyse((t,))
-            sparse.add(t, frame.found.labels, total)
+        for frame in each_ahead(lambda t: search.analyse((t,)), wanted, shape[1:], progress):
+            sparse.add(frame.facts.index[0], frame.found.labels, total)
             table = frame.table[passing(frame.table, finder.keep)] if finder.keep else frame.table
-            columns = {name: table[name].to_numpy() for name in KEPT_COLUMNS if name in table}
-            columns["label"] = columns["label"] + total
+            table = table.take(np.flatnonzero(table.columns.isin(KEPT_COLUMNS)), axis=1)
+            table["label"] = table["label"].to_numpy() + total
             total += frame.found.count
-            yield replace(frame, table=type(table)(columns), cells=None)
+            yield replace(frame, table=table, cells=None)
 
     labels = cast(Array, LazyLabels(shape, sparse))
     objects = gather(search.stack, search.settings, slimmed(), labels)

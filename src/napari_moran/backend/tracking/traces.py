@@ -6,6 +6,7 @@ import pandas as pd
 from napari_moran.backend.image import Array
 from napari_moran.backend.progress import Progress
 from napari_moran.backend.source.channels import other_channels
+from napari_moran.backend.tracking.ahead import each_ahead
 from napari_moran.backend.tracking.diffusion import Paths
 from napari_moran.backend.tracking.photometry import (
     fit_heights,
@@ -50,7 +51,9 @@ def measure_traces(
     return pd.DataFrame(columns | {"phase": pd.Categorical.from_codes(phase, PHASES)} | light)
 
 
-def _light(recording: Recording, frame: Array, places: Array, progress: Progress) -> dict:
+def _light(
+    recording: Recording, frame: Array, places: Array, progress: Progress
+) -> dict[str, Array]:
     if (objects := recording.objects) is None:
         return {}
     stack, sigmas = objects.stack, sigmas_of(recording.widths)
@@ -58,12 +61,15 @@ def _light(recording: Recording, frame: Array, places: Array, progress: Progress
     channels = {"intensity": stack.channel} | {f"intensity_{each.name}": each for each in others}
     light = {name: np.full(len(frame), np.nan) for name in channels}
     order = np.argsort(frame, kind="stable")
-    frames, starts = np.unique(frame[order], return_index=True)
-    for done, (now, rows) in enumerate(zip(frames, np.split(order, starts[1:]), strict=False)):
-        progress(done, len(frames))
+    starts = np.searchsorted(frame[order], np.arange(len(recording.frames) + 1))
+
+    def measure(now: int) -> None:
+        rows = order[starts[now] : starts[now + 1]]
         for name, channel in channels.items():
-            heights = fit_heights(read_volume(objects, int(now), channel), places[rows], sigmas)[0]
+            heights = fit_heights(read_volume(objects, now, channel), places[rows], sigmas)[0]
             light[name][rows] = heights * total_light(sigmas)
+
+    list(each_ahead(measure, np.unique(frame).tolist(), stack.shape[1:], progress))
     return light
 
 
