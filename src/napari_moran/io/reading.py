@@ -1,5 +1,6 @@
 """Turning whatever goes wrong with a file into one sentence."""
 
+import io
 import struct
 import zlib
 from collections.abc import Iterator
@@ -16,6 +17,8 @@ from napari_moran.backend.errors import InputError
 JsonObject = dict[str, Any]
 # Metadata that cannot be parsed leaves the pixels readable.
 UNPARSABLE = (LookupError, TypeError, ValueError, AttributeError)
+# How libCZI, nd2 and liffile say that a file ends too soon.
+_WORDS_FOR_BAD_BYTES = ("Illegal data", "Not enough data", "Invalid ChunkMap", "'MemBlock_")
 _BAD_BYTES = (EOFError, struct.error, zlib.error, BadZipFile, ParseError, JSONDecodeError)
 
 
@@ -54,8 +57,7 @@ def _explained(path: Path, error: Exception) -> InputError:
         )
     # The readers' and codecs' own errors, and Pillow's OSError, are about the file's bytes.
     own = kind.__name__.endswith("FileError") or kind.__module__.startswith("imagecodecs")
-    of_libczi = cause.startswith(("Illegal data", "Not enough data"))
-    if own or of_libczi or isinstance(error, (*_BAD_BYTES, OSError)):
+    if own or cause.startswith(_WORDS_FOR_BAD_BYTES) or isinstance(error, (*_BAD_BYTES, OSError)):
         return damaged(path, cause)
     return InputError(
         f"Cannot read {path.name} ({kind.__name__}: {cause}); if it opens elsewhere, update "
@@ -79,11 +81,16 @@ def refuse_large(path: Path, limit_mb: int) -> None:
         )
 
 
-def read_text(path: Path, limit_mb: int) -> str:
-    """Return a text file's content with plain line ends."""
+def text_bytes(path: Path, limit_mb: int) -> bytes:
+    """Return a text file's content, still as UTF-8."""
     with reading(path):
         refuse_large(path, limit_mb)
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
-    if "\0" in text:
+        content = path.read_bytes()
+    if b"\0" in content:
         raise InputError(f"{path.name} is not UTF-8 text; save it as such (in Excel: CSV UTF-8).")
-    return text
+    return content
+
+
+def read_text(path: Path, limit_mb: int) -> str:
+    """Return a text file's content with plain line ends."""
+    return io.TextIOWrapper(io.BytesIO(text_bytes(path, limit_mb)), "utf-8-sig", "replace").read()

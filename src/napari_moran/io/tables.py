@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from unicodedata import normalize
 
@@ -16,7 +17,7 @@ from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array
 from napari_moran.io.atomic import write_text
 from napari_moran.io.numbers import NUMBER, decimal_mark, to_number
-from napari_moran.io.reading import read_text, reading, refuse_large
+from napari_moran.io.reading import reading, refuse_large, text_bytes
 
 LIMIT_MB, _WORKBOOK_LIMIT_MB = 2000, 50
 WORKBOOKS = (".xlsx", ".xlsm", ".ods")
@@ -29,7 +30,9 @@ _FORMULA = r"\s*[=+\-@]|[\t\r]"
 _APOSTROPHE = re.compile(f"^'(?={_FORMULA})")
 _BLANK = ("", "\xa0")
 _CSV = {"na_values": _BLANK, "keep_default_na": False, "skipinitialspace": True}
-_CSV |= {"index_col": False, "low_memory": False}
+_CSV |= {"index_col": False, "encoding_errors": "replace"}
+# In chunks the parser stays in the cache, and does not warn of columns that mix types.
+_CSV |= {"chunksize": 2**15, "low_memory": False}
 # A column after the header's last, which catches the rows that are too long.
 _BEYOND = "beyond"
 
@@ -60,11 +63,14 @@ class Table:
 
     def without_first(self, count: int) -> "Table":
         """Return the table less some rows at the top, such as a row of units."""
-        if not count:
+        file = io.BytesIO(self._rows)
+        header = file.readline()
+        filled = (
+            raw for raw in file if not _EMPTY_LINE.fullmatch(raw.decode(errors="replace").rstrip())
+        )
+        if not list(islice(filled, count)):
             return self
-        rows = self._rows.split(b"\n", count + 1)
-        kept = b"\n".join([rows[0], *rows[count + 1 :]])
-        return replace(self, first_rows=self.first_rows[count:], _rows=kept)
+        return replace(self, first_rows=self.first_rows[count:], _rows=header + file.read())
 
     def text(self, column: str) -> list[str]:
         """Return a column's cells as they were typed, trimmed."""
@@ -108,7 +114,8 @@ class Table:
 
     def _read(self, **options: object) -> pd.DataFrame:
         with reading(self.path):
-            return pd.read_csv(io.BytesIO(self._rows), sep=self._separator, **_CSV | options)
+            file = io.BytesIO(self._rows)
+            return pd.concat(pd.read_csv(file, sep=self._separator, **_CSV | options))
 
     def refuse_long_row(self, row: list[str]) -> None:
         """Refuse a row with more cells than the header, whose values would be in wrong columns."""
@@ -159,27 +166,29 @@ def read_table(
         The file's content, if it has been read already.
     """
     path = Path(path)
-    for content in _sheets(path) if text is None else [text]:
+    for content in _sheets(path) if text is None else [text.encode()]:
         if table := _table(path, content, is_header or _is_words):
             return table
     raise InputError(f"{path.name} has no header row with {needs}; add one above the data.")
 
 
-def _sheets(path: Path) -> Iterator[str]:
+def _sheets(path: Path) -> Iterator[bytes]:
     """Yield a text file's content, or that of each sheet of a workbook."""
     with reading(path), path.open("rb") as file:
         start = file.read(2)
         if start == b"\xd0\xcf" or path.suffix.lower() == ".ods":
             raise InputError(f"{path.name} is no .xlsx workbook; save it as one, or as CSV UTF-8.")
         if start != b"PK" or path.suffix.lower() not in WORKBOOKS:
-            yield read_text(path, LIMIT_MB)
+            yield text_bytes(path, LIMIT_MB)
             return
         refuse_large(path, _WORKBOOK_LIMIT_MB)
         with pd.ExcelFile(file, engine="openpyxl") as book:
             for name in book.sheet_names:
                 sheet = pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
                 cells = sheet.map(_as_typed)
-                yield cells.to_csv(sep="\t", header=False, index=False, lineterminator="\n")
+                yield cells.to_csv(
+                    sep="\t", header=False, index=False, lineterminator="\n"
+                ).encode()
 
 
 def _as_typed(cell: object) -> str:
@@ -188,14 +197,21 @@ def _as_typed(cell: object) -> str:
     return text if isinstance(cell, str) else text.removesuffix(" 00:00:00")
 
 
-def _table(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> Table | None:
-    *lines, rest = text.split("\n", _SAMPLE_LINES)
-    if len(lines) < _SAMPLE_LINES:
-        lines, rest = [*lines, rest], ""
-    lines = [line for line in lines if not _EMPTY_LINE.fullmatch(line)]
+def _table(path: Path, content: bytes, is_header: Callable[[list[str]], bool]) -> Table | None:
+    if b"\n" not in content:
+        content = content.replace(b"\r", b"\n")
+    file = io.BytesIO(content)
+    starts = {}  # where the rows after each line begin
+    lines: list[str] = []
+    for raw in islice(file, _SAMPLE_LINES):
+        if not _EMPTY_LINE.fullmatch(line := raw.decode("utf-8-sig", "replace").rstrip("\r\n")):
+            starts[len(lines)] = file.tell()
+            lines.append(line)
     sample = "".join(lines)
-    readings = []
+    readings: list[tuple[tuple[bool, bool, int, int], str, int, list[list[str]]]] = []
     for separator in [each for each in _SEPARATORS if each in sample] or [","]:
+        if separator == " " and any(rank[0] for rank, *_ in readings):
+            break
         rows = [_cells(line, separator) for line in lines]
         at = _header_row(rows, is_header)
         if at is not None:
@@ -207,7 +223,8 @@ def _table(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> Tab
         return None
     _, separator, at, rows = max(readings, key=lambda found: found[0])
     numbers = separator.join([*map(str, range(len(rows[at]))), _BEYOND])
-    body, summaries = _without_summaries("\n".join([numbers, *lines[at + 1 :], rest]), separator)
+    end, summaries = _before_summaries(content, starts[at], separator)
+    body = b"\n".join([numbers.encode(), memoryview(content)[starts[at] : end]])
     table = Table(path, _names(rows[at]), lines[at], rows[at + 1 :], summaries, separator, body)
     for row in table.first_rows:
         table.refuse_long_row(row)
@@ -234,15 +251,17 @@ def _inert(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and re.match(_FORMULA, cell) else cell
 
 
-def _without_summaries(text: str, separator: str) -> tuple[bytes, int]:
-    end, count = len(text), 0
-    while (start := text.rfind("\n", 0, end)) >= 0:
-        line = text[start + 1 : end]
+def _before_summaries(content: bytes, start: int, separator: str) -> tuple[int, int]:
+    """Return where the rows of data end, and how many summaries follow."""
+    end, count = len(content), 0
+    while end > start:
+        begin = max(start, content.rfind(b"\n", start, end - 1) + 1)
+        line = content[begin:end].decode(errors="replace").rstrip("\r\n")
         is_summary = not _SUMMARIES.isdisjoint(_names(_cells(line, separator)[:2]))
         if not is_summary and not _EMPTY_LINE.fullmatch(line):
             break
-        end, count = start, count + is_summary
-    return text[: end + 1].encode(), count
+        end, count = begin, count + is_summary
+    return end, count
 
 
 def _cells(line: str, separator: str) -> list[str]:

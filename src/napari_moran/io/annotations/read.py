@@ -28,6 +28,7 @@ MARK_SUFFIXES = (".roi", ".zip", ".csv", ".tsv", ".txt", ".xls", ".xml", ".geojs
 # Endings that many programs use, and what shows that such a file holds marks.
 _SIGNS = {".json": rb'"(geometry|coordinates|features)"', ".xml": rb"<Marker_Data"}
 _SIGNS |= {".zip": rb"^Iout", "": rb"^\s*frame \d"}
+_SNIFFED = 2**16
 Annotated = Image | ArrayLike | Path
 
 
@@ -56,7 +57,10 @@ def read_annotation(
 
     Examples
     --------
-    >>> marks = read_annotation("RoiSet.zip", "cells.tif")  # doctest: +SKIP
+    >>> from tempfile import mkdtemp
+    >>> _ = (path := Path(mkdtemp(), "clicks.csv")).write_text("x,y\\n10,5")
+    >>> read_annotation(path).points.tolist()
+    [[5.0, 10.0]]
     """
     path = Path(path).expanduser()
     settings = AnnotationSettings.merged(settings, **options)
@@ -109,7 +113,7 @@ def may_hold_marks(path: Path) -> bool:
         with reading(path), zipfile.ZipFile(path) as archive:
             return any(name.lower().endswith(".roi") for name in archive.namelist())
     with reading(path), path.open("rb") as file:
-        return bool(re.search(_SIGNS[suffix], file.read(2**16), re.IGNORECASE))
+        return bool(re.search(_SIGNS[suffix], file.read(_SNIFFED), re.IGNORECASE))
 
 
 def _annotated(image: Annotated) -> Image:
@@ -118,7 +122,8 @@ def _annotated(image: Annotated) -> Image:
 
 def _marks(path: Path) -> Marks:
     with path.open("rb") as file:
-        start = file.read(4)
+        head = file.read(_SNIFFED)
+    start = head[:4]
     if path.suffix.lower() in WORKBOOKS or start == b"\xd0\xcf\x11\xe0":
         return read_mark_table(path)
     if start == b"\x93NUM":
@@ -131,9 +136,11 @@ def _marks(path: Path) -> Marks:
     if not start or path.suffix.lower() in (".roi", ".zip"):
         problem = "is not an ImageJ ROI or ROI set" if start else "is empty"
         raise InputError(f"{path.name} {problem}; save it again.")
-    text = read_text(path, LIMIT_MB)
+    text = "\n".join(head.decode("utf-8-sig", "replace").splitlines())
     if re.match(r"\s*(\{|\[\s*[{\]])", text):
-        return read_geojson(path, text)
+        return read_geojson(path, read_text(path, LIMIT_MB))
     if re.match(r"\s*<[?!a-zA-Z]", text):
-        return read_cell_counter(path, text)
-    return read_mosaic_text(path, text) if is_mosaic_text(text) else read_mark_table(path, text)
+        return read_cell_counter(path, read_text(path, LIMIT_MB))
+    if is_mosaic_text(f"{text}\n"):
+        return read_mosaic_text(path, read_text(path, LIMIT_MB))
+    return read_mark_table(path)

@@ -65,7 +65,7 @@ def read_mark_table(path: Path, text: str | None = None) -> Marks:
         del planes["T"]  # a time, not a frame's number
     marks = Marks(
         program=convention.program,
-        yx=np.stack([values["y"], values["x"]], axis=1),
+        yx=np.stack([values["y"], values["x"]]).T,
         origin=np.where(is_area, 0.5, convention.origin),
         planes=planes,
         first_plane=convention.first_plane,

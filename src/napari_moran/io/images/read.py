@@ -43,7 +43,11 @@ def read_image(path: str | Path, series: int | str = 0, *, lazy: bool | None = N
 
     Examples
     --------
-    >>> image = read_image("plate.nd2", "A1")  # doctest: +SKIP
+    >>> import tempfile, tifffile
+    >>> path = Path(tempfile.mkdtemp(), "movie.ome.tif")
+    >>> tifffile.imwrite(path, np.ones((2, 8, 8)), metadata={"axes": "TYX", "TimeIncrement": 5})
+    >>> read_image(path).times_s
+    (0.0, 5.0)
     """
     return ImageFile(path).image(series, lazy=lazy)
 
