@@ -11,6 +11,7 @@ import shutil
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from timing import report, run_command, seconds
 
 import napari_moran as nm
 from napari_moran.backend.chunks.limits import LARGEST_FRAME
+from napari_moran.batch.workers import InProcess
 from napari_moran.samples.puncta import puncta
 
 TILE = 1024
@@ -52,6 +54,37 @@ def many_files(scratch, count, size):
         run_command("segment", scratch / "images", "-o", scratch / "out")[0],
         "s",
     )
+
+
+def shares(scratch, size):
+    """Processor time of the parts of a 50-image run, all in this process."""
+    for at in range(50):
+        path = scratch / "fifty" / "ab"[at % 2] / f"{at}.tif"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tifffile.imwrite(path, field(at, size))
+
+    def run(settings, names):
+        marks = [time.process_time()]
+        with mock.patch("napari_moran.batch.run.LocalWorkers", return_value=InProcess()):
+            nm.run_batch(
+                scratch / "fifty",
+                scratch / "fifty out",
+                settings,
+                names=names,
+                overwrite=True,
+                planned=lambda _: marks.append(time.process_time()),
+            )
+        return marks[1] - marks[0], time.process_time() - marks[0]
+
+    for settings in (nm.SegmentSettings(), nm.DetectSettings()):
+        nm.run_batch(scratch / "fifty/a/0.tif", scratch / "warm", settings, overwrite=True)
+        (before, one), (_, two) = run(settings, "*/{field}"), run(settings, "folders")
+        name = f"{settings.analysis}, 50 images of {size}²"
+        report(f"{name}: one group", one, "s")
+        report(f"{name}: headers and calibration", 100 * before / one, "% of the run")
+        report(f"{name}: two groups, with the threshold plot", two / one, "times the time")
+    opening = seconds(lambda: nm.open_results(scratch / "fifty out").objects)
+    report("opening its folder and its objects", opening, "s")
 
 
 def large_image(scratch, side):
@@ -102,6 +135,7 @@ if __name__ == "__main__":
     report("cores", os.cpu_count())
     with tempfile.TemporaryDirectory() as folder:
         if given.images:
+            shares(Path(folder), given.size)
             many_files(Path(folder), given.images, given.size)
         if given.large:
             large_image(Path(folder), given.large)

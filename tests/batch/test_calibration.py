@@ -73,6 +73,8 @@ def test_it_is_stored_before_the_first_image_and_kept(tmp_path, write, monkeypat
     grown = nm.run_batch(tmp_path / "in", tmp_path / "out")
     assert (grown.reused, grown.failed) == (2, [])
     assert set(levels(grown).values()) == {stopped.calibration[0].values["level"]}
+    write("b/1")
+    assert "before b joined" in nm.run_batch(tmp_path / "in", tmp_path / "out").cautions[0]
 
 
 @pytest.mark.parametrize(

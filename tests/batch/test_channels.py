@@ -7,7 +7,9 @@ import roifile
 import tifffile
 
 import napari_moran as nm
+from napari_moran.batch.design import Design
 from napari_moran.batch.finishing import refresh
+from napari_moran.batch.naming.sample import Sample
 from napari_moran.cli import main
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -143,3 +145,12 @@ def test_regrouping_and_excluding_recompute_nothing(experiment, tmp_path, fixed)
     assert objects["excluded"].tolist() == [""] * 5 + ["out of focus"] * 5
     later = nm.run_batch(experiment, out, fixed).summary
     assert ("".join(later["group"]), later["excluded"][2]) == ("xyxy", "out of focus")
+
+
+def test_an_edited_table_of_files_is_remembered_and_takes_in_new_ones(
+    experiment, tmp_path, fixed, save
+):
+    design = Design({"ctrl/cell1.tif": Sample("x"), "ko/cell1.tif": Sample("y")})
+    out = nm.run_batch(experiment, tmp_path / "out", fixed, names=design).out
+    save(experiment / "ko/cell3.tif", 1)
+    assert nm.run_batch(experiment, out, fixed).summary["group"].tolist() == ["x", "y", "ko"]

@@ -44,7 +44,7 @@ def calibrate_jobs(
             own = [current[name] for name in names]
             found = known.get(kind) or _calibrate(own, role, kind, workers, poll)
             if isinstance(found, Calibration):
-                if found.values or found.warnings:
+                if found.values or not finding:  # blank images must not bind later ones
                     calibrations.append(replace(found, acquired=kind, images=names))
                 current |= {job.name: job for job in _fixed(own, found)}
             else:
@@ -79,7 +79,12 @@ def calibrate_folder(
 
     Examples
     --------
-    >>> settings = calibrate_folder("experiment", SegmentSettings()).finder  # doctest: +SKIP
+    >>> import tempfile, tifffile, napari_moran as nm
+    >>> from napari_moran.samples.puncta import puncta
+    >>> folder = Path(tempfile.mkdtemp())
+    >>> tifffile.imwrite(folder / "a.tif", puncta(size=128).image.data)
+    >>> calibrate_folder(folder, nm.SegmentSettings()).finder.level > 0
+    True
     """
     recipe = settings if isinstance(settings, Recipe) else Recipe(settings)
     planned = plan(inputs, recipe, names, InProcess(), progress).jobs

@@ -9,6 +9,8 @@ from napari_moran.backend.source.acquisition import Acquisition, Channels
 from napari_moran.io.wording import counted, rounded
 
 _MOST_NAMED = 3
+# With more groups than this the sample is meant to leave some out.
+_MANY_GROUPS = 90
 
 
 @dataclass(frozen=True)
@@ -79,22 +81,29 @@ def values_fixed(asked: Settings, calibrated: Settings) -> dict[str, Any]:
 
 def cautions(calibrations: Sequence[Calibration], groups: Mapping[str, str]) -> list[str]:
     """Say where the way of calibrating may make groups differ, given each image's group."""
-    lines = []
+    lines: list[str] = []
+    unseen: dict[str, None] = {}
     for each in (each for each in calibrations if len(each.acquired) == 1):
         rivals = [other for other in calibrations if each._rivals(other)]
         served = [groups[name] for other in rivals for name in other.images if name in groups]
         own = [groups[name] for name in each.images if name in groups]
         shares = {group: own.count(group) / served.count(group) for group in dict.fromkeys(served)}
+        sampled = {groups.get(name) for name in each.sampled}
+        if None not in sampled and len(sampled) < _MANY_GROUPS:
+            unseen |= dict.fromkeys(group for group in own if group and group not in sampled)
         # The split follows the groups if it holds most of one and little of another.
         if shares and max(shares.values()) - min(shares.values()) >= 0.5:
             most = " and ".join(g or "the top folder" for g, share in shares.items() if share > 0.5)
             lines.append(f"{most or 'some images'} ({each.apart(calibrations)})")
-    if not lines:
-        return []
-    return [
+    apart = (
         "Counts may not be comparable between groups, which were acquired differently and so "
         f"calibrated apart: {'; '.join(dict.fromkeys(lines))}."
-    ]
+    )
+    late = (
+        f"The calibration was made before {' and '.join(unseen):.200} joined, and holds for them "
+        "too; overwrite (--overwrite) to calibrate on all groups."
+    )
+    return [text for text, applies in ((apart, lines), (late, unseen)) if applies]
 
 
 def _worded(value: object) -> str:

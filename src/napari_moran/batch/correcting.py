@@ -62,8 +62,14 @@ def save_correction(
 
     Examples
     --------
-    >>> labels = read_image("results/ctrl/a.labels.tif").data  # doctest: +SKIP
-    >>> save_correction("results", "ctrl/a", labels * (labels != 7))  # doctest: +SKIP
+    >>> import tempfile, tifffile, napari_moran as nm
+    >>> from napari_moran.samples.puncta import puncta
+    >>> folder = Path(tempfile.mkdtemp())
+    >>> tifffile.imwrite(folder / "a.tif", puncta(size=128).image.data)
+    >>> run = nm.run_batch(folder / "a.tif", folder / "results")
+    >>> labels = tifffile.imread(run.out / "a.labels.tif")
+    >>> save_correction(run, "a", labels * (labels != 1)).summary["deleted"].tolist()
+    [1]
     """
     results = _opened(results)
     folder, record = results.folder, _record(results, image)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.progress import Progress
@@ -12,6 +13,7 @@ from napari_moran.batch.recipe import Recipe
 from napari_moran.batch.sources import sources, without_companions
 from napari_moran.batch.survey import Scene, survey
 from napari_moran.batch.workers import CRASHED, InProcess, Workers
+from napari_moran.io.results.records import Run
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Plan:
 
     listing: Listing
     design: Design
+    stored_design: dict[str, object]
     jobs: list[Job]
     passed_over: list[str]
 
@@ -30,11 +33,16 @@ def plan(
     names: Names,
     workers: Workers,
     progress: Progress,
+    earlier: Run | None = None,
     channel_order: Sequence[str] = (),
 ) -> Plan:
-    """Find the images and read their headers; `channel_order` is that of earlier results."""
+    """Find the images and read their headers.
+
+    What an `earlier` run was told of the names still holds, as does its order of two channels.
+    """
     measuring = recipe.annotated and recipe.relation is None
     listing = without_companions(find_images(inputs, lone_labels=measuring), recipe)
+    names = names or (earlier and _remembered(listing, earlier))
     design = read_design(listing, names)
     found = sources(listing, design, recipe)
     read = dict(
@@ -48,7 +56,23 @@ def plan(
     jobs = [replace(job, sweep=swept) for job in _in_one_order(jobs, channel_order)]
     used = {path for each in found for path in each.paths}
     unused = sorted({*listing.passed_over, *listing.images} - used)
-    return Plan(listing, design, jobs, [*map(listing.relative, unused)])
+    told = names if isinstance(names, str) and not Path(names).is_file() else bool(names)
+    stored = design.as_dict() | {"notes": design.notes, "told": told}
+    if isinstance(names, str | Path) and told is True:
+        stored["sheet"] = str(Path(names).expanduser().absolute())
+    return Plan(listing, design, stored, jobs, [*map(listing.relative, unused)])
+
+
+def _remembered(listing: Listing, earlier: Run) -> Names:
+    """Return what an earlier run was told; in a table of its files, new ones are proposed."""
+    told, sheet = earlier.design.get("told"), earlier.design.get("sheet", "")
+    if told is not True:
+        return told or None
+    if Path(sheet).is_file():
+        return Path(sheet)
+    design, proposed = Design.from_dict(earlier.design), read_design(listing).samples
+    added = {file: each for file, each in proposed.items() if file not in earlier.passed_over}
+    return replace(design, samples={**added, **design.samples})
 
 
 def _refuse_mixed_numbers(jobs: list[Job], recipe: Recipe) -> None:
@@ -61,10 +85,11 @@ def _refuse_mixed_numbers(jobs: list[Job], recipe: Recipe) -> None:
         for stain, job in meant.items():
             for order, other in orders.items():
                 if stain in order and order.index(stain) != at and number not in order:
-                    name = job.scene.channels[at]
+                    name, there = job.scene.channels[at], other.scene.channels[at : at + 1]
                     raise InputError(
-                        f"{name} is channel {at} in {job.name} and channel {order.index(stain)} in "
-                        f"{other.name}; give the channel by its name ({name})."
+                        f"Channel {at} is {name} in {job.identity['file']}, but "
+                        f"{''.join(there) or 'missing'} in {other.identity['file']}; "
+                        "give the channel by its name."
                     )
 
 

@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,12 +15,11 @@ from napari_moran.batch import calibrations
 from napari_moran.batch.analyses.table import ANALYSES, ENDINGS, TABLES
 from napari_moran.batch.calibrations import Calibration
 from napari_moran.batch.design import Design
-from napari_moran.batch.inputs import natural
 from napari_moran.batch.naming.sample import Sample
+from napari_moran.batch.recalling import files_of, run_in_settings, stored_images
 from napari_moran.batch.recipe import Recipe
 from napari_moran.batch.unusual import unlike_groups
-from napari_moran.io.results import format_one
-from napari_moran.io.results.folder import STATE, ResultFolder
+from napari_moran.io.results.folder import ResultFolder
 from napari_moran.io.results.joined import join_tables, read_joined
 from napari_moran.io.results.records import Record, Run
 from napari_moran.io.results.review import Review
@@ -99,7 +97,8 @@ class Results:
     def design(self) -> Design:
         """Each file's group, replicate and channel."""
         if self.run.design:
-            return Design.from_dict(self.run.design)
+            stored = self.run.design
+            return replace(Design.from_dict(stored), notes=tuple(stored.get("notes", ())))
         return Design({file: Sample(r.group) for r in self.records for file in files_of(r)})
 
     @cached_property
@@ -110,12 +109,13 @@ class Results:
     @cached_property
     def calibration(self) -> list[Calibration]:
         """The values that were fixed, for each channel and each set of images."""
-        return [*map(Calibration.from_dict, self.run.calibration)]
+        stored = map(Calibration.from_dict, self.run.calibration)
+        return [each for each in stored if each.images and (each.values or each.warnings)]
 
     @property
     def notes(self) -> list[str]:
         """A line on each calibration: which images went together, and its values."""
-        fixed = [each for each in self.calibration if each.values and each.images]
+        fixed = [each for each in self.calibration if each.values]
         return [each.describe(self.recipe.roles[each.role], self.calibration) for each in fixed]
 
     @cached_property
@@ -235,7 +235,13 @@ def open_results(
 
     Examples
     --------
-    >>> open_results("results").summary.groupby("group")["count"].mean()  # doctest: +SKIP
+    >>> import tempfile, tifffile, napari_moran as nm
+    >>> from napari_moran.samples.puncta import puncta
+    >>> folder = Path(tempfile.mkdtemp())
+    >>> tifffile.imwrite(folder / "a.tif", puncta(size=128).image.data)
+    >>> run = nm.run_batch(folder / "a.tif", folder / "results")
+    >>> open_results(run.out).objects.equals(run.objects)
+    True
     """
     opened, run = result_folder(folder), Run()
     with suppress(InputError):  # of a later format, the tables can still be read
@@ -245,72 +251,10 @@ def open_results(
             raise InputError(
                 f"{opened.path} holds no results of a batch; choose its output folder."
             )
-        return Results(opened, _run_in_settings(opened.path), [], None)
-    records = {record.name: record for record in opened.records()}
-    if run.format_version == 1:
-        failed = format_one.failures(opened.path / STATE)
-        records = {record.name: record for record in failed} | records
-        order = sorted(records.values(), key=lambda r: _place(files_of(r)[0], r.series))
-        run = replace(run, images=[*dict.fromkeys([*(r.name for r in order), *run.unfinished])])
-    listed = [_complete(records[name]) for name in run.images if name in records]
-    root = _find_root(opened.path, run, listed, images)
-    if root is not None:
-        listed = [replace(r, paths=[str(root / file) for file in files_of(r)]) for r in listed]
-    return Results(opened, run, listed, root)
+        return Results(opened, run_in_settings(opened.path), [], None)
+    return Results(opened, *stored_images(opened, run, images))
 
 
 def result_folder(path: str | os.PathLike[str]) -> ResultFolder:
     """Return the folder at a path, with all that any analysis may write into it."""
     return ResultFolder(Path(path).expanduser().absolute(), TABLES, ENDINGS)
-
-
-def files_of(record: Record) -> list[str]:
-    """Return an image's files, from the folder of the images."""
-    used = record.used
-    return used.get("files") or [used[key] for key in ("file", "second_file") if key in used]
-
-
-def _complete(record: Record) -> Record:
-    """Give a record the defaults of the settings that its version did not have."""
-    used = {
-        role: own
-        | {
-            n: s.default
-            for n, s in ANALYSES[own["analysis"]].settings.specs().items()
-            if n not in own
-        }
-        for role, own in record.used.get("settings", {}).items()
-        if own["analysis"] in ANALYSES
-    }
-    return replace(record, used=record.used | {"settings": used}) if used else record
-
-
-def _place(file: str, series: int) -> tuple[object, ...]:
-    *folders, name = map(natural, file.split("/"))
-    return folders, name, series
-
-
-def _run_in_settings(folder: Path) -> Run:
-    from napari_moran.io.settings import read_settings_file
-
-    with suppress(InputError):
-        stored = read_settings_file(folder / "settings.json")
-        return Run(stored["settings"], stored.get("files", {}))
-    return Run()
-
-
-def _find_root(
-    here: Path, run: Run, records: Sequence[Record], given: str | os.PathLike[str] | None
-) -> Path | None:
-    """Return the first place that holds the images; a copy beside the results goes first."""
-    name = PureWindowsPath(run.root).name  # which takes either kind of slash
-    places = [here / run.root_from_here] if run.root_from_here else []
-    places += [Path(run.root), here.parent / name, here.parent, here, here.parent.parent / name]
-    files = [files_of(record)[0] for record in records[:: len(records) // 8 + 1]]
-    for place in places if given is None else [Path(given).expanduser()]:
-        with suppress(OSError):
-            if any((place / file).exists() for file in files):
-                return Path(os.path.abspath(place))  # noqa: PTH100
-    if given is not None and files:
-        raise InputError(f"{given} does not hold {files[0]}; choose the folder of the images.")
-    return None

@@ -35,8 +35,6 @@ from napari_moran.io.results.records import Record, Run
 from napari_moran.io.results.review import Review
 from napari_moran.io.settings import entries_of
 
-BatchResult = Results
-
 
 def run_batch(
     inputs: Paths,
@@ -92,22 +90,25 @@ def run_batch(
 
     Examples
     --------
-    >>> run_batch("experiment", "results", control="ctrl").summary  # doctest: +SKIP
+    >>> import tempfile, tifffile, napari_moran as nm
+    >>> from napari_moran.samples.puncta import puncta
+    >>> folder = Path(tempfile.mkdtemp())
+    >>> tifffile.imwrite(folder / "a.tif", puncta(size=128).image.data)
+    >>> run_batch(folder / "a.tif", folder / "results").summary["file"].tolist()
+    ['a.tif']
     """
     if workers is not None and workers < 1:
         raise InputError(f"The number of workers must be at least 1, not {workers}.")
     recipe, folder = _recipe(settings), result_folder(out)
-    if names is None and not overwrite and (told := folder.run().design).get("told"):
-        names = Design.from_dict(told) if told["told"] is True else told["told"]
+    earlier = folder.run()
     with closing(ClusterWorkers(scheduler) if scheduler else LocalWorkers(workers)) as pool:
         order = [] if overwrite else [r.used["channels"] for r in folder.records() if not r.problem]
-        experiment = plan(inputs, recipe, names, pool, progress, next(iter(order), ()))
+        experiment = plan(inputs, recipe, names, pool, progress, earlier, next(iter(order), ()))
         decided = _decisions(experiment.design, control, paired)
         with folder.locked(), closing(pool):
             here = InProcess() if len(experiment.jobs) == 1 and not scheduler else pool
             poll = partial(progress, 0, len(experiment.jobs))
             run, jobs, kept = _calibrated(folder, experiment, recipe, here, poll, overwrite)
-            run = replace(run, design=run.design | {"told": _told(names)})
             holding, waiting, tables = claim(
                 folder, run, jobs, overwrite=overwrite, forget_edits=discard_corrections
             )
@@ -127,13 +128,6 @@ def _recipe(settings: Recipe | FinderSettings | str | Path | None) -> Recipe:
     if isinstance(settings, str | Path):
         return Recipe.load(settings)
     return settings if isinstance(settings, Recipe) else Recipe(settings)
-
-
-def _told(names: Names) -> str | bool:
-    """Return how a later run can read the names alike."""
-    if not names or isinstance(names, Design):
-        return bool(names)
-    return str(Path(names).absolute() if os.path.isfile(names) else names)  # noqa: PTH113
 
 
 def _decisions(design: Design, control: str | None, paired: bool | None) -> dict[str, object]:
@@ -187,7 +181,7 @@ def _calibrated(
         root=str(root),
         root_from_here=from_here,
         passed_over=experiment.passed_over,
-        design=experiment.design.as_dict(),
+        design=experiment.stored_design,
         calibration=[*map(asdict, stored)],
     )
     return run, jobs, kept

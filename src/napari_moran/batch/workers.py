@@ -97,6 +97,9 @@ class InProcess(Workers):
             poll()
             yield item, function(item)
 
+    def close(self) -> None:
+        """There is nothing to stop."""
+
 
 class LocalWorkers(Workers):
     """Processes on this machine, started when first needed. No network port is opened."""

@@ -76,9 +76,14 @@ def add_batch_options(parser: argparse.ArgumentParser, recipe: Recipe) -> None:
         add("--pair", **two, help="What tells two files apart, as in _pre _post.")  # type: ignore[arg-type]
         add("--single-stain", metavar="FILE", help="A control that shows the bleed-through.")
     add("--control", metavar="GROUP", help="The group that the others are compared with.")
-    switch = {"action": argparse.BooleanOptionalAction}
-    add("--paired", **switch, help="Whether the groups share their replicates.")  # type: ignore[arg-type]
-    add("--per-image", **switch, help="Choose size and contrast anew on each unrelated picture.")  # type: ignore[arg-type]
+    pairing = {"dest": "paired", "default": None}
+    add("--paired", action="store_true", **pairing, help="The groups share their replicates.")  # type: ignore[arg-type]
+    add("--unpaired", action="store_false", **pairing, help="They do not, though named alike.")  # type: ignore[arg-type]
+    add(
+        "--per-image",
+        action=argparse.BooleanOptionalAction,
+        help="Choose size and contrast anew on each image, as for unrelated pictures.",
+    )
     add("--discard-corrections", action="store_true", help="Drop those made by hand in OUT.")
     add("--region", metavar="FILE", help='ROIs or a mask, for all or each, as in "{name}.roi".')
     add("--workers", type=int, metavar="N", help="How many cores to use; all by default.")
