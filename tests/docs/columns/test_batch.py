@@ -7,7 +7,8 @@ def test_batch(command, check, listed, automatic):
     lines = [
         "segment stack.tif --axes ZYX --pixel-size-um 0.3 --z-step-um 0.5",
         "segment stack.tif --axes ZYX --stack each",
-        "detect movie.tif --stack each",
+        "detect movie.tif --stack each --keep area_px>3 --positive 5",
+        "segment experiment --region {name}.dendrites.zip",
         "compare annotated",
         "colocalize pairs --pair _post _pre --draws 19",
     ]
@@ -20,10 +21,11 @@ def test_batch(command, check, listed, automatic):
     origin = listed["Where a row comes from"]
     # Colocalization's own summary is checked above.
     related = [table.filter(regex="^(?!first_|second_)") for table in written("summary")]
-    shared = origin, automatic, listed["Scores"], listed["Colocalization of an image"]
+    pages = "Regions", "Totals", "Frames", "Scores", "Colocalization of an image"
+    shared = origin, automatic, *(listed[name] for name in pages)
     check("Summary of a batch", related, *shared)
     objects = listed["Objects"], listed["Associated objects"]
     check("Objects of a batch", written("objects"), origin, *objects)
     others = [*written("cells"), *written("matches"), *written("overlaps")]
-    own = listed["Cells"], listed["Matches"], listed["Pairs"]
+    own = listed["Cells"], listed["Totals"], listed["Matches"], listed["Pairs"]
     check("Where a row comes from", [*others, origin & set().union(*written("summary"))], *own)
