@@ -70,9 +70,8 @@ def check_same_run(folder: ResultFolder, recipe: Recipe, jobs: Sequence[Job]) ->
 
 def settings_change(old: Recipe, new: Recipe) -> str:
     """Say which setting is the first to differ, if any does."""
-    return _first_change(
-        *({"analysis": r.analysis} | entries_of(r.roles) | r.files for r in (old, new))
-    )
+    was, now = ({"analysis": r.analysis} | entries_of(r.roles) | r.files for r in (old, new))
+    return _first_change(was, now)
 
 
 def reusable(folder: ResultFolder, job: Job) -> Record | None:

@@ -42,7 +42,7 @@ def plan(
     """
     measuring = recipe.annotated and recipe.relation is None
     listing = without_companions(find_images(inputs, lone_labels=measuring), recipe)
-    names = names or (earlier and _remembered(listing, earlier))
+    names = names or _remembered(listing, earlier or Run())
     design = read_design(listing, names)
     found = sources(listing, design, recipe)
     read = dict(

@@ -197,7 +197,7 @@ class Results:
         """Write a table as CSV, each image's rows beginning with what the image is."""
         having = [r for r in self.records if name in r.tables or name == "summary"]
         parts = [None if r.problem else self.folder.part(r.name, f"{name}.csv") for r in having]
-        origins = [{"image": r.name} if named else {} for r in having]
+        origins: list[dict[str, object]] = [{"image": r.name} if named else {} for r in having]
         for record, origin in zip(having, origins, strict=True):
             origin |= {"group": record.group, "replicate": record.replicate}
             origin |= {

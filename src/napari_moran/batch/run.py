@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from napari_moran.backend.chunks.limits import BYTES_PER_PIXEL, LARGEST_FRAME
 from napari_moran.backend.errors import InputError
@@ -130,8 +131,8 @@ def _recipe(settings: Recipe | FinderSettings | str | Path | None) -> Recipe:
     return settings if isinstance(settings, Recipe) else Recipe(settings)
 
 
-def _decisions(design: Design, control: str | None, paired: bool | None) -> dict[str, object]:
-    decided: dict[str, object] = {} if paired is None else {"paired": paired}
+def _decisions(design: Design, control: str | None, paired: bool | None) -> dict[str, Any]:
+    decided: dict[str, Any] = {} if paired is None else {"paired": paired}
     if control is not None:
         groups = {group.casefold(): group for group in design.groups}
         if control not in design.groups and control.strip().casefold() not in groups:

@@ -32,7 +32,10 @@ def store(
     stack, files = found[0].stack, _write_files(folder, job.name, analysed)
     stains = [each.stain for each in job.acquired]
     channels = [stain or each.channel for stain, each in zip(stains, found, strict=True)]
-    warnings = list(dict.fromkeys([*job.warnings, *analysed.warnings]))
+    # What the experiment as a whole showed is not said again with this image's figures.
+    said = {warning.partition(":")[0] for warning in job.warnings}
+    own = (warning for warning in analysed.warnings if warning.partition(":")[0] not in said)
+    warnings = list(dict.fromkeys([*job.warnings, *own]))
     edited, deleted = map(sum, zip(*map(edit_counts, found), strict=True))
     for name, table in _with_edits(analysed.tables, edited, deleted).items():
         named = _beginning_with(

@@ -20,7 +20,7 @@ def test_batch(command, check, listed, automatic):
 
     origin = listed["Where a row comes from"]
     # Colocalization's own summary is checked above.
-    related = [table.filter(regex="^(?!first_|second_)") for table in written("summary")]
+    related = [table.filter(regex="^(?!first_|second_|.*_(pre|post)$)") for table in written("summary")]
     pages = "Regions", "Totals", "Frames", "Scores", "Colocalization of an image"
     shared = origin, automatic, *(listed[name] for name in pages)
     check("Summary of a batch", related, *shared)

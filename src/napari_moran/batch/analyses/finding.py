@@ -57,7 +57,8 @@ def described(automatic: Sequence[Objects], task: Task, box: Box = ()) -> Analys
         return Analysed(found, {}, used, "", main, (), np.empty((0, 0)), [])
 
     tables = {"summary": summary_rows(result), "objects": result.table}
-    noun, shown = "cluster" if isinstance(result, Clusters) else "object", (*stack.middle, *box)
+    noun = "cluster" if isinstance(result, Clusters) else "object"
+    shown: tuple[int | slice, ...] = (*stack.middle, *box)
     outlines, maps = [Outlines(f"{noun}s", YELLOW, result.labels[shown])], {}
     if result.outlines is not None or isinstance(result, Clusters):
         tables["cells"] = result.summary

@@ -28,7 +28,7 @@ def record_of(record: Record) -> Record:
     """Return a record with what format 1 left unsaid."""
     settings = {role: migrated(each, 1) for role, each in record.used["settings"].items()}
     used = record.used | {"settings": settings}
-    return replace(record, used=used, channel=used["channels"][0], version=VERSION)
+    return replace(record, used=used, channel=record.used["channels"][0], version=VERSION)
 
 
 def failures(state: Path) -> Iterator[Record]:
