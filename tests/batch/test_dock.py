@@ -1,20 +1,23 @@
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import tifffile
 from qtpy.QtCore import QPoint, Qt
-from qtpy.QtWidgets import QFileDialog, QLabel, QLineEdit, QPushButton
+from qtpy.QtWidgets import QFileDialog, QLabel, QLineEdit, QPushButton, QScrollArea
 
 import napari_moran as nm
 from napari_moran.backend.chunks import limits
+from napari_moran.backend.edits.edit import Edit
 from napari_moran.batch.experiment import Measure
 from napari_moran.cli import main
 from napari_moran.io.settings import save_settings
 from napari_moran.samples.puncta import puncta
 from napari_moran.widgets.batch.dock import BatchDock
+from napari_moran.widgets.correction.batch_image import BatchImageDock
 from napari_moran.widgets.model import request
 from napari_moran.widgets.shared.dock import open_docks
 
@@ -180,6 +183,12 @@ def test_from_the_names_to_an_exported_figure(
     assert batch.groups.superplot.isVisible()
     assert batch.groups.findings.text().startswith("=KO against ctrl: ratio 2.67 (95% CI")
 
+    plot = batch.groups.superplot
+    top_right = QPoint(int(0.8 * plot.width()), 10)
+    qtbot.mouseClick(plot, Qt.MouseButton.LeftButton, pos=top_right)
+    settle(batch)
+    assert batch.viewer.layers[-1].name == "objects · ko_mouse10_01"
+
     batch.groups.control.choose("=KO")
     settle(batch)
     assert batch.groups.findings.text().startswith("ctrl against =KO: ratio 0.375")
@@ -244,6 +253,43 @@ def test_a_moved_run_is_dropped_on_napari_and_reviewed_blind(
     assert "ratio 1.52" in (out / "report.html").read_text("utf-8")
 
 
+def test_what_the_released_version_wrote_opens(viewer, open_dock, settle, tmp_path, monkeypatch):
+    shutil.unpack_archive(Path(__file__).parent / "released" / "0.1.0.zip", tmp_path)
+    batch = open_dock("Batch")
+    for analysis in ("segment", "detect", "compare", "colocalize"):
+        answer(monkeypatch, tmp_path / analysis)
+        press(batch, "open_results")
+        settle(batch)
+        record = batch.model.experiment.results.done[0]
+        batch.review.choose(record.name)
+        settle(batch)
+        assert not batch.status.is_error, batch.status.text
+        assert batch.recipes.recipe == batch.model.experiment.results.recipe
+        labels = batch.model.opened.layers
+        assert (labels.get("objects") or labels.get("first")).data.max() == record.count
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_correction_reaches_the_comparison(viewer, open_dock, settle, mice, fixed, tmp_path):
+    batch = open_dock("Batch")
+    batch.model.open_results(nm.run_batch(mice, tmp_path / "out", fixed).out)
+    settle(batch)
+    batch.review.choose("ctrl_mouse12_01")
+    batch.tabs.setCurrentIndex(1)
+    press(batch, "correct")
+    settle(batch)
+    (correcting,) = open_docks(viewer, BatchImageDock)
+    settle(correcting)
+    correcting.model.corrections.become([Edit.delete((18, 18))])
+    correcting.model.rerun()
+    settle(correcting)
+    press(correcting, "save_to_results")
+    settle(correcting)
+    settle(batch)
+    assert "ratio 1.60" in batch.groups.findings.text()
+    assert "Deleted by hand: 1." in (tmp_path / "out/report.html").read_text("utf-8")
+
+
 def test_a_sheet_s_fault_is_named_before_the_run(batch, settle, tmp_path, monkeypatch):
     (tmp_path / "sheet.csv").write_text("file,group\nctrl/a,wt\n")
     answer(monkeypatch, tmp_path / "sheet.csv")
@@ -260,6 +306,7 @@ def test_a_sheet_s_fault_is_named_before_the_run(batch, settle, tmp_path, monkey
 def test_no_choice_of_settings_is_cut_off(batch, open_dock, settle):
     settle(open_dock("Compare with Annotations"), batch)
     box = batch.recipes.source
+    assert not batch.findChild(QScrollArea).horizontalScrollBar().isVisible()
     texts = [box.itemText(at) for at in range(box.count())]
     assert "Compare with Annotations dock" in texts
     assert max(map(box.fontMetrics().horizontalAdvance, texts)) < box.width() - 40

@@ -1,5 +1,6 @@
 """A finished run as an experiment: what can be compared between groups, and how it comes out."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -72,8 +73,9 @@ class Experiment:
     @cached_property
     def main(self) -> list[Measure]:
         """Each channel's main result."""
-        firsts = {self.channel(r): next(iter(r.figures)) for r in self.included if r.figures}
-        return [Measure("figures", title, channel) for channel, title in firsts.items()]
+        title = main_title(self.included)
+        channels = dict.fromkeys(self.channel(each) for each in self.included if each.figures)
+        return [Measure("figures", title, channel) for channel in channels]
 
     @property
     def tables(self) -> list[str]:
@@ -82,15 +84,17 @@ class Experiment:
         return ["figures", *(name for name in (*_ROWS, "tracks") if name in having)]
 
     def measures(self, table: str) -> list[Measure]:
-        """Return a table's columns of numbers, in each channel."""
+        """Return a table's columns of numbers in each channel, the main result first."""
         # Where the channels have names, a column for the first stands again under its name.
         named = table == "summary" and self.results.recipe.takes_pair
-        return [
+        measures = [
             Measure(table, column, str(channel))
             for channel, rows in self._rows(table).groupby("channel", sort=False)
             for column in rows.select_dtypes(["number", "bool"]).dropna(axis=1, how="all")
             if column not in _NO_MEASURES and not (named and _stands_again(column, rows))
         ]
+        mains = (self.results.main, *(each.column for each in self.main))
+        return sorted(measures, key=lambda each: each.column not in mains)
 
     def values(self, measure: Measure) -> pd.DataFrame:
         """Return a row for each value, with its image, group and replicate."""
@@ -140,7 +144,8 @@ class Experiment:
     def _compare(
         self, values: pd.DataFrame, column: str, like: GroupComparison | None = None
     ) -> GroupComparison:
-        unit = self.results.design.unit if values["replicate"].any() else ""
+        named = (values["replicate"] != "").any()
+        unit = self.results.design.unit if named else ""
         # A control that was renamed or wholly excluded is no reason to show nothing.
         control = self.review.control if self.review.control in self.groups else None
         return compare_groups(
@@ -148,7 +153,7 @@ class Experiment:
             column,
             replicate=unit or None,
             control=like.control if like else control,
-            paired=like.paired if like else self.review.paired,
+            paired=like.paired if like else self.review.paired if named else None,
         )
 
     def _read_rows(self, table: str) -> pd.DataFrame:
@@ -170,6 +175,11 @@ class Experiment:
         rows = rows.drop(columns=list({"group", "replicate", "channel"} - {*own}), errors="ignore")
         rows = rows.merge(names.drop(columns=own), on="image")
         return rows.assign(channel=rows["channel"].fillna("").astype(str))
+
+
+def main_title(records: Iterable[Record]) -> str:
+    """Return the title of the main result; an image lacks the figures that are undefined on it."""
+    return next(iter(max((each.figures for each in records), key=len, default={})), "result")
 
 
 def _stands_again(column: str, rows: pd.DataFrame) -> bool:

@@ -172,7 +172,7 @@ def test_the_sentence_says_whether_the_direction_holds():
 
     assert sentence(0.5, 0.6, 0.95) == (
         "The direction does not depend on the threshold: drug is below ctrl at every sensitivity "
-        "from −1 to 1 (ratio 0.500 to 0.950); p ≤ 0.05 at 2 of the 3 tried."
+        "from −1 to 1 (ratio 0.500 to 0.950); p ≤ 0.05 at 2 of these 3 steps."
     )
     assert "above ctrl at every sensitivity from 0 to 1" in sentence(0, 2, 3)
     assert sentence(0.5, 0.9, 2).startswith(

@@ -146,6 +146,8 @@ def _filled(cells: pd.Series) -> pd.Series:
     """Tell which cells hold anything; of a column of yes and no, those with yes."""
     if cells.dtype.kind == "b":
         return cells.fillna(False).astype(bool)
+    if cells.dtype.kind in "iuf":
+        return cells.notna()
     blank = [cell for cell in cells.dropna().unique() if not str(cell).strip()]
     return cells.notna() & ~cells.isin(blank)
 

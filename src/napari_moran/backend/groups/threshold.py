@@ -31,12 +31,12 @@ class ThresholdDependence:
         empty = (rows["mean"] == 0) & (rows["difference"] == 0)
         if empty.all():
             return f"Nothing was found in {group} or {self.control} at any sensitivity."
-        rows = rows[~empty]
+        steps = rows["sensitivity"].map(lambda at: f"{at:g}".replace("-", "−"))
+        rows, steps, nothing = rows[~empty], steps[~empty], ", ".join(steps[empty])
         # Where the control has nothing there is no ratio, but still a direction.
         sides = np.sign((rows["ratio"] - 1).fillna(rows["difference"]))
         words = {1: "above", -1: "below", 0: "level with"}
-        tried, ratios = rows["sensitivity"], rows["ratio"].dropna()
-        steps = tried.map(lambda at: f"{at:g}".replace("-", "−"))
+        ratios = rows["ratio"].dropna()
         if sides.nunique() == 1:
             verdict = "does not depend"
             span = f"every sensitivity from {steps.iloc[0]} to {steps.iloc[-1]}"
@@ -50,7 +50,9 @@ class ThresholdDependence:
         if len(ratios):
             text += f" (ratio {number_text(ratios.min())} to {number_text(ratios.max())})"
         if rows["p"].notna().any():
-            text += f"; p ≤ 0.05 at {(rows['p'] <= 0.05).sum() or 'none'} of the {len(rows)} tried"
-        if empty.any():
-            text += f"; at {empty.sum()} more, nothing was found in either"
+            text += (
+                f"; p ≤ 0.05 at {(rows['p'] <= 0.05).sum() or 'none'} of these {len(rows)} steps"
+            )
+        if nothing:
+            text += f"; at {nothing} nothing was found in either"
         return f"The direction {verdict} on the threshold: {text}."

@@ -22,6 +22,8 @@ _COLOURS = (BLUE, ORANGE, GREEN, PURPLE, RED, YELLOW)
 _MARKERS = "osD^v"
 # More small dots than this in a group are thinned evenly; they would only hide each other.
 _MOST_DOTS = 1500
+# With more groups, there is no room for the ratio above each.
+_MOST_LABELLED = 10
 # On a linear axis, values this many times the largest mean would flatten the means.
 _LOG_FROM = 15
 
@@ -34,7 +36,8 @@ def superplot(comparison: GroupComparison, title: str, rows: str = "image") -> "
     """
     table, values, means = comparison.table, comparison.values, comparison.replicates
     nested = len(values) > len(means)
-    figure = new_figure(max(3.4, 1.0 + 1.2 * len(table)), 3.6)
+    crowded = len(table) > _MOST_LABELLED
+    figure = new_figure(min(max(3.4, 1 + (0.35 if crowded else 1.2) * len(table)), 40), 3.6)
     axes = figure.add_subplot()
     names = list(means["replicate"].unique())
     centres = []
@@ -75,15 +78,26 @@ def superplot(comparison: GroupComparison, title: str, rows: str = "image") -> "
         f"{_wrapped(str(group), 14)}\nn = {(means['group'] == group).sum()}"
         for group in table["group"]
     ]
-    axes.set_xticks(range(len(table)), labels)
+    axes.set_xticks(range(len(table)), labels, rotation=90 * crowded)
     axes.set(xlim=(-0.6, len(table) - 0.4), ylabel=_wrapped(title, 38))
-    _state_effects(axes, comparison)
+    if not crowded:
+        _state_effects(axes, comparison)
     key = f"Large dots: the mean of each {comparison.unit}; small dots: {rows}s."
     key = key if nested else f"A dot is one {comparison.unit}."
-    key += " Bars: mean ± SD." + " In brackets: 95% CI." * bool(table["ratio_low"].notna().any())
+    key += " Bars: mean ± SD."
+    key += " In brackets: 95% CI." if table["ratio_low"].notna().any() and not crowded else ""
     figure.supxlabel(_wrapped(key, int(figure.get_figwidth() * 17)), fontsize=7, color="#555555")
     _tidy(axes)
     return figure
+
+
+def row_at(figure: "Figure", comparison: GroupComparison, x: float, y: float) -> int:
+    """Return the index of the value nearest to a place on a drawn SuperPlot, in shares of it."""
+    to_data = figure.transFigure + figure.axes[0].transData.inverted()
+    across, value = to_data.transform((x, y))
+    groups, values = comparison.table["group"], comparison.values
+    group = groups.iloc[int(np.clip(round(across), 0, len(groups) - 1))]
+    return int((values["value"][values["group"] == group] - value).abs().idxmin())
 
 
 def threshold_plot(dependence: ThresholdDependence, used: float | None = None) -> "Figure":
@@ -114,7 +128,9 @@ def threshold_plot(dependence: ThresholdDependence, used: float | None = None) -
     axes.set_xticks(table["sensitivity"].unique())
     axes.set(ylim=(low, high), xlabel="Sensitivity (higher finds fainter objects)")
     axes.set_ylabel(_wrapped(f"Ratio to {dependence.control}, with 95% CI", 34))
-    figure.legend(*zip(*lines, strict=True), loc="outside upper center", ncols=3, frameon=False)
+    named = lines if len(lines) <= len(_COLOURS) + 1 else lines[-1:] * (used is not None)
+    if named:  # more groups than colours could not be told apart
+        figure.legend(*zip(*named, strict=True), loc="outside upper center", ncols=3, frameon=False)
     _tidy(axes)
     return figure
 

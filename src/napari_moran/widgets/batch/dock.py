@@ -10,12 +10,14 @@ from qtpy.QtWidgets import QSpinBox, QTabBar
 
 from napari_moran.backend.errors import InputError
 from napari_moran.io.results.folder import REPORT, SETTINGS
+from napari_moran.io.results.records import Record
 from napari_moran.widgets.batch.fields import FolderField, text_field
 from napari_moran.widgets.batch.groups import GroupsTab
 from napari_moran.widgets.batch.model import BatchModel
 from napari_moran.widgets.batch.names_table import NamesTable
 from napari_moran.widgets.batch.recipes import RecipeChoice
 from napari_moran.widgets.batch.review import ReviewTab
+from napari_moran.widgets.correction.batch_image import open_correction
 from napari_moran.widgets.shared.actions import ask_for_folder, button, menu_button
 from napari_moran.widgets.shared.dock import Dock, Later, open_docks
 from napari_moran.widgets.shared.objects_dock import ObjectsDock
@@ -74,6 +76,8 @@ class BatchDock(Dock):
             signal.connect(model.guarded(self._edited))
         self.siblings_changed.connect(model.guarded(self.recipes.renew))
         self.review.table.chosen.connect(self._take_canvas)
+        self.groups.image_chosen.connect(self.review.choose)
+        self.review.to_correct.connect(self._correct)
         model.working.connect(self._show_buttons)
         model.changed.connect(self._show_buttons)
         model.occupied.connect(partial(self._show_buttons, refused=True))
@@ -151,6 +155,11 @@ class BatchDock(Dock):
             self.tabs.setCurrentIndex(_GROUPS)
         else:
             self.tabs.setCurrentIndex(_REVIEW)
+
+    def _correct(self, record: Record, alias: str) -> None:
+        model = self.model
+        assert model.experiment is not None
+        open_correction(model, model.experiment.results, record.name, model.reload, alias=alias)
 
     def _take_canvas(self) -> None:
         self.overlays_image = True

@@ -49,6 +49,8 @@ class RecipeChoice(QWidget):
         self._by_user = False
         self.source, self._note = Choice("settings"), text_label(colour=MUTED)
         self.channels = Choice("first_channel"), Choice("second_channel")
+        for choice in self.channels:
+            choice.setMinimumContentsLength(1)
         self._words = text_field("pair_first", "_pre"), text_field("pair_second", "_post")
         self._pair, self._stains = row(*self._words), row(*self.channels)
         self.files = {name: text_field(name, example) for name, (example, _) in _FILES.items()}
@@ -213,7 +215,7 @@ def _departures(recipe: Recipe) -> str:
 def _worded(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
-    return f"{value:.4g}" if isinstance(value, float) else f"{value!s:.60}"
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 def _pair_of(dock: Dock) -> tuple[str, str] | None:

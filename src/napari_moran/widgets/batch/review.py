@@ -8,6 +8,7 @@ from qtpy.QtGui import QKeySequence, QShortcut
 from qtpy.QtWidgets import QCheckBox, QComboBox, QVBoxLayout, QWidget
 
 from napari_moran.backend.errors import InputError
+from napari_moran.batch.experiment import main_title
 from napari_moran.io.results.records import Record
 from napari_moran.widgets.batch.model import BatchModel
 from napari_moran.widgets.shared.actions import button
@@ -42,7 +43,9 @@ class ReviewTab(QWidget):
         self.reason.setCurrentIndex(-1)
         back, on = partial(self.step, -1), partial(self.step, 1)
         self._exclude = button(model, "Exclude", "Leave it out, or take it back (X).", self.toggle)
-        self._correct = button(model, "Correct", "Delete, add, split or merge objects.", self._correct_it)
+        self._correct = button(
+            model, "Correct…", "Delete, add, split or merge objects.", self._correct_it
+        )
         steps = row(
             button(model, "Previous", "The image before (P).", back),
             button(model, "Next", "The next image (N).", on),
@@ -72,6 +75,13 @@ class ReviewTab(QWidget):
             raise InputError("There are no results yet; press Run, or Open results.")
         at = -1 if self.table.row is None else self.table.currentIndex().row()
         self.table.selectRow(min(max(at + by, 0), len(self._order) - 1))
+
+    def choose(self, name: str) -> None:
+        """Open an image by its name, unless that would tell a blinded reviewer its group."""
+        if self.blind.isChecked():
+            raise InputError("Untick Blind under Review to open an image from the plot.")
+        self.table.choose(at := self._order.index(name))
+        self.table.chosen.emit(at)
 
     def toggle(self) -> None:
         """Exclude the open image for the reason given, or take it back in."""
@@ -111,7 +121,7 @@ class ReviewTab(QWidget):
         figures = [
             record.figures if record else {} for record in map(model.records.get, self._order)
         ]
-        main = next((title for each in figures for title in each), "result")
+        main = main_title(filter(None, model.records.values()))
         columns = {
             "image": [f"Image {at + 1}" for at in range(len(figures))] if blind else self._order,
             main: pd.Series([each.get(main) for each in figures], dtype=float),
@@ -140,7 +150,9 @@ class ReviewTab(QWidget):
         elif record is None:
             lines = [f"{name} is not analysed yet."]
         else:
-            lines = [f"{name}: {record.problem or record.finding}", *record.warnings]
+            said = self._model.experiment.results.cautions if self._model.experiment else []
+            own = [each for each in record.warnings if each not in said]
+            lines = [f"{name}: {record.problem or record.finding}", *own]
         self._details.setText("\n".join(lines))
 
     def _open(self, at: int) -> None:
