@@ -149,3 +149,10 @@ def test_the_main_result_is_repeated_over_the_sensitivities(tmp_path, write):
     }
     assert run.images[0].sweep == alone
     assert alone["-1"] < alone["1"]
+
+
+def test_blank_images_do_not_bind_those_that_join_later(tmp_path, write):
+    write("a", gain=0)
+    assert nm.run_batch(tmp_path / "in", tmp_path / "out").calibration == []
+    write("b")
+    assert nm.run_batch(tmp_path / "in", tmp_path / "out").summary["count"].tolist() == [0, 16]

@@ -154,3 +154,14 @@ def test_an_edited_table_of_files_is_remembered_and_takes_in_new_ones(
     out = nm.run_batch(experiment, tmp_path / "out", fixed, names=design).out
     save(experiment / "ko/cell3.tif", 1)
     assert nm.run_batch(experiment, out, fixed).summary["group"].tolist() == ["x", "y", "ko"]
+
+
+def test_a_field_that_lacks_a_file_or_does_not_fit_is_listed(folder, nuclei):
+    _, dapi, foci = nuclei
+    files = {"a1_DAPI": dapi, "a1_GFP": foci, "a2_GFP": foci, "a3_DAPI": dapi[:99], "a3_GFP": foci}
+    for name, pixels in files.items():
+        tifffile.imwrite(folder / f"{name}.tif", pixels)
+    run = nm.run_batch(folder, "out", nm.SegmentSettings(cells_from="dapi"))
+    assert [record.count for record in run.images] == [6, None, None]
+    assert "no DAPI file" in run.failed[0].problem
+    assert "must fit each other" in run.failed[1].problem

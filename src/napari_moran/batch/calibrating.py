@@ -44,7 +44,7 @@ def calibrate_jobs(
             own = [current[name] for name in names]
             found = known.get(kind) or _calibrate(own, role, kind, workers, poll)
             if isinstance(found, Calibration):
-                if found.values or not finding:  # blank images must not bind later ones
+                if found.values or not finding:
                     calibrations.append(replace(found, acquired=kind, images=names))
                 current |= {job.name: job for job in _fixed(own, found)}
             else:

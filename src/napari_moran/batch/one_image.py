@@ -78,6 +78,8 @@ def fix_values(asked: Settings, samples: list[Any]) -> tuple[dict[str, Any], lis
         if isinstance(asked, FinderSettings):
             # Pooled in an order that owes nothing to the names of files or groups.
             frames = sorted((f for each in samples for f in each), key=lambda f: f.frame.limits)
+            if all(each.frame.limits[0] == each.frame.limits[1] for each in frames):
+                return {}, []  # blank images must not bind those that join later
             # The frames of cells in a file of their own are those of one more channel.
             borrowed = any(each.cell_frame is not each.frame and each.cell_frame for each in frames)
             start = asked.replace(cells_from=asked.cells_from or "cells") if borrowed else asked

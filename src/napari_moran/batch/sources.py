@@ -25,6 +25,7 @@ class Source:
     sample: Sample
     recipe: Recipe
     stains: tuple[str, ...] = ()
+    problem: str = ""
 
 
 def without_companions(listing: Listing, recipe: Recipe) -> Listing:
@@ -92,9 +93,9 @@ def _field(
     if len(others) == len(recipe.finders) and not any(f.channel for f in recipe.finders):
         recipe = recipe.on_channels(others)
     by_name = {stain.casefold(): path for stain, path in files.items()}
+    wanted = [(finder.channel or "").strip().casefold() for finder in recipe.finders]
     paths = tuple(files.values())
-    analysed = tuple(
-        by_name.get((finder.channel or "").strip().casefold(), paths[0])
-        for finder in recipe.finders
-    )
-    return Source(sample.field, paths, analysed, sample, recipe, tuple(files))
+    analysed = tuple(dict.fromkeys(by_name.get(name, paths[0]) for name in wanted))
+    lacking = [s for s in stains if s.casefold() in {*wanted, *cells} - by_name.keys()]
+    problem = f"It has no {lacking[0]} file; put that beside {paths[0].name}." if lacking else ""
+    return Source(sample.field, paths, analysed, sample, recipe, tuple(files), problem)

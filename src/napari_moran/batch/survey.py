@@ -29,6 +29,8 @@ class Scene:
 
 def survey(source: Source) -> list[Scene]:
     """Read the headers of a source's files."""
+    if source.problem:
+        return [Scene(problem=source.problem)]
     try:
         files = [ImageFile(path) for path in source.paths]
         if source.recipe.pair and len(files) == 1:

@@ -112,13 +112,17 @@ def _batch(command: str, words: list[str], terminal: Terminal) -> int:
 
     from napari_moran.batch.run import run_batch
 
+    def planned(jobs: Sequence[object]) -> None:
+        terminal.counts_images = len(jobs) > 1
+        _collect_garbage()
+
     options = {name: getattr(given, name) for name in _RUN_OPTIONS}
     results = run_batch(
         given.inputs,
         given.out,
         recipe,
         progress=terminal.progress,
-        planned=_collect_garbage,
+        planned=planned,
         **options,
     )
     terminal.tell(results)
@@ -156,7 +160,7 @@ def _rank(command: str, words: list[str], terminal: Terminal) -> int:
     return SOME_FAILED if run.unreadable else DONE
 
 
-def _collect_garbage(*_: object) -> None:
+def _collect_garbage() -> None:
     """Switch the collector on again before the long work, sparing it what is there by now."""
     if not gc.isenabled():
         gc.freeze()

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from napari_moran.batch.results import Results
 
 _MOST_WARNINGS = 10
-_BAR = "{percentage:3.0f}%|{bar}| {n_fmt} of {total_fmt}, {elapsed} so far, {remaining} left"
+_BAR = "{percentage:3.0f}%|{bar}| COUNT{elapsed} so far, {remaining} left"
 
 
 class Terminal:
@@ -19,6 +19,8 @@ class Terminal:
 
     def __init__(self) -> None:
         self._bar: tqdm | None = None
+        # The steps within a single image are not worth counting aloud.
+        self.counts_images = True
         self._time_left, self._tenths = TimeLeft(), 0
         if hasattr(sys.stdout, "reconfigure"):  # names in any script, on any console
             sys.stdout.reconfigure(errors="backslashreplace")
@@ -26,14 +28,15 @@ class Terminal:
     def progress(self, done: int, total: int) -> None:
         """Show how far the work has come."""
         if not sys.stderr.isatty():
-            if total > 10 and 10 * done // total > self._tenths:
+            if self.counts_images and total > 10 and 10 * done // total > self._tenths:
                 self._tenths = 10 * done // total
                 print(self._time_left.describe(done, total), file=sys.stderr, flush=True)
         elif total > 1:
             if self._bar is None:
                 from tqdm import tqdm
 
-                self._bar = tqdm(total=total, leave=False, bar_format=_BAR, miniters=0)
+                form = _BAR.replace("COUNT", "{n_fmt} of {total_fmt}, " * self.counts_images)
+                self._bar = tqdm(total=total, leave=False, bar_format=form, miniters=0)
             if total != self._bar.total or done < self._bar.n:
                 self._bar.reset(total)
             if done > self._bar.n:
@@ -66,9 +69,10 @@ class Terminal:
         for line in (*results.cautions, *warned, *problems):
             self.complain(line)
         if len(images) > 1:
-            self.say("\n".join([results.describe(), results.design.describe(), *results.notes]))
-            for line in Experiment(results).findings():
-                self.say(line)
+            design = results.design
+            named = [design.describe()] * bool(design.groups or design.channels or design.notes)
+            lines = results.describe(), *named, *results.notes, *Experiment(results).findings()
+            self.say("\n".join(lines))
         elif results.done:
             self.say(f"{images[0].name}: {images[0].finding}")
         if results.reused:

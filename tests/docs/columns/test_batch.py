@@ -20,12 +20,15 @@ def test_batch(command, check, listed, automatic):
 
     origin = listed["Where a row comes from"]
     # Colocalization's own summary is checked above.
-    related = [table.filter(regex="^(?!first_|second_|.*_(pre|post)$)") for table in written("summary")]
+    related = [
+        table.filter(regex="^(?!first_|second_|.*_(pre|post)$)") for table in written("summary")
+    ]
     pages = "Regions", "Totals", "Frames", "Scores", "Colocalization of an image"
     shared = origin, automatic, *(listed[name] for name in pages)
     check("Summary of a batch", related, *shared)
     objects = listed["Objects"], listed["Associated objects"]
     check("Objects of a batch", written("objects"), origin, *objects)
     others = [*written("cells"), *written("matches"), *written("overlaps")]
+    others = [table.filter(regex="^(?!.*_(pre|post)$)") for table in others]
     own = listed["Cells"], listed["Totals"], listed["Matches"], listed["Pairs"]
     check("Where a row comes from", [*others, origin & set().union(*written("summary"))], *own)
