@@ -44,16 +44,21 @@ def speed():
 
 
 def calibration(pairs=200):
-    cell = np.hypot(*np.ogrid[-128:128, -128:128]) < 100
-    for name, count, planted, region in (
-        ("independent, 150 objects", 150, 0, cell),
-        ("independent, 150 objects, no region given", 150, 0, None),
-        ("independent, 900 objects", 900, 0, cell),
-        ("20% planted, 150 objects", 150, 30, cell),
+    y, x = np.mgrid[-128:128, -128:128]
+    cell, frame = np.hypot(y, x) < 100, np.ones((256, 256), bool)
+    for name, density, count, planted, region in (
+        ("independent, 150 objects", cell, 150, 0, cell),
+        ("independent, 150 objects, no region given", cell, 150, 0, None),
+        ("independent, 900 objects", cell, 900, 0, cell),
+        ("independent, density falls by e in 30 px", np.exp(-x / 30), 150, 0, frame),
+        ("independent, the same from a centre", np.exp(-np.hypot(y, x) / 30), 150, 0, frame),
+        ("10% planted, 150 objects", cell, 150, 15, cell),
+        ("20% planted, 150 objects", cell, 150, 30, cell),
+        ("20% planted, density falls by e in 30 px", np.exp(-x / 30), 150, 30, frame),
     ):
-        p = []
+        p, odds = [], density.ravel() / density.sum()
         for seed in range(pairs):
-            first, second = (rng.choice(np.flatnonzero(cell), count, False) for _ in range(2))
+            first, second = (rng.choice(odds.size, count, False, odds) for _ in range(2))
             first[:planted] = second[:planted]
             channels = [spots(places, cell.shape) for places in (first, second)]
             p.append(nm.colocalize(*channels, region, seed, draws=99).p)

@@ -18,6 +18,8 @@ _EXAMPLES, _CURVE_POINTS = 50, 64
 # So many landings tell the rate of association at each level of density.
 _LANDINGS = 500_000
 _OBJECTS_AT_ONCE = 1024
+# From and to so many SDs of excess density, the correction for it sets in.
+_DOUBT = 1.0, 2.5
 
 
 class Rule(NamedTuple):
@@ -65,6 +67,7 @@ class Draws:
         landed = self._landed if members is None else _tally(self.levels[members])
         home = np.bincount(self.home[chosen], minlength=LEVELS)
         rates = self._rates[:, min(limit, self._rates.shape[1] - 1)]
+        landed = home + self._sharing * (landed - home)
         counts = (self.scores[chosen] <= limit).sum(axis=0, dtype=np.int32) + (
             home - landed
         ) @ rates
@@ -84,6 +87,17 @@ class Draws:
     def _limit(self, rule: Rule) -> int:
         rank = np.searchsorted(self.distances, rule.within * (1 + self.slack), "right") - 1
         return TOUCHING + int(rank) - rule.percent
+
+    @cached_property
+    def _sharing(self) -> float:
+        """From 0 to 1, how surely the channels share their density.
+
+        A partner itself makes its place a little denser, so the correction costs some power. It is
+        made only as far as objects clearly lie in denser places than they land in.
+        """
+        drawn = self.levels[:, :_EXAMPLES]
+        excess = (self.home - drawn.mean(axis=1)).sum() / math.sqrt(drawn.var(axis=1).sum() + 1e-9)
+        return float(np.interp(excess, _DOUBT, (0, 1)))
 
     @cached_property
     def _landed(self) -> Array:
