@@ -59,8 +59,8 @@ def test_magnification_and_rotation_are_named_and_removed(rng, spots, shift, per
     before = nm.colocalize(*labels, draws=19)
     assert before.shift.key == pytest.approx((*shift, percent, degrees), abs=0.15)
     assert before.shift.key[2:] == pytest.approx((percent, degrees), abs=0.03)
-    said = [word in before.warnings[0] for word in ("shifted", "magnified", "turned")]
-    assert said == [any(shift), bool(percent), bool(degrees)]
+    said = [word in before.warnings[0] for word in ("shifted", "magnified", "shrunk", "turned")]
+    assert said == [any(shift), percent > 0, percent < 0, bool(degrees)]
     after = nm.colocalize(*labels, draws=19, correct_shift=True)
     assert after.first.associated[:200].mean() > 0.98 > before.first.associated[:200].mean()
     assert not after.warnings

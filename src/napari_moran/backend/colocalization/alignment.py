@@ -88,9 +88,10 @@ class Alignment:
         """Return what is not zero, as in "shifted by y +0.3, x -2.0 px and turned by +0.20°"."""
         by_axis = zip("zyx"[-len(self.pixels) :], self.pixels.round(1) + 0.0, strict=True)
         shift = ", ".join(f"{axis} {pixels:+.1f}" for axis, pixels in by_axis)
+        larger = "magnified" if self.magnification_percent > 0 else "shrunk"
         parts = {
             f"shifted by {shift} px": self.is_shifted or not self.is_clear,
-            f"magnified by {self.magnification_percent:+.2f}%": self.magnification_percent,
+            f"{larger} by {abs(self.magnification_percent):.2f}%": self.magnification_percent,
             f"turned by {self.rotation_deg:+.2f}°": self.rotation_deg,
         }
         return " and ".join(text for text, applies in parts.items() if applies)

@@ -75,6 +75,8 @@ class Optics(NamedTuple):
             return []
         first, second = map(in_prose, self.names)
         how = f"{second} is {self.alignment.describe()} against {first}"
+        if self.alignment.magnification_percent or self.alignment.rotation_deg:
+            how += f", up to {self.largest_move:.1f} px at the corners"
         if corrected:
             return [f"After the correction {how}; check the values, and how this image was taken."]
         return [
@@ -84,15 +86,16 @@ class Optics(NamedTuple):
 
     def bleed_through(self, settings: ColocalizeSettings) -> list[str]:
         """Return a warning for each direction in which light seems to bleed."""
-        return [
-            f"This looks like bleed-through, which makes false pairs: every bright object of "
-            f"{in_prose(self.names[1 - side])} has a copy of {100 * share:.2g}% in "
-            f"{in_prose(self.names[side])}. Measure it on a single-stain control "
-            f"(--single-stain), or subtract it (--bleed-into-{SIDES[side]}-percent "
-            f"{settings.bleed_percents[side] + 100 * share:.2g})."
-            for side, share in enumerate(self.bleed)
-            if share
-        ]
+        names, warnings = [*map(in_prose, self.names)], []
+        for side in np.flatnonzero(self.bleed):
+            percent, into = 100 * self.bleed[side], SIDES[side]
+            warnings.append(
+                "This looks like bleed-through, which makes false pairs: every bright object of "
+                f"{names[1 - side]} has a copy of {percent:.2g}% in {names[side]}. Measure it on a "
+                f"single-stain control (--single-stain), or set Bleed into {into} "
+                f"(--bleed-into-{into}-percent {settings.bleed_percents[side] + percent:.2g})."
+            )
+        return warnings
 
 
 def align_channels(

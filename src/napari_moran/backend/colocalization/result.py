@@ -22,7 +22,7 @@ T = TypeVar("T")
 Row = dict[str, float | str]
 
 # The values of a channel's analysis that decide what is counted.
-_CALIBRATED = ("order", "spot_size", "level", "sensitivity")
+CALIBRATED = ("order", "spot_size", "level", "sensitivity")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -170,13 +170,18 @@ class Colocalization:
             for measure, effect in side.effects.iterrows():
                 row |= {f"{role}_{measure}_{key}": value for key, value in effect.items()}
             used = side.result.settings.as_dict() if side.result else {}
-            row |= {f"{role}_{n}": used[n] for n in _CALIBRATED if used.get(n) is not None}
+            row |= {f"{role}_{n}": used[n] for n in CALIBRATED if used.get(n) is not None}
         axes = self.first.channel.axes
         shift = self.shift or Alignment(np.full(len(axes), np.nan), np.nan, np.nan)
         row |= {f"shift_{a}_px": float(px) for a, px in zip(axes, shift.pixels, strict=True)}
         row["magnification_percent"] = shift.magnification_percent
         row["rotation_deg"] = shift.rotation_deg
         return row
+
+    def summary_rows(self) -> pd.DataFrame:
+        """Return the `summary` as a row for the region "all", and then the rows `by_region`."""
+        whole = pd.DataFrame([{"region": "all"} | self.summary()])
+        return pd.concat([whole, self.by_region.astype(object)], ignore_index=True)
 
     def __repr__(self) -> str:
         return f"<{self.describe()}>"

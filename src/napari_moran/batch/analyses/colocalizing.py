@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import pandas as pd
-
 from napari_moran.backend.colocalization.colocalize import colocalize, count_pairs
 from napari_moran.backend.colocalization.optics import Evidence, Optics, evidence_in
 from napari_moran.backend.colocalization.result import Colocalization
@@ -17,7 +15,6 @@ from napari_moran.backend.image import Image, as_image
 from napari_moran.backend.source.channels import channels as offered
 from napari_moran.backend.source.stacks import plan_stack
 from napari_moran.batch.analyses.step import Analysed, Task
-from napari_moran.batch.summaries import WHOLE
 from napari_moran.io.results.overlay import CYAN, MAGENTA, Outlines
 
 _PAIRS = "Pairs per image"
@@ -63,9 +60,7 @@ def analyse(before: Analysed, settings: ColocalizeSettings, task: Task) -> Analy
     if task.brief:
         return replace(before, figures={_PAIRS: count_pairs(first, second, settings)})
     both = colocalize(first, second, settings=settings, progress=task.progress)
-    whole = pd.DataFrame([{"region": WHOLE} | both.summary()])
-    summary = pd.concat([whole, both.by_region.astype(object)], ignore_index=True)
-    tables = {"summary": summary, "overlaps": both.overlaps, "cells": both.by_cell}
+    tables = {"summary": both.summary_rows(), "overlaps": both.overlaps, "cells": both.by_cell}
     tables = {n: table.assign(channel=both.first.name) for n, table in tables.items() if [*table]}
     names = in_prose(both.first.name), in_prose(both.second.name)
     return replace(

@@ -6,6 +6,7 @@ import numpy as np
 
 from napari_moran.backend.colocalization.result import Colocalization
 from napari_moran.backend.colocalization.side import Side
+from napari_moran.backend.colocalization.sources import SIDES, in_prose
 from napari_moran.backend.image import Array
 from napari_moran.io.figures.charts import (
     GREY,
@@ -32,7 +33,7 @@ def size_against_intensity(side: Side) -> Chart:
         for name, colour, chosen in _groups(side)
     ]
     across, up = map(column_title, side.measures)
-    return Chart(marks, across, up, log_x=True, x_ticks=log_ticks(size))
+    return Chart(marks, _of(side, across), up, log_x=True, x_ticks=log_ticks(size))
 
 
 def distribution(side: Side, measure: str) -> Chart:
@@ -57,7 +58,7 @@ def distribution(side: Side, measure: str) -> Chart:
     title = f"Cliff's delta {effect.delta:+.2f}" if np.isfinite(effect.delta) else ""
     if title and np.isfinite(effect.chance_delta):
         title += f" (by chance {effect.chance_delta:+.2f})"
-    across, ticks = column_title(measure), log_ticks(finite) if is_size else None
+    across, ticks = _of(side, column_title(measure)), log_ticks(finite) if is_size else None
     return Chart(marks, across, "Share of group (%)", title, log_x=is_size, x_ticks=ticks)
 
 
@@ -75,7 +76,11 @@ def share_against_distance(side: Side) -> Chart:
         Series(at, found, "line", CYAN),
     ]
     return Chart(
-        marks, column_title(name), "Associated (%)", "Grey: 95% of random draws", y_range=(0, 102)
+        marks,
+        column_title(name),
+        _of(side, "Associated (%)"),
+        "Grey: 95% of random draws",
+        y_range=(0, 102),
     )
 
 
@@ -85,6 +90,10 @@ def write_figures(path: str | Path, result: Colocalization, side: Side | None = 
     charts = [size_against_intensity(side)] if len(side.measures) > 1 else []
     charts += [share_against_distance(side), *(distribution(side, name) for name in side.measures)]
     write_charts(path, charts, min(len(charts), 2))
+
+
+def _of(side: Side, title: str) -> str:
+    return title if side.name in SIDES else f"{in_prose(side.name)}: {title[0].lower()}{title[1:]}"
 
 
 def _groups(side: Side) -> list[tuple[str, str, Array]]:

@@ -1,13 +1,9 @@
 """The Colocalization dock's Export and Settings menus."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-import pandas as pd
 from qtpy.QtWidgets import QPushButton
 
 from napari_moran.backend.clusters.settings import DetectSettings
@@ -18,50 +14,61 @@ from napari_moran.backend.moran.settings import SegmentSettings
 from napari_moran.io.figures.colocalization import write_figures
 from napari_moran.io.settings import load_all_settings, load_settings, save_settings
 from napari_moran.io.tables import write_table
-from napari_moran.widgets.shared.exports import FIGURES, SETTINGS, TABLES, save_as, settings_button
+from napari_moran.widgets.colocalization.calibrating import control_reader
+from napari_moran.widgets.colocalization.model import ColocalizationModel
+from napari_moran.widgets.shared.actions import (
+    FIGURES,
+    SETTINGS,
+    TABLES,
+    ask_to_open,
+    menu_button,
+    save_as,
+    settings_button,
+)
 
-if TYPE_CHECKING:
-    from napari_moran.widgets.colocalization.dock import ColocalizationDock
-
-ROLES = ("first", "second")
-
-Writer = Callable[[Path, Colocalization], Any]
+Writer = Callable[[Path, Colocalization], object]
 
 
-def file_menus(dock: ColocalizationDock) -> tuple[QPushButton, QPushButton]:
+def file_menus(model: ColocalizationModel) -> tuple[QPushButton, QPushButton]:
     """Return the two buttons."""
     exports: dict[str, tuple[str, str, Writer]] = {
         "Table": ("objects.csv", TABLES, lambda path, r: write_table(path, r.table)),
-        "Overlaps": ("overlaps.csv", TABLES, lambda path, r: write_table(path, r.overlaps)),
-        "Summary": ("summary.csv", TABLES, _write_summary),
+        "Pairs": ("overlaps.csv", TABLES, lambda path, r: write_table(path, r.overlaps)),
+        "Summary": ("summary.csv", TABLES, lambda path, r: write_table(path, r.summary_rows())),
+        "Cells": ("cells.csv", TABLES, lambda path, r: write_table(path, r.by_cell)),
         "Figures": ("figures.pdf", FIGURES, write_figures),
         "Values used": ("settings.json", SETTINGS, _write_values),
     }
-    entries = {f"{what}…": partial(_export, dock, what, *how) for what, how in exports.items()}
+    entries = {f"{what}…": partial(_export, model, what, *how) for what, how in exports.items()}
+    more = {"Measure bleed-through on a control…": partial(_measure_control, model)}
     return (
-        dock.menu_button("Export", "Save a table or the figures.", entries),
-        settings_button(dock, lambda: dock.all_settings, partial(_load_settings, dock)),
+        menu_button(model, "Export", "Save a table or the figures.", entries),
+        settings_button(model, partial(_load, model), more, lambda: model.all_settings),
     )
 
 
-def _export(dock: ColocalizationDock, what: str, ending: str, kinds: str, write: Writer) -> None:
-    if (shown := dock.views.shown) is None:
+def _export(model: ColocalizationModel, what: str, ending: str, kinds: str, write: Writer) -> None:
+    if (shown := model.shown) is None:
         raise InputError("There is nothing to export yet; choose two channels first.")
+    if model.stale:
+        raise InputError("The result is not up to date; export it once it has been worked out.")
+    if what == "Cells" and "cells" not in shown.tables:
+        raise InputError("The objects are not counted in cells; choose a layer under Cells from.")
     name = f"{shown.pair.channels[0].name}.colocalization.{ending}"
-    save_as(dock, what.lower(), name, kinds, lambda path: write(path, shown.result))
+    save_as(model, what.lower(), name, kinds, lambda path: write(path, shown.result))
 
 
-def _load_settings(dock: ColocalizationDock, path: Path) -> None:
+def _load(model: ColocalizationModel, path: Path) -> None:
     rule = load_settings(path, ColocalizeSettings)
-    analyses = load_all_settings(path, SegmentSettings, DetectSettings)
-    dock.apply_settings(analyses | {"colocalize": rule})
+    model.apply({**load_all_settings(path, SegmentSettings, DetectSettings), "colocalize": rule})
 
 
-def _write_summary(path: Path, result: Colocalization) -> None:
-    write_table(path, pd.DataFrame([result.summary()]))
+def _measure_control(model: ColocalizationModel) -> None:
+    read = control_reader(list(model.picks.values()), model.settings)
+    if path := ask_to_open(model, "Open an image with only one of the two stains"):
+        model.aside.submit(lambda _: read(path), lambda values: model.update(**values))
 
 
 def _write_values(path: Path, result: Colocalization) -> None:
-    found = {role: getattr(result, role).result for role in ROLES}
-    used = {role: each.settings for role, each in found.items() if each is not None}
+    used = {role: side.result.settings for role, side in result.sides.items() if side.result}
     save_settings(path, used | {"colocalize": result.settings})

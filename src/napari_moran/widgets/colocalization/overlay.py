@@ -1,45 +1,30 @@
-"""The layers of a colocalization, and the tab that ticks them."""
-
-from __future__ import annotations
+"""The layers of a colocalization."""
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from napari.layers import Labels
 from napari.utils.colormaps import CyclicLabelColormap
-from qtpy.QtWidgets import QCheckBox
+from psygnal import Signal
 
 from napari_moran.backend.colocalization.side import ASSOCIATED, LONE
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.significance import HIGH_HIGH, HIGH_LOW, LOW_HIGH
-from napari_moran.widgets.shared.dock import Dock
-from napari_moran.widgets.shared.layers import ResultLayers
-from napari_moran.widgets.shared.style import column, legend, tooltip
-
-if TYPE_CHECKING:
-    from napari_moran.widgets.colocalization.views import Shown
+from napari_moran.backend.stages import Same
+from napari_moran.widgets.colocalization.shown import Shown
+from napari_moran.widgets.model.live import LiveModel
 
 # The colours of the paper's Figure 5.
 GROUPS = {ASSOCIATED: ("associated", "#00e5ff"), LONE: ("lone", "#ffe100")}
-_CLASSES = {
+CLASSES = {
     HIGH_HIGH: ("both bright", "#e41a1c"),
-    HIGH_LOW: ("first only", "#fbb4ae"),
-    LOW_HIGH: ("second only", "#a6cee3"),
+    HIGH_LOW: ("only {0}", "#fbb4ae"),
+    LOW_HIGH: ("only {1}", "#a6cee3"),
 }
-# By role: the text of its box, its help, and whether it is shown at first.
-_LAYERS = {
-    "first": ("First channel's objects", "Associated in cyan, lone in yellow.", True),
-    "second": ("Second channel's objects", "The same, as outlines.", False),
-    "overlaps": ("Overlaps", "A point where each pair of partners meets.", True),
-    "region": ("Region", "Where objects are counted, and moved for chance.", True),
-    "moran": (
-        "Bivariate Moran map",
-        "The first channel's pixels against the second's neighbourhoods.",
-        False,
-    ),
-}
+_ROLES = "first", "second", "overlaps", "region", "moran"
 _OVERLAPS = {
     "size": 2.5,
     "face_color": "red",
@@ -53,46 +38,49 @@ _MOST_CONTOURED = 1500**2
 
 
 class Overlay:
-    """Draws the ticked layers one short step at a time; `page` holds the ticks."""
+    """Draws the `ticked` layers, one short step at a time."""
 
-    def __init__(self, dock: Dock, layers: ResultLayers) -> None:
-        self._layers, self._mapper, self._drawer = layers, dock.new_runner(), dock.new_runner()
-        self._shown: Shown | None = None
+    reticked = Signal()
+
+    def __init__(self, model: LiveModel[Shown]) -> None:
+        self._model, self._layers = model, model.layers
+        self._mapper, self._drawer = model.new_follower(bar=True), model.new_follower()
+        self.ticked = {"first", "overlaps", "region"}
         # What the slow layers were last drawn from, by role.
-        self._drawn: dict[str, Any] = {}
-        self.toggles: dict[str, QCheckBox] = {}
-        for role, (text, help, on) in _LAYERS.items():
-            toggle = self.toggles[role] = QCheckBox(text)
-            toggle.setObjectName(f"show_{role}")
-            toggle.setToolTip(tooltip(help))
-            toggle.setChecked(on)
-            toggle.toggled.connect(dock.guarded(partial(self._toggled, role)))
-        self.page = column(*self.toggles.values(), legend(dict(_CLASSES.values())))
-        self.page.layout().addStretch()
+        self._drawn: dict[str, object] = {}
+        model.changed.connect(self._show)
 
-    def show(self, shown: Shown | None) -> None:
-        """Draw a result, or with None hide the last one."""
-        self._shown = shown
+    def tick(self, role: str, on: bool) -> None:
+        """Show a layer, or take it away."""
+        self.ticked = self.ticked | {role} if on else self.ticked - {role}
+        if not on:
+            self._layers.remove(role)
+        self.reticked.emit()
         self._mapper.cancel()
-        self._drawer.cancel()
-        if shown is None:
+        self._show()
+
+    def untick(self, roles: set[str]) -> None:
+        """Draw no more of the layers that the user has removed."""
+        self.ticked -= roles
+        self.reticked.emit()
+
+    def _show(self) -> None:
+        if (shown := self._model.shown) is None:
             self._layers.outdate()
             self._drawn = {}
         else:
             self._drawer.step_through(self._steps(shown))
 
-    def _toggled(self, role: str) -> None:
-        if not self.toggles[role].isChecked():
-            self._layers.remove(role)
-        self.show(self._shown)
-
     def _steps(self, shown: Shown) -> Iterator[None]:
-        for role, toggle in self.toggles.items():
-            if toggle.isChecked():
+        for role in _ROLES:
+            if role in self.ticked:
                 yield
                 if role == "overlaps":
                     table = shown.result.overlaps
-                    options = _described(shown, role) | {"style": _OVERLAPS, "features": table}
+                    options = _described(shown, f"pairs · {_both(shown)}") | {
+                        "style": _OVERLAPS,
+                        "features": table,
+                    }
                     yield from self._layers.show_points(role, _places(shown, table), **options)
                 elif role == "region":
                     self._draw_region(shown)
@@ -103,9 +91,8 @@ class Overlay:
         self._layers.raise_above(shown.pair.grid)
 
     def _draw_groups(self, shown: Shown, role: str) -> Iterator[None]:
-        side, colours = getattr(shown.result, role), _colormap(GROUPS)
-        channel = shown.pair.channels[role == "second"]
-        options = _described(shown, f"associated or lone · {channel.name}")
+        side, colours = shown.result.sides[role], _colormap(GROUPS)
+        options = _described(shown, f"associated or lone · {side.name}")
         if side.groups is None:
             style = {"size": 6, "face_color": "transparent", "border_width": 0.25}
             options["style"] = style | {"symbol": "disc" if role == "first" else "square"}
@@ -137,16 +124,15 @@ class Overlay:
     def _draw_moran(self, shown: Shown) -> None:
         result = shown.result
         found = [side.result and side.result.settings for side in (result.first, result.second)]
-        inputs = shown.pair, found, result.correction.key
+        inputs = Same(result.region), shown.pair, found, result.correction.key
 
         def done(classes: Array) -> None:
-            self._drawn["moran"] = result.region, inputs
-            options = _described(shown, "bivariate Moran")
-            options["style"] = {"colormap": _colormap(_CLASSES), "opacity": 0.7}
+            self._drawn["moran"] = inputs
+            options = _described(shown, f"bivariate Moran · {_both(shown)}")
+            options["style"] = {"colormap": _colormap(CLASSES), "opacity": 0.7}
             self._layers.show("moran", Labels, shown.place.array(classes), **options)
 
-        region, before = self._drawn.get("moran", (None, None))
-        if self._layers.get("moran") is None or region is not result.region or before != inputs:
+        if self._layers.get("moran") is None or self._drawn.get("moran") != inputs:
             self._drawn.pop("moran", None)
             self._layers.hide("moran")
             self._mapper.submit(partial(shown.pair.bivariate_classes, result), done)
@@ -157,7 +143,11 @@ def _described(shown: Shown, name: str) -> dict[str, Any]:
     return {"name": name, "place": shown.place, "result": result, "settings": result.settings}
 
 
-def _places(shown: Shown, table: Any) -> Array:
+def _both(shown: Shown) -> str:
+    return f"{shown.result.first.name} and {shown.result.second.name}"
+
+
+def _places(shown: Shown, table: pd.DataFrame) -> Array:
     return shown.place.points(table[shown.result.first.channel.axes].to_numpy(float))
 
 

@@ -1,132 +1,99 @@
 """Choosing one channel: an image with how to analyse it, or labels or points as they are."""
 
-from typing import Any
+from collections.abc import Mapping
 
-from napari.layers import Labels, Layer, Points
-from qtpy.QtCore import QObject, Signal
+from napari.layers import Labels, Layer
+from qtpy.QtCore import QObject
 from superqt.utils import signals_blocked
 
 from napari_moran.backend.clusters.settings import DetectSettings
+from napari_moran.backend.colocalization.sources import in_prose
 from napari_moran.backend.finders import Finder
 from napari_moran.backend.moran.settings import SegmentSettings
-from napari_moran.backend.source.channels import channels
+from napari_moran.widgets.colocalization.model import ColocalizationModel
 from napari_moran.widgets.detection.dock import DetectionDock
+from napari_moran.widgets.model.layers import is_image
 from napari_moran.widgets.segmentation.dock import SegmentationDock
 from napari_moran.widgets.shared.choice import Choice, LayerChoice
-from napari_moran.widgets.shared.dock import Dock
 from napari_moran.widgets.shared.form import SettingsForm
-from napari_moran.widgets.shared.images import image_of
-from napari_moran.widgets.shared.layers import origin_of, result_in
-from napari_moran.widgets.shared.source import is_image
-from napari_moran.widgets.shared.source_options import likely_colour
 from napari_moran.widgets.shared.style import Fold, Form, column
 
 _ANALYSES = {SegmentSettings: "Moran segmentation", DetectSettings: "Cluster detection"}
-_SKIPPED = ("channel", "pixel_size_um", "z_step_um")
+_IN_VIEW: dict[type[Finder], tuple[tuple[str, ...], Mapping[str, tuple[float, float]]]] = {
+    SegmentSettings: (("order", "sensitivity", "alpha", "min_size"), SegmentationDock.sliders),
+    DetectSettings: (("spot_size", "sensitivity"), DetectionDock.sliders),
+}
+# What the dock sets for both channels at once, or has no use for.
+_SKIPPED = (
+    *("channel", "pixel_size_um", "z_step_um", "positive"),
+    *("cells_from", "cells_are", "nuclei_order", "nuclei_level", "nuclei_sensitivity"),
+)
 
 
 class ChannelPicker(QObject):
     """Adds its rows to `form`; `details` holds how the channel is analysed."""
 
-    # Another layer is chosen, or its contents have changed.
-    replaced = Signal()
-    # The same layer is to be analysed otherwise.
-    changed = Signal()
-
-    def __init__(self, dock: Dock, form: Form, name: str, help: str) -> None:
-        super().__init__(dock)
-        self._dock, self._form, self._described = dock, form, None
-        self.layers = LayerChoice(dock, name, self.accepts)
-        self.channel = Choice(f"{name}_channel")
-        self.analysis = Choice(f"{name}_analysis", _ANALYSES)
-        self.intensity = LayerChoice(dock, f"{name}_intensity", is_image, none="No image")
-        form.add(name.title(), self.layers, help)
+    def __init__(self, model: ColocalizationModel, form: Form, role: str, help: str) -> None:
+        super().__init__(form)
+        self._model, self._form, self._role = model, form, role
+        self.layers = LayerChoice(model, role, model.accepts)
+        self.channel = Choice(f"{role}_channel")
+        self.analysis = Choice(f"{role}_analysis", _ANALYSES)
+        self.intensity = LayerChoice(model, f"{role}_intensity", is_image, none="No image")
+        form.add(role.title(), self.layers, help)
         form.add("", self.channel, "The colour, stain or channel of that image.")
         self._options = Form()
         self._options.add("Find with", self.analysis, "How this channel's objects are found.")
         self._options.add("Intensity from", self.intensity, "The image that was segmented.")
-        self.forms = {
-            SegmentSettings: SettingsForm(
-                SegmentSettings,
-                ("order", "sensitivity", "alpha", "min_size"),
-                sliders=SegmentationDock.sliders,
-                skip=_SKIPPED,
-            ),
-            DetectSettings: SettingsForm(
-                DetectSettings,
-                ("spot_size", "sensitivity"),
-                sliders=DetectionDock.sliders,
-                skip=_SKIPPED,
-            ),
+        self.forms: dict[type, SettingsForm] = {
+            kind: SettingsForm(kind, visible, sliders=sliders, skip=_SKIPPED)
+            for kind, (visible, sliders) in _IN_VIEW.items()
         }
-        self.details = Fold(
-            f"Objects of the {name} channel", column(self._options, *self.forms.values())
-        )
-        self.layers.changed.connect(self.replaced)
-        self.intensity.changed.connect(self.replaced)
-        self.channel.currentIndexChanged.connect(self._edited)
-        self.analysis.currentIndexChanged.connect(self._edited)
+        self.details = Fold("", column(self._options, *self.forms.values()))
+
+        self.layers.changed.connect(model.guarded(lambda: model.choose(role, self.layer)))
+        self.layers.activated.connect(lambda _: setattr(model, "chosen_by_user", True))
+        self.intensity.changed.connect(lambda: model.take_intensity(role, self.intensity.layer))
+        edited = model.guarded(self._edited)
+        self.channel.currentIndexChanged.connect(edited)
+        self.analysis.currentIndexChanged.connect(edited)
         for each in self.forms.values():
-            each.changed.connect(self.changed)
+            each.changed.connect(edited)
+        model.repicked.connect(self._show_pick)
+        model.changed.connect(self._show_result)
+        self._show_pick()
+        self._show_result()
 
     @property
-    def layer(self) -> Any:
-        """The chosen layer, or None."""
+    def layer(self) -> Layer | None:
+        """The chosen layer."""
         return self.layers.layer
 
-    @property
-    def is_raw(self) -> bool:
-        """Whether the layer is an image, whose objects have yet to be found."""
-        return self.layer is not None and is_image(self.layer)
-
-    @property
-    def settings(self) -> Finder | None:
-        """How the objects are, or were, found; None for labels and points from elsewhere."""
-        if not self.is_raw:
-            result = result_in(self.layer)
-            return result.settings if result else None
-        settings: Finder = self.forms[self.analysis.value].settings
-        return settings.replace(channel=self.channel.value or None)
-
-    def accepts(self, layer: Layer) -> bool:
-        """Tell whether a layer can be a channel."""
-        origin = origin_of(layer)
-        if origin is not None and (origin.dock is self._dock or origin.role == "chosen"):
-            return False
-        return is_image(layer) or isinstance(layer, Labels | Points)
-
-    def apply(self, settings: Finder) -> None:
-        """Set how an image is analysed."""
-        self.analysis.choose(type(settings))
-        self.channel.choose(settings.channel)
-        self.forms[type(settings)].apply(settings)
-
-    def renew(self, taken: str | None = None) -> None:
-        """Follow the chosen layer and offer its choices, avoiding the channel that is `taken`."""
-        layer = self.layer
-        if layer is not self._described:
-            self._described = layer
-            names = [each.name for each in channels(image_of(layer))] if self.is_raw else []
-            likely = likely_colour(layer) if self.is_raw and layer.rgb else None
-            free = [name for name in (likely, *names) if name in names and name != taken]
-            self.channel.offer({name: name for name in names}, *free)
-            origin = origin_of(layer) if result_in(layer) else None
-            source = getattr(origin and origin.dock, "picker", None)
-            with signals_blocked(self.intensity):
-                self.intensity.choose(source and source.layer)
-        follow = self._dock.subscriptions.follow
-        follow((self, "layer"), layer, self.replaced.emit)
-        follow((self, "intensity"), self.intensity.layer, self.replaced.emit)
-        self._show_rows()
-
     def _edited(self) -> None:
-        self._show_rows()
-        self.changed.emit()
+        finder = self.forms[self.analysis.value].settings
+        self._model.analyse(self._role, finder.replace(channel=self.channel.value or None))
 
-    def _show_rows(self) -> None:
+    def _show_pick(self) -> None:
+        pick = self._model.picks[self._role]
+        self.channel.offer({name: name for name in pick.channels}, pick.finder.channel)
+        chosen = {self.layers: pick.layer, self.intensity: pick.intensity}
+        for choice, value in (chosen | {self.analysis: type(pick.finder)}).items():
+            with signals_blocked(choice):
+                choice.choose(value)
+        form = self.forms[type(pick.finder)]
+        if form.settings.replace(channel=pick.finder.channel) != pick.finder:
+            with signals_blocked(form):
+                form.apply(pick.finder)
         self._form.show_row(self.channel, self.channel.count() > 1)
-        self._options.show_row(self.analysis, self.is_raw)
-        self._options.show_row(self.intensity, not self.is_raw)
-        for kind, form in self.forms.items():
-            form.setVisible(self.is_raw and kind is self.analysis.value)
-        self.details.setVisible(self.is_raw or isinstance(self.layer, Labels))
+        self._options.show_row(self.analysis, pick.is_raw)
+        self._options.show_row(self.intensity, not pick.is_raw)
+        for each in self.forms.values():
+            each.setVisible(pick.is_raw and each is form)
+        self.details.setVisible(pick.is_raw or isinstance(pick.layer, Labels))
+
+    def _show_result(self) -> None:
+        side = self._model.result.sides[self._role] if self._model.result else None
+        name = in_prose(side.name if side else self._role)
+        self.details.setText(f"Objects of {name}".replace("&", "&&"))
+        if side and side.result and (form := self.forms.get(type(side.result.settings))):
+            form.show_chosen(side.result.settings)
