@@ -49,7 +49,11 @@ def load_edits(path: str | Path) -> tuple[Edit, ...]:
 
     Examples
     --------
-    >>> correct(result, load_edits("cell.edits.json"))  # doctest: +SKIP
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save_edits(f"{folder}/cell.edits.json", [Edit.delete((40, 12))])
+    ...     load_edits(f"{folder}/cell.edits.json")[0].points
+    ((40, 12),)
     """
     path = Path(path)
     text = read_text(path, _LIMIT_MB)

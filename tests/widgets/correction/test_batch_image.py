@@ -31,7 +31,7 @@ def counts(out):
 
 
 def test_saved_corrections_reach_the_tables_and_outlive_a_rerun(
-    tmp_path, pixels, opened, hand, qtbot
+    tmp_path, pixels, opened, hand, qtbot, viewer
 ):
     (images := tmp_path / "images").mkdir()
     for name in "ab":
@@ -59,5 +59,28 @@ def test_saved_corrections_reach_the_tables_and_outlive_a_rerun(
     (dock,) = opened(results, "a")
     user = hand(dock)
     user.press("corrections", "Clear")
+    viewer.window.remove_dock_widget(dock)
+    assert [layer.visible for layer in viewer.layers] == [False]
+    (dock,) = opened(results, "a")
+    user = hand(dock)
     user.press("save_to_results")
     assert counts(out) == [[9, 0, 0], [9, 0, 0]]
+    viewer.window.remove_dock_widget(dock)
+    assert not viewer.layers
+
+
+def test_each_channel_of_a_colocalization_has_its_dock(tmp_path, pixels, opened, hand, settle):
+    tifffile.imwrite(
+        tmp_path / "a.tif", np.stack([pixels] * 2), imagej=True, metadata={"axes": "CYX"}
+    )
+    recipe = nm.Recipe(SETTINGS, nm.ColocalizeSettings())
+    second, first = docks = opened(nm.run_batch(tmp_path / "a.tif", tmp_path / "out", recipe), "a")
+    second.parent().raise_()
+    user = hand(second)
+    user.press("delete_tool")
+    settle(*docks)
+    assert (first.model.layer.visible, second.model.layer.visible) == (False, True)
+    user.click((24, 24))
+    user.press("save_to_results")
+    row = nm.open_results(tmp_path / "out").summary.iloc[0]
+    assert row[["first_count", "second_count", "deleted"]].tolist() == [9, 8, 1]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from napari import Viewer
 from napari.layers import Layer
+from qtpy.QtCore import QEvent
 
 from napari_moran.backend.clusters.result import Clusters
 from napari_moran.backend.edits.edit import Edit
@@ -76,6 +77,14 @@ class BatchImageModel(FinderModel):
 
         self.save(self.results.out / "summary.csv", write)
 
+    def clear_away(self) -> None:
+        """Remove the layers, but only hide an image with corrections that are not saved."""
+        self.layers.remove()
+        if (layer := self.layer) is not None and layer in self.viewer.layers:
+            layer.visible = False
+            if not self.corrections.unsaved:
+                self.viewer.layers.remove(layer)
+
     def _request(self, source: Source) -> Request:
         return Request(
             source, self.settings, self.found.stack, {}, None, edits=self.corrections.edits
@@ -97,7 +106,24 @@ class BatchImageDock(Dock):
         save = button(model, "Save to results", help, partial(model.save_to_results, saved))
         self.arrange(where, tabs=self.tabs, buttons=[save])
         model.subscriptions.listen(self.viewer.layers.events.removed, self._removed)
+        model.covered.connect(self._cover)
+        self._covered = False
         model.refresh()
+
+    def event(self, event: QEvent) -> bool:
+        closing = event.type() == QEvent.Type.ParentChange and self.parent() is None
+        if closing and not self.model.closed:
+            self.model.clear_away()
+            self.deleteLater()
+        return super().event(event)
+
+    def _cover(self, covered: bool) -> None:
+        """The image must not lie over that of another channel, or of the review."""
+        if covered and not self._covered:
+            self.model.layer.visible = False
+        elif self._covered and not covered:
+            bring_into_view(self.viewer, self.model.layer)
+        self._covered = covered
 
     def _removed(self, _: object) -> None:
         if self.model.layer not in self.viewer.layers:
@@ -127,16 +153,15 @@ def open_correction(
     def show(channels: dict[str, tuple[Found, tuple[Edit, ...]]]) -> None:
         viewer = model.viewer
         for dock in open_docks(viewer, BatchImageDock):
-            dock.model.layers.remove()
             viewer.window.remove_dock_widget(dock)
         for role, (found, edits) in reversed(channels.items()):
             file = correction_files(results.folder, name, role).edits
-            layer = _layer(viewer, found, alias or name, file)
+            channel = role and (found.channel or role[1:])
+            layer = _layer(viewer, found, f"{alias or name} {channel}".strip(), file)
             if not (corrections := corrections_on(layer, found.settings)).unsaved:
                 corrections.start_from(edits)
             dock = BatchImageDock(BatchImageModel(viewer, layer, found, results, file), saved)
-            title = f"Correct {found.channel}" if role else "Correct"
-            viewer.window.add_dock_widget(dock, name=title, tabify=True)
+            viewer.window.add_dock_widget(dock, name=f"Correct {channel}".strip(), tabify=True)
 
     model.new_runner(bar=True).submit(find, show)
 
