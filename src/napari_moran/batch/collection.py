@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from napari_moran.backend.clusters.settings import DetectSettings
+from napari_moran.backend.edits.edit import Edit
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finding.calibrate import calibrate_frames, sample_frames
 from napari_moran.backend.image import Image
@@ -45,6 +46,7 @@ class Source:
     series: int = 0
     stain: str = ""
     siblings: dict[str, Path] = field(default_factory=dict)
+    edits: tuple[Edit, ...] = ()
 
     def read_field(self) -> Image:
         """Read the field's files as the channels of one image."""
@@ -113,7 +115,7 @@ class Collection:
         named = {
             n: replace(e, finder=e.finder.replace(**values.get(n, {}))) for n, e in named.items()
         }
-        keys = {name: each.key() for name, each in named.items()}
+        keys = {name: (each.key(), each.source.edits) for name, each in named.items()}
         self._known = {key: self._known[key] for key in keys.values() if key in self._known}
         fields: list[Field] = []
         unreadable: dict[str, str] = {}
@@ -126,7 +128,9 @@ class Collection:
                 if keys[name] not in self._known:
                     report()
                     image, finder, cells = entrant.read()
-                    self._known[keys[name]] = describe(image, "", "", finder, report, cells)
+                    self._known[keys[name]] = describe(
+                        image, "", "", finder, report, cells, entrant.source.edits
+                    )
                 fields.append(_named(self._known[keys[name]], name, entrant.source.group))
         own = {name: settings.calibrated(each.finder) for name, each in named.items()}
         shared = own[calibrations[0].images[0]] if len(calibrations) == 1 else settings
