@@ -67,6 +67,23 @@ def test_step_size_and_birth_rate_are_learned(sim):
     assert learned.directed_share < 0.05
 
 
+def test_lone_spots_are_not_strung_into_fast_tracks(sim):
+    paths = sim.walk(300, 40, size=1500)
+    age = np.arange(40) - sim.rng.integers(-20, 40, (300, 1))
+    paths[(age < 0) | (age >= sim.rng.geometric(0.05, (300, 1)))] = np.nan
+    lone = sim.rng.uniform(0, (40, 1500, 1500), (1200, 3))
+    lone = pd.DataFrame(lone, columns=["t", "y", "x"]).astype({"t": int})
+    result = nm.track(pd.concat([sim.table(paths), lone]))
+    assert result.summary["diffusion_px2_per_frame"][0] == pytest.approx(0.5, rel=0.15)
+    assert result.settings.step_px == pytest.approx(1, rel=0.3)
+
+
+def test_a_few_fast_spots_are_followed_among_slow_ones(sim):
+    table = sim.table(np.vstack([sim.walk(95, 30, 0.3, 500), sim.walk(5, 30, 4, 500)]))
+    found = nm.track(table).table
+    assert sim.link_f1(found[found["truth"] >= 95]) > 0.95
+
+
 def test_fixed_values_hold_and_a_result_repeats_itself(sim):
     table = sim.table(sim.placed(sim.runs(40, 20, speed=5)))
     first = nm.track(table)

@@ -29,18 +29,21 @@ def measure_drift(spots: Spots, after: Array) -> Array:
     time = spots.clock[after[rows]] - spots.clock[rows]
     speeds, fold, rest = steps / time[:, None], track % _FOLDS, steps
     for _ in range(3):
-        weight = _weights((rest**2).sum(axis=1), track)
+        weight = _weights(_dot(rest, rest), track)
         sums = np.zeros((_FOLDS, len(none), 4))
         for axis, values in enumerate((*speeds.T, 1)):
             sums[..., axis].flat = np.bincount(
                 fold * len(none) + slot, weight * values, _FOLDS * len(none)
             )
         others = sums.sum(axis=0) - sums
-        rests = [steps - _averaged(others, by)[fold, slot] * time[:, None] for by in _WINDOWS]
-        best = int(np.argmin([weight @ (each**2).sum(axis=1) for each in rests]))
-        rest = rests[best]
+        means = np.array([_averaged(others, reach) for reach in _WINDOWS])
+        # Each window's squared error on the tracks left out, less what is the same for all.
+        best = int(
+            (means * (means * sums[..., 3:] - 2 * sums[..., :3])).sum(axis=(1, 2, 3)).argmin()
+        )
+        rest = steps - means[best, fold, slot] * time[:, None]
     # Weights that favoured either side would make a difference out of nothing.
-    plain, less = (steps**2).sum(axis=1), (rest**2).sum(axis=1)
+    plain, less = _dot(steps, steps), _dot(rest, rest)
     gains = np.sqrt(_weights(plain + less, track)) * (plain - less)
     if gains.sum() <= _SIGNIFICANT * np.sqrt(gains @ gains) or _persists(rest, weight, rows, after):
         return none
@@ -102,4 +105,8 @@ def _persists(rest: Array, weight: Array, rows: Array, after: Array) -> bool:
     """Tell whether the spots keep courses of their own: they are transported, not drifting."""
     follower = np.searchsorted(rows, after[rows]) % len(rows)
     weight = weight * (rows[follower] == after[rows])
-    return bool(weight @ (rest * rest[follower]).sum(axis=1) > weight @ (rest**2).sum(axis=1) / 2)
+    return bool(weight @ _dot(rest, rest[follower]) > weight @ _dot(rest, rest) / 2)
+
+
+def _dot(first: Array, second: Array) -> Array:
+    return np.einsum("ij,ij->i", first, second)

@@ -17,6 +17,7 @@ _SAMPLE_SPOTS, _SAMPLE_FRAMES, _RUNS = 6000, 120, 3
 _ROUNDS, _FITS = 5, 3
 # No state or event is ever ruled out, unless the settings do so.
 _LEAST_SHARE = 0.002
+_LEAST_LINKS = 3
 # The length of the median step, in SDs along one axis.
 _MEDIAN_STEP = {2: 1.18, 3: 1.54}
 
@@ -57,15 +58,16 @@ def learn(spots: Spots, settings: TrackSettings) -> Motion:
         fixed.setdefault("directed_share", 0.5)
     if len(fixed) == len(Motion._fields):
         return Motion(**fixed)
-    motion, after = first_guess(spots)._replace(**fixed), None
-    for _ in range(_ROUNDS):
+    motion, after, real = first_guess(spots)._replace(**fixed), None, np.ones(3, bool)
+    for done in range(_ROUNDS):
         after = link(spots, motion, settings.max_gap, 1, after)
         motion = motion._replace(**_rates(spots, after) | fixed)
-        for _ in range(_FITS):
+        for fit in range(_FITS):
             motion = motion._replace(**_steps(spots, after, motion) | fixed)
-            motion = motion._replace(
-                **{"slow_step_px": min(motion.slow_step_px, motion.step_px)} | fixed
-            )
+            if done >= _ROUNDS // 2 and fit == _FITS - 1 and (after != NONE).any():
+                real &= _beat_chance(spots, after, motion, real)
+            motion = motion._replace(**_with_only(real, motion) | fixed)
+            real[:2] = real[:2].all(), real[:2].any()  # a single diffusing state is the fast one
     return Motion(*(float(f"{value:.4g}") for value in motion))._replace(**fixed)
 
 
@@ -98,6 +100,32 @@ def sample(spots: Spots) -> Spots:
     middles = (np.arange(runs) + 0.5) * count / runs
     chosen = (np.abs(np.arange(count) - middles[:, None]) <= wanted / runs / 2).any(axis=0)
     return spots.take(np.flatnonzero(chosen[spots.slot]))
+
+
+def _beat_chance(spots: Spots, after: Array, motion: Motion, real: Array) -> Array:
+    """Tell which states have more links than chance would put among the spots left to them.
+
+    A wide state would otherwise live on lone spots and deaths that lie near births, and its few
+    long steps would swamp the diffusion coefficient. The best of the `real` states always stays.
+    """
+    kept, drawn, _, density = step_states(chains_of(spots, after), motion)
+    links = (kept + drawn).sum(axis=0) + 1e-9
+    room = np.exp(-np.log(density + 1e-300) @ (kept + drawn) / links)
+    left = links + np.count_nonzero((after == NONE) & spots.inner[1])
+    evidence = links / (left**2 / len(spots) * spots.density * room + _LEAST_LINKS)
+    return (evidence > 1) | (evidence == evidence[real].max())
+
+
+def _with_only(real: Array, motion: Motion) -> dict[str, float]:
+    """Give the states that are not `real` sizes near those that are, where they do no harm."""
+    slow, fast, directed = real
+    step = motion.step_px if fast else motion.slow_step_px if slow else motion.speed_px / 2
+    values = {"step_px": step, "slow_step_px": min(motion.slow_step_px, step)}
+    if not (slow and fast):
+        values |= {"slow_step_px": step, "slow_share": 0.0}
+    if not directed:
+        values |= {"speed_px": min(3 * step, LONGEST_STEP), "speed_sd_px": step, "wobble_px": step}
+    return values
 
 
 def _least_step(spots: Spots) -> float:

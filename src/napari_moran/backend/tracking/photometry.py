@@ -46,7 +46,8 @@ def fit_heights(volume: Array, places: Array, sigmas: Array) -> Array:
 def _fit(volume: Array, places: Array, sigmas: Array, found: Array) -> None:
     depth, height, width = volume.shape
     gap = int(3 * max(sigmas[1], sigmas[2]) + 1.5)
-    ring, along = np.empty(_RING + 4), np.empty(2 * gap + 1)
+    around, ring = np.empty(_RING + 4, np.float32), np.empty(_RING + 4)
+    along = np.empty(2 * gap + 1)
     far_z, far_y, far_x = int(2 * sigmas[0] + 0.5), int(2 * sigmas[1] + 1), int(2 * sigmas[2] + 1)
     for spot in range(len(places)):
         cz, cy, cx = places[spot, 0], places[spot, 1], places[spot, 2]
@@ -57,15 +58,11 @@ def _fit(volume: Array, places: Array, sigmas: Array, found: Array) -> None:
         for shift in range(-gap, gap, -(-8 * gap // _RING)):
             for dy, dx in ((-gap, shift), (shift, gap), (gap, -shift), (-shift, -gap)):
                 if 0 <= y0 + dy < height and 0 <= x0 + dx < width:
-                    value, at = volume[z0, y0 + dy, x0 + dx], count
-                    if math.isfinite(value):
-                        while at and ring[at - 1] > value:
-                            ring[at] = ring[at - 1]
-                            at -= 1
-                        ring[at] = value
-                        count += 1
+                    around[count] = volume[z0, y0 + dy, x0 + dx]
+                    count += math.isfinite(around[count])
         if count < 4:
             continue
+        _sort(around, count, ring)
         low, background = count // 6, 0.0
         for at in range(low, count - low):
             background += ring[at] / (count - 2 * low)
@@ -84,3 +81,16 @@ def _fit(volume: Array, places: Array, sigmas: Array, found: Array) -> None:
         found[spot, 0], found[spot, 1] = signal / squares, background
         # A sixth of Gaussian noise lies further than 0.97 SDs out on each side.
         found[spot, 2] = (ring[count - 1 - low] - ring[low]) / 1.94
+
+
+@kernel
+def _sort(values: Array, count: int, ordered: Array) -> None:
+    """Sort a few values by counting, which has no branch for noise to mislead."""
+    values[count:], ordered[:] = np.inf, np.nan
+    for at in range(count):
+        value, rank = values[at], np.int32(0)
+        for other in range(_RING):
+            rank += np.int32(values[other] < value)
+        ordered[rank] = value
+    for at in range(1, count):  # equal values have left gaps
+        ordered[at] = ordered[at - 1] if math.isnan(ordered[at]) else ordered[at]
