@@ -103,7 +103,7 @@ def _batch(command: str, words: list[str], terminal: Terminal) -> int:
     if all(path.suffix.lower() in _TABLES for path in paths) and analysis.has("from_tables"):
         _collect_garbage()
         for line, warnings in analysis.call(
-            "from_tables", paths, Path(given.out), recipe, given.overwrite
+            "from_tables", paths, Path(given.out), recipe.finder, recipe.steps[-1], given.overwrite
         ):
             terminal.say(line)
             for warning in warnings:

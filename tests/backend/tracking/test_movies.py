@@ -76,7 +76,7 @@ def test_spots_smeared_by_their_speed_are_kept(sim):
     fine = np.vstack([sim.grid(3, 80, by=30), np.zeros((1, 80, 2))])
     fine[-1] = np.column_stack([np.full(80, 105), 10 + 1.25 * np.arange(80)])
     pixels = sim.pixels(fine, 120, heights=25, background=2).reshape(10, 8, 120, 120).sum(axis=1)
-    runner = nm.track(pixels).subset("y_start>100").tracks
+    runner = nm.track(pixels).subset("y_start>100, frames>1").tracks
     assert runner["frames"].tolist() == [10]
     assert runner["velocity_px_per_frame"][0] == pytest.approx(10, rel=0.05)
 

@@ -18,6 +18,8 @@ _ROUNDS, _FITS = 5, 3
 # No state or event is ever ruled out, unless the settings do so.
 _LEAST_SHARE = 0.002
 _LEAST_LINKS = 3
+# The width, in SDs, of the flat distribution that has a Gaussian's entropy.
+_WIDTH = 4.13
 # The length of the median step, in SDs along one axis.
 _MEDIAN_STEP = {2: 1.18, 3: 1.54}
 
@@ -108,9 +110,14 @@ def _beat_chance(spots: Spots, after: Array, motion: Motion, real: Array) -> Arr
     A wide state would otherwise live on lone spots and deaths that lie near births, and its few
     long steps would swamp the diffusion coefficient. The best of the `real` states always stays.
     """
-    kept, drawn, _, density = step_states(chains_of(spots, after), motion)
+    kept, drawn, _, _ = step_states(chains_of(spots, after), motion)
     links = (kept + drawn).sum(axis=0) + 1e-9
-    room = np.exp(-np.log(density + 1e-300) @ (kept + drawn) / links)
+    # The area that a state's next step may fall in; a directed run's first one falls on a ring.
+    room = (
+        _WIDTH * np.array([motion.slow_step_px, motion.step_px, motion.wobble_px])
+    ) ** spots.dims
+    ring = 2 * np.pi * motion.speed_px * (2 * motion.speed_px) ** (spots.dims - 2)
+    room[2] *= (ring * _WIDTH * motion.speed_sd_px / room[2]) ** (drawn[:, 2].sum() / links[2])
     left = links + np.count_nonzero((after == NONE) & spots.inner[1])
     evidence = links / (left**2 / len(spots) * spots.density * room + _LEAST_LINKS)
     return (evidence > 1) | (evidence == evidence[real].max())

@@ -18,7 +18,6 @@ from napari_moran.backend.tracking.settings import TrackSettings
 from napari_moran.backend.tracking.spots import Spots
 from napari_moran.backend.tracking.track import SAMPLED_FRAMES, calibrate_tracking, record, track
 from napari_moran.batch.analyses.step import Analysed, Task
-from napari_moran.batch.recipe import Recipe
 from napari_moran.io.results.overlay import MAGENTA, YELLOW, Outlines
 from napari_moran.io.trackmate import write_trackmate
 from napari_moran.io.tracks import (
@@ -94,11 +93,9 @@ def analyse(before: None, settings: TrackSettings, task: Task) -> Analysed:
 
 
 def from_tables(
-    paths: Sequence[Path], out: Path, recipe: Recipe, overwrite: bool
+    paths: Sequence[Path], out: Path, finder: Finder, settings: TrackSettings, overwrite: bool
 ) -> Iterator[tuple[str, list[str]]]:
     """Link tables of positions with one calibration, each into a folder of its name."""
-    finder, settings = recipe.finder, recipe.steps[-1]
-    assert isinstance(settings, TrackSettings)
     if len({path.stem.casefold() for path in paths}) < len(paths):
         raise InputError("Two of the tables have the same name; rename one.")
     for folder in (out / path.stem for path in paths):
