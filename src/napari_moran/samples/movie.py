@@ -29,7 +29,7 @@ def moving_clusters(seed: int = 0, *, size: int = 256, frames: int = 80) -> Movi
     """Return a 16-bit movie. Immobile clusters hold 2 to 4 molecules, which bleach one by one."""
     rng = np.random.default_rng(seed)
     count = max(size**2 // _PIXELS_PER_CLUSTER, 1)
-    parts = []
+    parts: list[pd.DataFrame] = []
     for kind in np.resize(KINDS, count):
         start = 0
         while start < frames:

@@ -30,11 +30,9 @@ def measure_drift(spots: Spots, after: Array) -> Array:
     speeds, fold, rest = steps / time[:, None], track % _FOLDS, steps
     for _ in range(3):
         weight = _weights(_dot(rest, rest), track)
-        sums = np.zeros((_FOLDS, len(none), 4))
-        for axis, values in enumerate((*speeds.T, 1)):
-            sums[..., axis].flat = np.bincount(
-                fold * len(none) + slot, weight * values, _FOLDS * len(none)
-            )
+        bins, count = fold * len(none) + slot, _FOLDS * len(none)
+        totals = [np.bincount(bins, weight * values, count) for values in (*speeds.T, 1)]
+        sums = np.column_stack(totals).reshape(_FOLDS, -1, 4)
         others = sums.sum(axis=0) - sums
         means = np.array([_averaged(others, reach) for reach in _WINDOWS])
         # Each window's squared error on the tracks left out, less what is the same for all.
@@ -61,7 +59,7 @@ def find_jolts(spots: Spots, after: Array) -> Array:
     typical, counts = float(np.median(lengths)), np.diff(spots.starts)
     possible = np.minimum(counts[:-1], counts[1:])
     held = np.bincount(spots.slot[rows], lengths <= 1.5 * typical, len(possible)) / possible
-    for slot in np.flatnonzero((held < np.median(held) / 2) & (possible > _LEAST_SPOTS)):
+    for slot in np.flatnonzero((held < np.median(held) / 2) & (possible > _LEAST_SPOTS)).tolist():
         shift = _commonest_shift(spots.at(slot), spots.at(slot + 1), 1.5 * typical)
         # A shift within the ordinary steps is linked across, and measured with the rest.
         jolts[slot + 1] = shift * (np.linalg.norm(shift) > 2.5 * typical)

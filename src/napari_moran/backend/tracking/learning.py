@@ -100,7 +100,7 @@ def sample(spots: Spots) -> Spots:
         return spots
     runs = min(_RUNS, wanted // _RUN_FRAMES)
     middles = (np.arange(runs) + 0.5) * count / runs
-    chosen = (np.abs(np.arange(count) - middles[:, None]) <= wanted / runs / 2).any(axis=0)
+    chosen = np.abs(np.arange(count) - middles[:, None]).min(axis=0) <= wanted / runs / 2
     return spots.take(np.flatnonzero(chosen[spots.slot]))
 
 

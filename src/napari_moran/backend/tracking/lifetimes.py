@@ -121,9 +121,10 @@ def exposure(recording: Recording, clear: Array, dark: int) -> pd.Series:
         return pd.Series([np.nan])
     unit, rows = next(iter(recording.objects.size_columns)), []
     for frame, facts in enumerate(recording.objects.frames):
-        own = facts.cells or {"cell": [0], unit: [sum(facts.searched.values())]}
+        whole = [(0, sum(facts.searched.values()))]
+        own = zip(facts.cells["cell"], facts.cells[unit], strict=True) if facts.cells else whole
         time = (recording.clock[frame] - recording.clock[frame - 1]) * (frame > dark)
-        rows += [(cell, size * time) for cell, size in zip(own["cell"], own[unit], strict=True)]
+        rows += [(cell, size * time) for cell, size in own]
     watched = pd.DataFrame(rows, columns=["cell", "watched"]).groupby("cell")["watched"].sum()
     inner = pd.Series(clear, dtype=float).groupby(recording.table["cell"].to_numpy()).mean()
     return watched * inner.reindex(watched.index, fill_value=1)

@@ -99,7 +99,7 @@ def _search(
     inside = ((grid >= 0) & (grid < volume.shape)).all(axis=2)
     _, background, noise = fit_heights(volume, places, sigmas)
     pixels = volume if used[0] else volume[0]
-    smooth = blur(pixels, sigmas[used], cv2.BORDER_REFLECT).reshape(volume.shape)
+    smooth = blur(pixels, sigmas[used].tolist(), cv2.BORDER_REFLECT).reshape(volume.shape)
     # Filtered with its own shape, a spot keeps 1/√2 of its height along each axis.
     heights = smooth[tuple(np.moveaxis(grid * inside[..., None], 2, 0))] - background[:, None]
     heights *= 2 ** (used.sum() / 2)

@@ -19,7 +19,7 @@ def read_volume(objects: Objects, frame: int, channel: Channel | None = None) ->
     """Return a frame as float32 (Z, Y, X) in which the spots are bright, whatever the region."""
     stack = replace(objects.stack, channel=channel or objects.stack.channel, regions=None)
     pixels = as_volume(np.asarray(stack.frame((frame,)).pixels, np.float32))
-    return -pixels if objects.settings.dark else np.require(pixels, requirements="CW")
+    return -pixels if objects.settings.dark else np.require(pixels, requirements=["C", "W"])
 
 
 def sigmas_of(widths: Array) -> Array:

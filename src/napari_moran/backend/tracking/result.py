@@ -66,7 +66,7 @@ class Tracks:
     @property
     def detection(self) -> Finder | None:
         """The settings that found the spots; None for a table."""
-        return self.recording.objects and self.recording.objects.settings
+        return None if self.recording.objects is None else self.recording.objects.settings
 
     @cached_property
     def drift(self) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Tracking: the entry points."""
 
 from collections.abc import Iterable
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -18,7 +19,7 @@ from napari_moran.backend.tracking.recording import Recording, from_objects, fro
 from napari_moran.backend.tracking.result import Tracks
 from napari_moran.backend.tracking.settings import TrackSettings
 
-Movie = ImageLike | Objects | pd.DataFrame
+Movie: TypeAlias = ImageLike | Objects | pd.DataFrame
 
 _SAMPLED_MOVIES, SAMPLED_FRAMES = 8, 40
 
@@ -143,4 +144,4 @@ def _settings(
         raise InputError("Give detection as DetectSettings or SegmentSettings.")
     finder = detection or DetectSettings()
     finding = {name: options.pop(name) for name in [*options] if name in finder.specs()}
-    return TrackSettings.merged(settings, **options), finder.merged(finder, **finding)
+    return TrackSettings.merged(settings, **options), finder.merged(finder, **finding)  # type: ignore[arg-type]

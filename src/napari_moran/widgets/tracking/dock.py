@@ -17,6 +17,7 @@ from napari_moran.io.figures.tracking import all_charts
 from napari_moran.io.settings import load_all_settings
 from napari_moran.io.trackmate import write_trackmate
 from napari_moran.io.tracks import write_tables, write_track_labels
+from napari_moran.widgets.model.base import Call
 from napari_moran.widgets.model.layers import origin_of
 from napari_moran.widgets.shared.actions import (
     FIGURES,
@@ -78,13 +79,13 @@ class TrackingDock(Dock):
             tabs.CellsTab,
         )
         self.tabs = Tabs(*(page(model) for page in pages))
-        exports = {
+        exports: dict[str, Call] = {
             "Tables…": partial(self._export, "tracks.csv", TABLES, write_tables),
             "TrackMate file…": self._export_trackmate,
             "Labels by track…": self._export_labels,
             "Figure…": partial(self._export, "tracks.pdf", FIGURES, _write_figure),
         }
-        more = {
+        more: dict[str, Call] = {
             "Fix the automatic values": self._fix,
             "Back to the defaults": partial(self._tune, DetectSettings(), TrackSettings()),
         }
@@ -170,7 +171,9 @@ class TrackingDock(Dock):
         save_as(self.model, "tracks", f"{shown.name}.{ending}", kinds, lambda to: write(to, result))
 
     def _export_trackmate(self) -> None:
-        write = partial(write_trackmate, image_path=self.model.shown and self.model.shown.path)
+        write = partial(
+            write_trackmate, image_path=self.model.shown.path if self.model.shown else ""
+        )
         self._export("trackmate.xml", "TrackMate file (*.xml)", write)
 
     def _export_labels(self) -> None:

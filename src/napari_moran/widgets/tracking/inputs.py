@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from napari.layers import Labels, Layer, Points
 
-from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finder_settings import MeasureSettings
+from napari_moran.backend.finders import Finder
 from napari_moran.backend.finding.measure import measure
 from napari_moran.backend.image import Image
 from napari_moran.backend.progress import Progress
@@ -38,7 +38,7 @@ def holds_spots(layer: Layer) -> bool:
     return isinstance(layer, Points | Labels) and layer.ndim in (3, 4)
 
 
-def from_points(layer: Points, source: Source | None, finder: DetectSettings) -> Input:
+def from_points(layer: Points, source: Source | None, finder: Finder) -> Input:
     """Take points as t, (z,) y and x; one that lies on the movie takes its times and pixel size."""
     axes = "TYX" if layer.ndim == 3 else "TZYX"
     table = pd.DataFrame(np.array(layer.data), columns=list(axes.lower())).round({"t": 0})
@@ -51,7 +51,7 @@ def from_points(layer: Points, source: Source | None, finder: DetectSettings) ->
     return Input(layer, Placement.on(layer, axes=axes), lambda _: from_table(table, *steps))
 
 
-def from_pixels(source: Source, labels: Labels | None, finder: DetectSettings) -> Input:
+def from_pixels(source: Source, labels: Labels | None, finder: Finder) -> Input:
     """Find the spots in the movie, or measure those that a Labels layer outlines."""
     image, finder = as_movie(source.image, finder.replace(axes=None))
     stack = plan_stack(image, finder)

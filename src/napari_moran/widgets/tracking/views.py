@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -89,7 +90,7 @@ def draw(layers: ResultLayers, shown: Shown, column: str) -> Iterator[None]:
     if result.table.empty:  # napari has no Tracks layer without tracks
         layers.outdate()
         return
-    described = {"place": place, "result": result, "settings": result.settings}
+    described: dict[str, Any] = {"place": place, "result": result, "settings": result.settings}
     places, features = shown.places(result.table), result.table[["track"]]
     if (labels := result.labels) is None:
         layers.hide("labels")
