@@ -67,8 +67,8 @@ def load_edits(path: str | Path) -> tuple[Edit, ...]:
         raise InputError(f"{path.name} holds no corrections; choose a file ending in {ENDING}.")
     if (version := document.get("format_version")) != FORMAT_VERSION:
         raise InputError(
-            f"{path.name} has corrections in format {version!r:.20}, and this napari-moran reads "
-            f"{FORMAT_VERSION}; update napari-moran."
+            f"{path.name} gives format_version {version!r:.20}, and this napari-moran reads the "
+            f"number {FORMAT_VERSION}; correct the file, or update napari-moran."
         )
     return tuple(_edit(path, at, entry) for at, entry in enumerate(document["edits"], 1))
 

@@ -163,14 +163,31 @@ def test_unsaved_corrections_are_asked_about(start, pixels, viewer, answer, tmp_
     def remove(button):
         viewer.layers.remove(layer)
         (question,) = [box for box in window.findChildren(QMessageBox) if box.isVisible()]
-        question.button(button).click()
+        question.button(button).click() if button else question.close()
 
-    remove(buttons.Cancel)
-    assert layer in viewer.layers
+    for button in (buttons.Cancel, None):
+        remove(button)
+        assert layer in viewer.layers
     path = answer(tmp_path / "kept.json")
     remove(buttons.Save)
     assert layer not in viewer.layers
     assert [edit.kind for edit in load_edits(path)] == ["delete"]
+
+
+def test_space_moves_the_image_and_escape_gives_the_mouse_back(start, pixels, viewer, qtbot):
+    dock, user = start(pixels)
+    canvas, camera = viewer.window._qt_viewer.canvas.native, viewer.scene.camera
+    corrector, centres = dock.tabs["Correct"].corrector, [camera.center]
+    user.key("S")
+    qtbot.keyPress(canvas, Qt.Key.Key_Space)
+    user.drag((52, 64), (60, 64), (76, 64))
+    qtbot.keyRelease(canvas, Qt.Key.Key_Space)
+    assert corrector.tool == "split"
+    centres.append(camera.center)
+    user.key("Escape")
+    user.drag((52, 64), (60, 64), (76, 64))
+    assert len({*centres, camera.center}) == 3
+    assert not corrector.corrections.edits
 
 
 def test_a_movie_is_corrected_frame_by_frame(start, pixels, viewer, exported, settle):
@@ -199,3 +216,7 @@ def test_a_volume_is_corrected_as_a_whole(start, pixels, viewer, exported, settl
     parts = table[table["edited"]]
     assert (len(table), table["volume_px"].sum()) == (len(before) + 1, before["volume_px"].sum())
     assert (parts["z_max"] - parts["z_min"] > 2).tolist() == [True, True]
+    user.press("draw_tool")
+    user.drag((24, 24), (24, 40))
+    (drawn,) = exported(user).query("edited and y < 40").itertuples()
+    assert (drawn.z_min < 6 < drawn.z_max, drawn.x_max >= 40) == (True, True)

@@ -50,7 +50,7 @@ class BatchImageModel(FinderModel):
             noun="cluster" if isinstance(found, Clusters) else "object",
         )
         super().__init__(viewer, Later())
-        self.found, self.results, self.file = found, results, file
+        self.image, self.found, self.results, self.file = layer, found, results, file
         self.corrections = corrections_on(layer, found.settings)
         self.picked = Picked(Source(layer, image_of(layer)))
 
@@ -80,7 +80,7 @@ class BatchImageModel(FinderModel):
     def clear_away(self) -> None:
         """Remove the layers, but only hide an image with corrections that are not saved."""
         self.layers.remove()
-        if (layer := self.layer) is not None and layer in self.viewer.layers:
+        if (layer := self.image) in self.viewer.layers:
             layer.visible = False
             if not self.corrections.unsaved:
                 self.viewer.layers.remove(layer)
@@ -101,7 +101,7 @@ class BatchImageDock(Dock):
     def __init__(self, model: BatchImageModel, saved: Call) -> None:
         super().__init__(model)
         self.tabs = Tabs(CorrectTab(model), TableTab(model), LayersTab(model))
-        where = text_label(f"{model.layer.name}, in {model.results.out}", MUTED)
+        where = text_label(f"{model.image.name}, in {model.results.out}", MUTED)
         help = "Keep the corrections in the result folder; its tables and report follow."
         save = button(model, "Save to results", help, partial(model.save_to_results, saved))
         self.arrange(where, tabs=self.tabs, buttons=[save])
@@ -120,13 +120,13 @@ class BatchImageDock(Dock):
     def _cover(self, covered: bool) -> None:
         """The image must not lie over that of another channel, or of the review."""
         if covered and not self._covered:
-            self.model.layer.visible = False
+            self.model.image.visible = False
         elif self._covered and not covered:
-            bring_into_view(self.viewer, self.model.layer)
+            bring_into_view(self.viewer, self.model.image)
         self._covered = covered
 
     def _removed(self, _: object) -> None:
-        if self.model.layer not in self.viewer.layers:
+        if self.model.image not in self.viewer.layers:
             self.model.soon(partial(self.viewer.window.remove_dock_widget, self))
 
 

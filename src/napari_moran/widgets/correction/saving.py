@@ -60,7 +60,7 @@ class _Guard(QObject):
 
         if _unsaved(layer):
             question = self._question(layer, "Put the image back")
-            question.buttonClicked.connect(lambda b: answered(question.standardButton(b)))
+            question.finished.connect(answered)
             question.open()
 
     def _question(self, layer: Layer, go_back: str) -> QMessageBox:
