@@ -127,7 +127,7 @@ def _table(replay: Replay) -> pd.DataFrame:
             tables.append(_measured(replay, index))
     others = before.assign(edited=edited | (by_hand & ~counted), by_hand=by_hand)[stays]
     table = pd.concat([others, *tables] if len(others) or not tables else tables)
-    table = table.reindex(columns=others.columns)
+    table = table.reindex(columns=others.columns).astype(others.select_dtypes("floating").dtypes)
     table = table.sort_values([*result.stepped, "label"], ignore_index=True)
 
     stack = result.stack
