@@ -181,7 +181,7 @@ def test_from_the_names_to_an_exported_figure(
     press(batch, "run")
     settle(batch)
     assert batch.groups.superplot.isVisible()
-    assert batch.groups.findings.text().startswith("=KO against ctrl: ratio 2.67 (95% CI")
+    assert batch.groups.findings.text().startswith("=KO against ctrl: ratio 2.71 (95% CI")
 
     plot = batch.groups.superplot
     top_right = QPoint(int(0.8 * plot.width()), 10)
@@ -191,12 +191,12 @@ def test_from_the_names_to_an_exported_figure(
 
     batch.groups.control.choose("=KO")
     settle(batch)
-    assert batch.groups.findings.text().startswith("ctrl against =KO: ratio 0.375")
+    assert batch.groups.findings.text().startswith("ctrl against =KO: ratio 0.368")
     for entry, name in (("SuperPlot as SVG…", "a.svg"), ("Table for Prism…", "a.csv")):
         answer(monkeypatch, tmp_path / name)
         export(batch, entry)
         settle(batch)
-    assert ">ratio 0.375</text>" in (tmp_path / "a.svg").read_text("utf-8")
+    assert ">ratio 0.368</text>" in (tmp_path / "a.svg").read_text("utf-8")
     prism = pd.read_csv(tmp_path / "a.csv").to_dict("list")
     assert prism == {"'=KO": [6, 8, 10], "ctrl": [2, 3, 4]}
 
@@ -223,7 +223,7 @@ def test_a_moved_run_is_dropped_on_napari_and_reviewed_blind(
     viewer.open(out, plugin="napari-moran")
     (batch,) = open_docks(viewer, BatchDock)
     settle(batch)
-    assert "ratio 1.52" in batch.groups.findings.text()
+    assert "ratio 1.90" in batch.groups.findings.text()
     assert contents(out) == before
 
     batch.tabs.setCurrentIndex(1)
@@ -242,15 +242,15 @@ def test_a_moved_run_is_dropped_on_napari_and_reviewed_blind(
     qtbot.keyClick(batch.window(), Qt.Key.Key_X)
     settle(batch)
     assert rows(batch)["Image 1"][0] == "excluded: a fold"
-    assert "ratio 2.67" in batch.groups.findings.text()
-    assert "ratio 2.67" in (out / "report.html").read_text("utf-8")
+    assert "ratio 2.71" in batch.groups.findings.text()
+    assert "ratio 2.71" in (out / "report.html").read_text("utf-8")
     assert pd.read_csv(out / "summary.csv")["excluded"].dropna().tolist() == ["a fold"]
 
     press(batch, "exclude")  # which now takes it back in
     press(batch, "run")
     settle(batch)
     assert batch.model.experiment.results.reused == 7
-    assert "ratio 1.52" in (out / "report.html").read_text("utf-8")
+    assert "ratio 1.90" in (out / "report.html").read_text("utf-8")
 
 
 def test_what_the_released_version_wrote_opens(viewer, open_dock, settle, tmp_path, monkeypatch):
@@ -286,7 +286,7 @@ def test_a_correction_reaches_the_comparison(viewer, open_dock, settle, mice, fi
     press(correcting, "save_to_results")
     settle(correcting)
     settle(batch)
-    assert "ratio 1.60" in batch.groups.findings.text()
+    assert "ratio 1.94" in batch.groups.findings.text()
     assert "Deleted by hand: 1." in (tmp_path / "out/report.html").read_text("utf-8")
 
 

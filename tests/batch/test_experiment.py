@@ -9,13 +9,13 @@ pytestmark = pytest.mark.usefixtures("in_process")
 
 
 def test_channels_in_files_of_their_own_are_compared_apart(tmp_path, save, fixed):
-    counts = {"wt_1_pre": 2, "wt_1_post": 6, "wt_2_pre": 4, "wt_2_post": 6}
-    counts |= {"ko_1_pre": 6, "ko_1_post": 2, "ko_2_pre": 6, "ko_2_post": 4}
+    counts = {"wt_1_pre": 3, "wt_1_post": 6, "wt_2_pre": 3, "wt_2_post": 6}
+    counts |= {"ko_1_pre": 6, "ko_1_post": 3, "ko_2_pre": 6, "ko_2_post": 3}
     for name, count in counts.items():
         save(tmp_path / "images" / f"{name}.tif", count)
     experiment = Experiment(nm.run_batch(tmp_path / "images", tmp_path / "out", fixed))
     ratios = {m.channel: experiment.compare(m).table["ratio"][1] for m in experiment.main}
-    assert ratios == {"pre": 2, "post": 0.5}
+    assert ratios == pytest.approx({"pre": 2, "post": 0.5})
     assert len(experiment.compare(Measure("objects", "area_px", "post")).values) == 18
     assert "post: Objects per image, ko against wt: ratio 0.500" in experiment.findings()[0]
 

@@ -86,15 +86,15 @@ def test_the_comparison_follows_an_exclusion(mice, tmp_path, browse):
     out = nm.run_batch(mice, tmp_path / "out", nm.SegmentSettings(keep="area_px>40")).out
     page = browse(out)
     assert page.locator("#cautions").count() == 0
-    assert page.inner_text(".finding").startswith("ko against ctrl: ratio 1.52 (95% CI")
+    assert page.inner_text(".finding").startswith("ko against ctrl: ratio 1.90 (95% CI")
     assert "does not depend on the threshold: ko is above ctrl" in page.inner_text(".comparison")
     assert "calibrated on 7" in page.inner_text("#calibration")
 
     Review({"ctrl_mouse12_01": "a <b>fold</b>"}).save(out)
     refresh(out)
     page = browse(out)
-    p = stats.ttest_ind([2, 3, 4], COUNTS["ko"], equal_var=False).pvalue
-    assert "ratio 2.67" in page.inner_text(".finding")
+    p = stats.ttest_ind(np.log([2, 3, 4]), np.log(COUNTS["ko"]), equal_var=False).pvalue
+    assert "ratio 2.71" in page.inner_text(".finding")
     assert f"p = {p:#.2g}; n = 3 and 3" in page.inner_text(".finding")
     assert "ctrl_mouse12_01\tctrl\ta <b>fold</b>" in page.inner_text("#excluded")
     assert page.locator(".plot").first.locator("circle").count() == 6
@@ -104,7 +104,7 @@ def test_the_comparison_follows_an_exclusion(mice, tmp_path, browse):
     assert "unit of analysis was the mouse" in methods
     with page.expect_download() as saved:
         page.get_by_text("Save as SVG").first.click()
-    assert ">ratio 2.67</text>" in saved.value.path().read_text("utf-8")
+    assert ">ratio 2.71</text>" in saved.value.path().read_text("utf-8")
 
 
 def test_groups_imaged_differently_are_said_so_before_any_result(mice, tmp_path, fixed, browse):

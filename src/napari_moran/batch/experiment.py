@@ -179,7 +179,8 @@ class Experiment:
 
 def main_title(records: Iterable[Record]) -> str:
     """Return the title of the main result; an image lacks the figures that are undefined on it."""
-    return next(iter(max((each.figures for each in records), key=len, default={})), "result")
+    fullest = max((list(each.figures) for each in records), key=len, default=[])
+    return fullest[0] if fullest else "result"
 
 
 def _stands_again(column: str, rows: pd.DataFrame) -> bool:

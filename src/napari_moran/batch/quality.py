@@ -32,8 +32,8 @@ def quality_of(pixels: Array, others: Mapping[str, Array] | None = None) -> dict
 
 
 def _measured(pixels: Array) -> dict[str, float]:
-    middle = tuple(slice(max(0, (n - _SIDE) // 2), (n + _SIDE) // 2) for n in pixels.shape[-2:])
-    part = pixels[(..., *middle)]
+    ys, xs = (slice(max(0, (n - _SIDE) // 2), (n + _SIDE) // 2) for n in pixels.shape[-2:])
+    part = pixels[..., ys, xs]
     plane = np.array(np.fmax.reduce(part) if part.ndim == 3 else part, np.float32)
     exists = np.isfinite(plane)
     if min(plane.shape) < 16 or not (sample := plane[::3, ::3][exists[::3, ::3]]).size:

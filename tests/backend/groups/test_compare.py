@@ -35,15 +35,27 @@ def test_unequal_groups_get_welch_s_test_on_the_replicates_means():
     row = result.table.iloc[1]
     assert list(result.table["group"]) == ["ctrl", "drug"]
     assert list(result.table["n"]) == [4, 7]
-    assert row["p"] == pytest.approx(expected.pvalue)
-    assert row["ratio"] == pytest.approx(own["drug"].mean() / own["ctrl"].mean())
+    logs = stats.ttest_ind(np.log(own["drug"]), np.log(own["ctrl"]), equal_var=False)
+    assert row["p"] == pytest.approx(logs.pvalue)
+    assert row["ratio"] == pytest.approx(stats.gmean(own["drug"]) / stats.gmean(own["ctrl"]))
+    assert (row["ratio_low"], row["ratio_high"]) == pytest.approx(
+        np.exp(logs.confidence_interval())
+    )
     assert (row["difference_low"], row["difference_high"]) == pytest.approx(
         tuple(expected.confidence_interval())
     )
+    assert "Welch's t test on logarithms" in result.methods()
+
+
+def test_counts_with_zeros_are_tested_as_they_are():
+    ctrl, drug = np.array([2, 3, 2, 4, 3]), np.array([0, 7, 9, 8, 10, 6, 9])
+    result, expected = compared(ctrl=ctrl, drug=drug), stats.ttest_ind(drug, ctrl, equal_var=False)
+    row = result.table.iloc[1]
+    assert (row["ratio"], row["p"]) == pytest.approx((2.5, expected.pvalue))
     for end in ("ratio_low", "ratio_high"):  # the ratios that the same test only just accepts
-        scaled = stats.ttest_ind(own["drug"], row[end] * own["ctrl"], equal_var=False)
+        scaled = stats.ttest_ind(drug, row[end] * ctrl, equal_var=False)
         assert abs(scaled.statistic) == pytest.approx(stats.t.ppf(0.975, expected.df))
-    assert "Welch's t test" in result.methods()
+    assert "Fieller" in result.methods()
 
 
 def test_days_that_differ_tenfold_do_not_hide_a_paired_effect():
@@ -97,7 +109,7 @@ def test_several_groups_are_corrected_as_statsmodels_does():
         ([0, 0, 0], [4, 5, 6], np.nan, True),
         ([0, 0, 0], [0, 0, 0], np.nan, False),
         ([0.1] * 3, [0.3] * 3, 3, False),
-        ([4, 6], [9, 10, 11], 2, False),
+        ([4, 9], [6, 12, 24], 2, False),
         ([-1, -2, -3], [1, 2, 3], np.nan, True),
     ],
 )
@@ -117,7 +129,7 @@ counts = st.lists(st.integers(0, 50), min_size=3, max_size=6)
 @given(counts, counts)
 def test_the_intervals_hold_the_estimate_and_agree_with_p(ctrl, drug):
     row = compared(ctrl=ctrl, drug=drug).table.iloc[1]
-    if np.isfinite(row["p"]):
+    if np.isfinite(row["p"]) and not row["geometric"]:
         assert (row["p"] < 0.05) != (row["difference_low"] <= 0 <= row["difference_high"])
     if np.isfinite(row["ratio_low"]):
         assert row["ratio_low"] - 1e-6 <= row["ratio"] <= row["ratio_high"] + 1e-6
@@ -129,13 +141,13 @@ def test_objects_count_by_their_image_and_excluded_rows_not_at_all():
     images["excluded"] = np.where(images["count"] == 99, "blurred", None)
     result = nm.compare_groups(images.loc[images.index.repeat(50)], "count")
     assert list(result.table["n"]) == [3, 3]
-    assert result.table["ratio"][1] == 2
+    assert result.table["ratio"][1] == pytest.approx(2)
     assert result.unit == "image"
     assert "each image counts as one" in result.describe()
 
 
 def test_groups_may_be_numbers():
-    table = pd.DataFrame({"dose": [50.0, 50, 0, 0], "count": [4, 4, 1, 3]})
+    table = pd.DataFrame({"dose": [50.0, 50, 0, 0], "count": [4, 4, 0, 4]})
     result = nm.compare_groups(table, "count", group="dose", control=0)
     assert result.table.set_index("group")["ratio"].to_dict() == {0: 1, 50: 2}
 

@@ -43,13 +43,14 @@ def compare_groups(
     Returns
     -------
     GroupComparison
-        Its `table` has a row for each group. With under three replicates there is no p.
+        Its `table` has a row for each group. The ratio is of the geometric means, unless a
+        replicate's mean is zero or less. With under three replicates there is no p.
 
     Examples
     --------
-    >>> counts = [9, 10, 11, 19, 20, 21]
+    >>> counts = [9, 10, 11, 18, 20, 22]
     >>> table = pd.DataFrame({"group": ["ctrl"] * 3 + ["drug"] * 3, "count": counts})
-    >>> compare_groups(table, "count").table["ratio"].tolist()
+    >>> compare_groups(table, "count").table["ratio"].round(2).tolist()
     [1.0, 2.0]
     """
     values, unit, notes = _usable(table, column, group, replicate)

@@ -10,11 +10,19 @@ from napari_moran.backend.image import Array
 
 # Two replicates give a test in principle, but its variance rests on a single difference.
 FEWEST_REPLICATES = 3
-WELCH, PAIRED, RATIO_PAIRED = "Welch's t test", "paired t test", "ratio paired t test"
+_TESTS = {
+    (False, True): "Welch's t test on logarithms",
+    (False, False): "Welch's t test",
+    (True, True): "ratio paired t test",
+    (True, False): "paired t test",
+}
 
 
 class Estimate(NamedTuple):
-    """The effect with its 95% intervals; what cannot be known is NaN."""
+    """The effect with its 95% intervals; what cannot be known is NaN.
+
+    `geometric` tells whether the ratio is that of the geometric means.
+    """
 
     ratio: float = math.nan
     ratio_low: float = math.nan
@@ -24,6 +32,43 @@ class Estimate(NamedTuple):
     difference_high: float = math.nan
     p: float = math.nan
     test: str = ""
+    geometric: bool = False
+
+
+class _TTest(NamedTuple):
+    """A difference of means, with the variances and covariance of the two behind it."""
+
+    difference: float
+    of_first: float
+    of_second: float
+    shared: float
+    freedom: float
+
+    @classmethod
+    def of(cls, first: Array, second: Array, paired: bool) -> "_TTest":
+        one, other = (float(each.var(ddof=1)) / len(each) for each in (first, second))
+        shared = float(np.cov(first, second)[0, 1]) / len(first) if paired else 0.0
+        freedom = len(first) - 1.0
+        if not paired and one + other:  # Welch and Satterthwaite
+            freedom = (one + other) ** 2 / (one**2 / freedom + other**2 / (len(second) - 1))
+        return cls(float(first.mean() - second.mean()), one, other, shared, freedom)
+
+    @property
+    def error(self) -> float:
+        return math.sqrt(max(self.of_first + self.of_second - 2 * self.shared, 0))
+
+    @property
+    def limit(self) -> float:
+        return float(stdtrit(self.freedom, 0.975))
+
+    @property
+    def interval(self) -> Array:
+        return self.difference + np.array([-1, 1]) * self.limit * self.error
+
+    @property
+    def p(self) -> float:
+        statistic = abs(self.difference) / self.error if self.error else math.inf
+        return float(2 * stdtr(self.freedom, -statistic))
 
 
 def estimate(treated: Array, control: Array, *, paired: bool) -> Estimate:
@@ -31,41 +76,37 @@ def estimate(treated: Array, control: Array, *, paired: bool) -> Estimate:
     if not len(treated) or not len(control):
         return Estimate()
     top, bottom = float(treated.mean()), float(control.mean())
-    has_ratio = bottom > 0 and top >= 0
-    # Days and animals differ by factors, which the logarithm takes out of paired values.
-    logs = np.log(treated / control) if paired and min(*treated, *control) > 0 else None
-    ratio = math.exp(logs.mean()) if logs is not None else top / bottom if has_ratio else math.nan
-    point = Estimate(ratio, difference=top - bottom)
+    # Animals and days differ by factors, so scatter grows with the mean. Logarithms take that
+    # out, and the test then finds a fourfold effect up to twice as often.
+    geometric = bool(min(treated.min(), control.min()) > 0)
+    ratio = top / bottom if bottom > 0 and top >= 0 else math.nan
+    if geometric:
+        ratio = math.exp(np.log(treated).mean() - np.log(control).mean())
+    point = Estimate(ratio, difference=top - bottom, geometric=geometric)
     if min(len(treated), len(control)) < FEWEST_REPLICATES:
         return point
-
-    # The variances of the two means, and their covariance.
-    of_top, of_bottom = (each.var(ddof=1) / len(each) for each in (treated, control))
-    shared = np.cov(treated, control)[0, 1] / len(treated) if paired else 0.0
-    variance = of_top + of_bottom - 2 * shared
-    if variance <= (1e-7 * max(abs(top), abs(bottom))) ** 2:  # no scatter but rounding
+    tested = plain = _TTest.of(treated, control, paired)
+    if plain.error <= 1e-7 * max(abs(top), abs(bottom)):  # no scatter but rounding
         return point
-    freedom = len(treated) - 1.0
-    if not paired:  # Welch and Satterthwaite
-        freedom = variance**2 / (of_top**2 / freedom + of_bottom**2 / (len(control) - 1))
-    t = float(stdtrit(freedom, 0.975))
-    error = math.sqrt(variance)
-    statistic, low, high = (top - bottom) / error, math.nan, math.nan
-    if logs is not None:
-        log_error = logs.std(ddof=1) / math.sqrt(len(logs))
-        statistic = logs.mean() / log_error if log_error else math.inf
-        low, high = np.exp(logs.mean() + np.array([-t, t]) * log_error)
-    elif has_ratio:
+
+    low = high = math.nan
+    if geometric:
+        tested = _TTest.of(np.log(treated), np.log(control), paired)
+        low, high = np.exp(tested.interval)
+    elif not math.isnan(ratio):
+        squared = plain.limit**2
         low, high = _fieller(
-            bottom**2 - t**2 * of_bottom, top * bottom - t**2 * shared, top**2 - t**2 * of_top
+            bottom**2 - squared * plain.of_second,
+            top * bottom - squared * plain.shared,
+            top**2 - squared * plain.of_first,
         )
     return point._replace(
         ratio_low=low,
         ratio_high=high,
-        difference_low=top - bottom - t * error,
-        difference_high=top - bottom + t * error,
-        p=float(2 * stdtr(freedom, -abs(statistic))),
-        test=RATIO_PAIRED if logs is not None else PAIRED if paired else WELCH,
+        difference_low=plain.interval[0],
+        difference_high=plain.interval[1],
+        p=tested.p,
+        test=_TESTS[paired, geometric],
     )
 
 

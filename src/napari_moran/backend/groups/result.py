@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from napari_moran.backend.groups.estimates import RATIO_PAIRED
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GroupComparison:
@@ -71,14 +69,16 @@ class GroupComparison:
         tested = self.table.dropna(subset="p")
         if tested.empty:
             return f"{text}; no test was made."
-        tests = list(tested["test"].unique())
-        named = " or ".join(test if test[0].isupper() else f"a {test}" for test in tests)
-        text += f". Each group was compared with {self.control} by {named} (two-sided)"
-        ratios = {
-            "geometric means of the paired ratios": RATIO_PAIRED in tests,
-            "those of the means, with Fieller's 95% confidence intervals": tests != [RATIO_PAIRED],
-        }
-        text += f"; ratios are {' or '.join(words for words, used in ratios.items() if used)}."
+        ways = []
+        for (geometric, test), rows in tested.groupby(["geometric", "test"], sort=False):
+            ratio = "geometric means with its" if geometric else "means with Fieller's"
+            who = "Each group" if len(rows) == len(tested) else ", ".join(map(str, rows["group"]))
+            ways.append(
+                f"{who} {'were' if 1 < len(rows) < len(tested) else 'was'} compared with "
+                f"{self.control} by {'' if test[0].isupper() else 'a '}{test} (two-sided), giving "
+                f"the ratio of the {ratio} 95% confidence interval."
+            )
+        text = " ".join([f"{text}.", *ways])
         if len(tested) > 1:
             text += (
                 f" P values, but not intervals, were corrected for {len(tested)} comparisons "

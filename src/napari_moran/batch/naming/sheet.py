@@ -60,7 +60,7 @@ def read_sheet(
         """Return a column; a value typed once above its rows, as in merged cells, holds for all."""
         typed = cells(word)
         if not any(one and one == other for one, other in pairwise(filter(None, typed))):
-            typed = list(accumulate(typed, lambda above, cell: cell or above))
+            typed = list(accumulate(typed, _or_above))
         blank = [
             n for n, cell, out in zip(names, typed, unused, strict=True) if not cell and not out
         ]
@@ -89,6 +89,10 @@ def read_sheet(
     absent = [names[row] for row in unmatched if not unused[row]]
     notes = [f"{path.name} lists files that are not there: {_listed(absent)}."] if absent else []
     return samples, unit, notes
+
+
+def _or_above(above: str, cell: str) -> str:
+    return cell or above
 
 
 def _rows_files(

@@ -58,9 +58,11 @@ def superplot(comparison: GroupComparison, title: str, rows: str = "image") -> "
         places = pd.Series(np.linspace(-1, 1, len(order) + 2)[1:-1], index=order)
         own["x"] = x + 0.3 * places[own["replicate"]].to_numpy()
         for number, alike in own.groupby(style[own["replicate"]].to_numpy() % 30):
-            look = {"c": _COLOURS[number % 6], "marker": _MARKERS[number % 5], "zorder": 4}
-            size = 45 if len(own) < 20 else 18
-            axes.scatter(alike["x"], alike["mean"], size, edgecolors="k", linewidths=0.7, **look)
+            size, colour = 45 if len(own) < 20 else 18, _COLOURS[number % 6]
+            large = axes.scatter(
+                alike["x"], alike["mean"], size, colour, marker=_MARKERS[number % 5]
+            )
+            large.set(edgecolor="k", linewidth=0.7, zorder=4)
         axes.hlines(row["mean"], x - 0.3, x + 0.3, "k", linewidth=1.5, zorder=3)
         axes.errorbar(x, row["mean"], row["sd"], color="k", linewidth=0.9, capsize=5, zorder=3)
         centres.append(own)
@@ -85,7 +87,10 @@ def superplot(comparison: GroupComparison, title: str, rows: str = "image") -> "
     key = f"Large dots: the mean of each {comparison.unit}; small dots: {rows}s."
     key = key if nested else f"A dot is one {comparison.unit}."
     key += " Bars: mean ± SD."
-    key += " In brackets: 95% CI." if table["ratio_low"].notna().any() and not crowded else ""
+    if table["ratio"][1:].notna().any() and not crowded:
+        kinds = table["geometric"][1:]
+        kind = "geometric" if kinds.all() else "geometric or plain" if kinds.any() else "the"
+        key += f" Ratios of {kind} means{' (95% CI)' * bool(table['ratio_low'].notna().any())}."
     figure.supxlabel(_wrapped(key, int(figure.get_figwidth() * 17)), fontsize=7, color="#555555")
     _tidy(axes)
     return figure

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 FIGURE_FORMATS = ("pdf", "svg", "png")
 # Text stays text, which a drawing program can edit, and the same figure gives the same bytes.
-_STYLE = {"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "napari-moran"}
+_STYLE: dict = {"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "napari-moran"}
 _UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 # matplotlib keeps its style in one place for all threads.
 _SAVING = threading.Lock()

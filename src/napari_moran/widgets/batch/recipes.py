@@ -82,7 +82,7 @@ class RecipeChoice(QWidget):
     def recipe(self) -> Recipe:
         """The recipe as it is now."""
         recipe = self._stated()
-        files = {name: field.text().strip() or None for name, field in self.files.items()}
+        files: dict = {name: field.text().strip() or None for name, field in self.files.items()}
         files["annotation"] = files["annotation"] if recipe.annotated else None
         files["single_stain"] = files["single_stain"] if recipe.takes_pair else None
         files["cells"] = files["cells"] or recipe.cells
@@ -180,7 +180,7 @@ class RecipeChoice(QWidget):
     def _offer_stains(
         self, recipe: Recipe, stains: tuple[str, ...], words: tuple[str, str] | None, afresh: bool
     ) -> None:
-        options = {} if recipe.takes_pair else {None: "each on its own"}
+        options: dict[str | None, str] = {} if recipe.takes_pair else {None: "each on its own"}
         options |= {stain: stain for stain in stains}
         self.channels[1].setVisible(recipe.takes_pair)
         for at, (choice, finder) in enumerate(zip(self.channels, recipe.finders, strict=False)):

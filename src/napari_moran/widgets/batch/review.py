@@ -11,6 +11,7 @@ from napari_moran.backend.errors import InputError
 from napari_moran.batch.experiment import main_title
 from napari_moran.io.results.records import Record
 from napari_moran.widgets.batch.model import BatchModel
+from napari_moran.widgets.model.base import Call
 from napari_moran.widgets.shared.actions import button
 from napari_moran.widgets.shared.style import MUTED, row, tamed, text_label, tooltip
 from napari_moran.widgets.shared.table import Table
@@ -60,7 +61,8 @@ class ReviewTab(QWidget):
             layout.addWidget(widget, int(widget is self.table))
 
         # These work wherever the focus is, so that the mouse can stay on the canvas.
-        for key, call in {"P": back, "N": on, "X": self.toggle}.items():
+        keys: dict[str, Call] = {"P": back, "N": on, "X": self.toggle}
+        for key, call in keys.items():
             shortcut = QShortcut(QKeySequence(key), self)
             shortcut.activated.connect(model.guarded(call))
         model.covered.connect(self._release_keys)
