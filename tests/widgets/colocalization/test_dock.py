@@ -68,6 +68,10 @@ def test_two_channels_give_the_figure_with_no_click(viewer, dock, settle, tmp_pa
         choose_entry(dock, "export", entry)
     choose_entry(dock, "settings", "Save…")
     settle(dock)
+    dock.model.invalidate()
+    choose_entry(dock, "export", "Pairs…")
+    assert "not up to date" in dock.status.text
+    settle(dock)
     assert len(pd.read_csv(tmp_path / "objects.csv")) == len(expected.table)
     assert pd.read_csv(tmp_path / "summary.csv").first_fraction[0] == pytest.approx(
         dock.model.result.fraction

@@ -96,7 +96,7 @@ def _subtracted(target: Stack, source: Stack, percent: float, channel: str | Non
 
     def lazy(image: Image) -> da.Array:
         planes = tuple(-1 if axis in "YXS" else 1 for axis in image.axes)
-        return da.from_array(image.data, planes, name=False)
+        return da.from_array(image.data, planes, name=False, meta=np.empty(0, image.data.dtype))
 
     def alone(stack: Stack) -> da.Array:
         at = stack.channel.position

@@ -60,7 +60,12 @@ class Shown:
             )
             if percent
         ]
-        paragraphs = lines, used, [result.describe_shift(), *subtracted], result.notes
+        paragraphs = (
+            *([line] for line in lines),
+            used,
+            [result.describe_shift(), *subtracted],
+            result.notes,
+        )
         return "\n\n".join("\n".join(each) for each in paragraphs if each)
 
     def _values(self, side: Side, found_here: bool) -> str:
