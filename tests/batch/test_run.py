@@ -239,3 +239,16 @@ def test_a_recipe_is_a_list_of_steps(tmp_path, fixed):
     assert nm.Recipe(finder=fixed, relation=steps[1]).steps == (fixed, steps[1])
     with pytest.raises(nm.InputError, match="at most one each"):
         nm.Recipe(fixed, fixed)
+
+
+@pytest.mark.parametrize(
+    ("timing", "main"),
+    [({"finterval": 0.1}, "diffusion_um2_per_s"), ({}, "diffusion_px2_per_frame")],
+)
+def test_a_movie_s_main_result_is_in_the_units_that_are_known(tmp_path, spots, timing, main):
+    movie = np.stack([spots(8, seed=seed) for seed in range(8)])
+    metadata = {"axes": "TYX", "unit": "um", **timing}
+    tifffile.imwrite(tmp_path / "a.tif", movie, imagej=True, resolution=(10, 10), metadata=metadata)
+    recipe = nm.Recipe(nm.DetectSettings(), nm.TrackSettings())
+    run = nm.run_batch(tmp_path / "a.tif", tmp_path / "out", recipe)
+    assert (run.main, len(run.table("tracks"))) == (main, 8)

@@ -174,7 +174,7 @@ class Recipe:
         later = [each for each in roles.values() if each.analysis not in FINDERS]
         if not finders and not any(analysis in (None, each.analysis) for each in later):
             raise InputError(
-                f"The settings are for {', '.join(roles) or 'another analysis'}; "
+                f"The settings are for {', '.join(roles)}; "
                 f"choose settings for {analysis or 'segment or detect'}."
             )
         if analysis and analysis not in [each.analysis for each in later[-1:]]:
@@ -206,7 +206,14 @@ class Recipe:
         from napari_moran.io.settings import load_all_settings, read_settings_file
 
         roles = load_all_settings(path, *(each.settings for each in ANALYSES.values()))
-        stored = read_settings_file(path).get("files")
+        document = read_settings_file(path)
+        held = ", ".join(f"{each['analysis']!r:.30}" for each in document["settings"].values())
+        if not roles:
+            raise InputError(
+                f"{Path(path).name} holds settings for {held or 'nothing'}; "
+                f"choose settings for {analysis or 'segment or detect'}."
+            )
+        stored = document.get("files")
         files = stored if isinstance(stored, dict) else {}
         try:
             return cls.of(roles, analysis, **{name: files.get(name) for name in _OPTIONS})

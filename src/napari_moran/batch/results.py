@@ -89,7 +89,11 @@ class Results:
     @property
     def main(self) -> str:
         """The column of the summary that is the main result."""
-        main = ANALYSES[self.recipe.analysis].main
+        analysis = ANALYSES[self.recipe.analysis]
+        main, physical = analysis.main, analysis.main_in_um
+        if physical and physical in self.summary:
+            known = self.summary[[main, physical]].count()
+            main = physical if known[physical] == known[main] else main
         by_cell = self.recipe.cells or self.recipe.finder.cells_from
         return "count_per_cell" if main == "count" and by_cell and not self.recipe.region else main
 

@@ -46,8 +46,9 @@ class Analysis:
         Its file in this folder, whose functions `step.py` describes.
     wording
         Its sentence for the methods paragraph, or one for each of its methods.
-    main, counted
-        The column of the summary that is its main result, and what that counts, if not objects.
+    main, main_in_um, counted
+        The column of the summary that is its main result, one to prefer where every image has
+        it, and what it counts, if not objects.
     tables, maps, endings
         What it adds to a result folder: TABLE.csv, NAME.MAP.labels.tif, and NAME with an ending.
     after
@@ -64,6 +65,7 @@ class Analysis:
     module: str
     wording: str | Mapping[str, str]
     main: str = "count"
+    main_in_um: str = ""
     counted: str = ""
     tables: tuple[str, ...] = ("cells",)
     maps: tuple[str, ...] = ("cells",)
@@ -155,6 +157,7 @@ _RECORDS = (
         "estimated from the covariance of the steps as in Vestergaard et al. (2014), and "
         "lifetimes by the Kaplan–Meier method.",
         main="diffusion_px2_per_frame",
+        main_in_um="diffusion_um2_per_s",
         tables=("tracks", "traces", "cells", "survival", "cohorts", "steps", "frames"),
         maps=(),
         endings=(".tracks.labels.tif", ".trackmate.xml"),
