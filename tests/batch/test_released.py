@@ -94,3 +94,10 @@ def test_old_results_are_never_mixed_with_new_ones(old):
     run = nm.run_batch(old / "puncta", old / "segment")
     assert (run.reused, len(run.done), run.kept) == (0, 3, ["results of 0.1.0"])
     assert len(nm.open_results(old / "segment/results of 0.1.0").objects) == 16
+
+
+def test_a_ranking_s_tables_open(old):
+    results = nm.open_results(old / "rank")
+    assert results.tables == ["cells", "matrix", "ranking"]
+    assert results.table("ranking")["name"].tolist() == ["treated/b.tif"]
+    assert "ranking" in repr(results)

@@ -142,6 +142,8 @@ class Results:
 
     def describe(self) -> str:
         """Return one line on the run."""
+        if not self.records:
+            return f"No image's record; tables: {', '.join(self.tables) or 'none'}."
         if not (done := self.done):
             return "No image could be analysed."
         text = counted(len(self.records), "image")
@@ -179,19 +181,17 @@ class Results:
     @property
     def tables(self) -> list[str]:
         """The names of the tables that this run has."""
+        if not self.records:
+            return sorted(path.stem for path in self.out.glob("*.csv"))
         names = {"summary"}.union(*(record.tables for record in self.records))
         return [name for name in TABLES if name in names]
 
     def table(self, name: str) -> pd.DataFrame:
         """Return one of the `tables` as it was measured, with the image's name in `image`."""
-        if not self.records:  # only the tables were handed on
-            return (
-                read_joined(path)
-                if (path := self.out / f"{name}.csv").is_file()
-                else pd.DataFrame()
-            )
         if name not in self.tables:
             return pd.DataFrame()
+        if not self.records:  # a ranking, or only the tables were handed on
+            return read_joined(self.out / f"{name}.csv")
         with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as file:
             self.join(name, file, named=True)
             file.seek(0)
@@ -227,6 +227,7 @@ def open_results(
     ----------
     folder
         As `run_batch`, the command or the dock wrote it, in any version. It may have been moved.
+        Of a ranking's folder, `.table(name)` gives the tables.
     images
         The folder of the images, if it was moved and no longer lies beside the results. The
         tables need no images.
@@ -251,7 +252,7 @@ def open_results(
     with suppress(InputError):  # of a later format, the tables can still be read
         run = opened.run()
     if not run.settings:
-        if not (opened.path / "summary.csv").is_file():
+        if not any((opened.path / name).is_file() for name in ("summary.csv", "ranking.csv")):
             raise InputError(
                 f"{opened.path} holds no results of a batch; choose its output folder."
             )
