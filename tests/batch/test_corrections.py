@@ -121,3 +121,13 @@ def test_labels_with_no_image_get_no_intensities(tmp_path, squares):
     objects = pd.read_csv(tmp_path / "out/objects.csv")
     assert objects["area_px"].tolist() == [100] * 5
     assert not [name for name in objects if "intensity" in name]
+
+
+def test_labels_of_three_frames_are_not_taken_for_colours(tmp_path, squares):
+    pixels, labels = map(np.stack, zip(*map(squares, (1, 2, 3)), strict=True))
+    tifffile.imwrite(tmp_path / "a.tif", pixels, imagej=True, metadata={"axes": "TYX"})
+    tifffile.imwrite(tmp_path / "a.mask.tif", labels, photometric="rgb", planarconfig="separate")
+    words = ["measure", str(tmp_path), "-o", str(tmp_path / "out")]
+    assert main([*words, "--cells-from", "{name}.mask.tif"]) == 0
+    summary = nm.open_results(tmp_path / "out").summary
+    assert summary["count"].tolist() == summary["cells"].tolist() == [1, 2, 3]

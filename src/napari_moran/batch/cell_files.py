@@ -29,7 +29,12 @@ def cells_of(image: Image, finder: S, path: Path | None) -> tuple[Image, S, obje
     stack = plan_stack(image, finder)
     # Marks in µm need the pixel size and the axes as the settings have them.
     image = replace(stack.image, spacing_um=stack.spacing_um)
-    if path is None or not is_image(path) or holds_labels(shown := read_image(path)):
+    shown = read_image(path) if path and is_image(path) else None
+    if shown and "S" in shown.axes and shown.data.shape == stack.shape:
+        shown = replace(shown, axes=stack.axes)  # three planes, stored as the colours of one
+        if holds_labels(shown):
+            return image, finder, np.asarray(shown.data)
+    if shown is None or holds_labels(shown):
         return image, finder, path and read_region(path, image, cells=True)
     image = with_channel(image, shown, _CELLS)
     own = image.channel_names[stack.channel.position["C"]]

@@ -25,9 +25,11 @@ def analyse(before: None, settings: MeasureSettings, task: Task) -> Analysed:
         )
     if task.annotations[1:]:
         raise InputError(f"{len(task.annotations)} files fit the labels' name; keep one of them.")
+    picture = read_image(path) if path and is_image(path) else None
     if path is None:
         labels = stack.image.data
-    elif is_image(path) and (picture := read_image(path)).sizes.get("S", 1) == 1:
+    # Three planes may be stored as the colours of one.
+    elif picture and (picture.sizes.get("S", 1) == 1 or picture.data.shape == stack.shape):
         labels = picture.data
     else:
         labels = read_annotation(path, stack.image, use="outlines")
