@@ -6,7 +6,9 @@ import tifffile
 
 from napari_moran.backend.errors import InputError
 from napari_moran.samples.puncta import puncta
+from napari_moran.widgets import launcher
 from napari_moran.widgets.launcher import launch, open_viewer
+from napari_moran.widgets.model.napari_private import main_window
 
 
 @pytest.fixture
@@ -20,6 +22,13 @@ def opened(viewer, monkeypatch, settle):
         return dock
 
     return dock_after
+
+
+def test_the_image_has_most_of_a_small_screen(opened, viewer, monkeypatch):
+    monkeypatch.setattr(launcher, "new_viewer", lambda: viewer)
+    assert not opened([]).visibleRegion().isEmpty()
+    assert main_window(viewer).width() == 1366
+    assert viewer.canvas.size[1] > 1366 / 2
 
 
 def test_with_no_file_the_dock_shows_the_samples_puncta(opened):

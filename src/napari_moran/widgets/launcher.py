@@ -6,9 +6,13 @@ import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from napari_moran.backend.errors import InputError
+
+if TYPE_CHECKING:
+    from napari import Viewer
+    from qtpy.QtWidgets import QDockWidget
 
 # As napari's Plugins menu names the dock; under any other name the menu would open a second one.
 _DOCK_NAME = "Moran Segmentation (Moran)"
@@ -25,10 +29,9 @@ def launch(paths: Sequence[str | Path] = ()) -> None:
     del viewer  # held until now, or the window would be collected
 
 
-def open_viewer(paths: Sequence[str | Path] = ()) -> Any:
+def open_viewer(paths: Sequence[str | Path] = ()) -> "Viewer":
     """Return a viewer with the files or a sample open, and the dock at work."""
     _check_window_can_open()
-    from qtpy.QtWidgets import QApplication
 
     from napari_moran.backend.finding.segment import segment
     from napari_moran.widgets import reader, sample_data
@@ -46,15 +49,15 @@ def open_viewer(paths: Sequence[str | Path] = ()) -> Any:
         getattr(viewer, f"add_{kind}")(data, **options)
     images = [layer for layer in viewer.layers if is_image(layer)]
     viewer.layers.selection.active = images[0] if images else None
-    viewer.window.add_dock_widget(SegmentationDock(viewer), name=_DOCK_NAME, tabify=True)
-    QApplication.processEvents()  # the canvas makes room for the dock
+    frame = viewer.window.add_dock_widget(SegmentationDock(viewer), name=_DOCK_NAME, tabify=True)
+    _make_room(viewer, frame)
     viewer.fit_to_view()
     if images:
         bring_into_view(viewer, images[0])
     return viewer
 
 
-def new_viewer() -> Any:
+def new_viewer() -> "Viewer":
     """Return an empty viewer, large enough for an image between two docks."""
     import napari
     from qtpy.QtWidgets import QApplication
@@ -65,13 +68,31 @@ def new_viewer() -> Any:
     room = QApplication.primaryScreen().availableGeometry()
     _, _, width, height = viewer.window.geometry()
     wanted = max(width, _LEAST_WINDOW[0]), max(height, _LEAST_WINDOW[1])
-    if wanted[0] < room.width() and wanted[1] < room.height():
-        viewer.window.resize(*wanted)
-    else:
+    viewer.window.resize(min(wanted[0], room.width()), min(wanted[1], room.height()))
+    if wanted[0] >= room.width() or wanted[1] >= room.height():
         main_window(viewer).showMaximized()
     # A full collection, as on each removal of a layer, would walk the libraries for 200 ms.
     gc.freeze()
     return viewer
+
+
+def _make_room(viewer: "Viewer", dock: "QDockWidget") -> None:
+    """Give the image most of the window: narrow the panels, or else put them behind the dock."""
+    from qtpy.QtCore import Qt
+    from qtpy.QtWidgets import QApplication
+
+    from napari_moran.widgets.model.napari_private import layer_panels, main_window
+
+    window, panels = main_window(viewer), layer_panels(viewer)
+    QApplication.processEvents()
+    narrowest = [panel.minimumSizeHint().width() for panel in (dock, *panels)]
+    window.resizeDocks([dock, *panels], narrowest, Qt.Orientation.Horizontal)
+    QApplication.processEvents()
+    if viewer.canvas.size[1] <= window.width() / 2:
+        for panel in panels:
+            window.tabifyDockWidget(dock, panel)
+        dock.raise_()
+        QApplication.processEvents()
 
 
 def _check_window_can_open() -> None:

@@ -40,7 +40,7 @@ def test_it_shows_pythons_result_and_links_its_views(dock, settle, tmp_path):
     table = expected.table
     assert np.array_equal(dock.model.layers.get("labels").data, expected.labels)
     assert dock.status.text.startswith(f"{len(table)} clusters")
-    assert dock.status.text.endswith("in 2 cells; 3 on the coverslip left out")
+    assert dock.status.text.endswith("in 2 cells; 3 outside them left out")
     outlined = dock.model.layers.get("cells").to_labels(expected.cells.shape) > 0
     assert (outlined == (expected.cells > 0)).mean() > 0.98
 
@@ -73,7 +73,7 @@ def test_it_shows_pythons_result_and_links_its_views(dock, settle, tmp_path):
 
 def test_the_outline_can_be_corrected_supplied_and_switched_off(dock, viewer, settle):
     first = dock.model.result
-    dock.findChild(QPushButton, "correct").click()
+    dock.tabs.open("Cells").findChild(QPushButton, "edit_outlines").click()
     painted = viewer.layers.selection.active
     assert painted.mode == "paint"
     painted.fill(np.argwhere(first.cells == 2)[0], 0)
@@ -82,7 +82,7 @@ def test_the_outline_can_be_corrected_supplied_and_switched_off(dock, viewer, se
     assert set(dock.model.result.table["cell"]) == {1}
 
     drawn = viewer.add_layer(Shapes(scale=painted.scale, units=painted.units))
-    dock.outline.layers.choose(drawn)
+    dock.cells.choice.choose(drawn)
     settle(dock)
     assert np.array_equal(dock.model.result.cells, first.cells)
     drawn.add_rectangles([[0, 0], [319, 100]])
@@ -90,10 +90,10 @@ def test_the_outline_can_be_corrected_supplied_and_switched_off(dock, viewer, se
     assert 0 < len(dock.model.result.table) < len(first.table)
     assert dock.model.result.table["x"].max() < 101
 
-    dock.findChild(QCheckBox, "outline_cells").setChecked(False)
+    dock.cells.choice.choose(False)
     settle(dock)
     assert len(dock.model.result.table) > len(first.table)
-    assert dock.status.text.endswith("in the whole image")
+    assert "cell" not in dock.status.text
     assert not dock.model.layers.get("cells").visible
 
 
@@ -103,7 +103,7 @@ def test_a_stroke_extends_the_cell_that_it_starts_at(dock, viewer):
         painted.mouse_drag_callbacks[0](painted, event)
         return painted.selected_label
 
-    dock.findChild(QPushButton, "correct").click()
+    dock.tabs.open("Cells").findChild(QPushButton, "edit_outlines").click()
     painted = viewer.layers.selection.active
     in_second = np.argwhere(painted.data == 2).mean(axis=0)
     assert [label_at(in_second), label_at((0, 319))] == [2, 3]
@@ -116,7 +116,7 @@ def test_an_edited_outline_is_used_but_not_on_the_next_image(dock, viewer, settl
     outline.selected_data = {0}
     outline.remove_selected()
     settle(dock)
-    assert dock.outline.layers.layer is outline
+    assert dock.cells.choice.layer is outline
     assert len(dock.model.result.summary) == 1
     other = tirf_cell(1, size=320, clusters=20).image
     dock.picker.images.choose(add(viewer, other))
@@ -174,6 +174,7 @@ def test_images_with_nothing_to_find_leave_every_tab_working(dock, viewer, settl
         dock.model.apply(dock.settings.replace(method=method))
         for tab in range(dock.tabs.bar.count()):
             dock.tabs.bar.setCurrentIndex(tab)
-            dock.tabs["Steps"].slider.setValue(12)
+            if dock.tabs["Steps"].built:
+                dock.tabs["Steps"].slider.setValue(12)
             settle(dock)
-            assert dock.status.text == "No clusters, in the whole image"
+            assert dock.status.text == "No clusters"

@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 from qtpy.QtGui import QOpenGLContext
-from qtpy.QtWidgets import QMainWindow
+from qtpy.QtWidgets import QDockWidget, QMainWindow
 
 from napari_moran.widgets.model import napari_private
 
@@ -40,7 +40,7 @@ def test_each_private_attribute_still_does_its_job(viewer):
     napari_private.add_quietly(viewer, labels, lambda _, call: waiting.append(call))
     assert viewer.layers[-1] is labels
     assert viewer.layers.selection.active is image
-    assert waiting[0](), "Labels have no drawing aids to put off"
+    assert waiting, "Labels have no drawing aids to put off"
 
     labels.paint((4, 4), 1)
     labels.undo()
@@ -48,6 +48,7 @@ def test_each_private_attribute_still_does_its_job(viewer):
     napari_private.forget_strokes(labels)
     assert napari_private.undone_strokes(labels) == 0
     assert isinstance(napari_private.main_window(viewer), QMainWindow)
+    assert all(isinstance(each, QDockWidget) for each in napari_private.layer_panels(viewer))
     QOpenGLContext.currentContext().doneCurrent()
     napari_private.make_canvas_current(viewer)
     assert QOpenGLContext.currentContext() is not None

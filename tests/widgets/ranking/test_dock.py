@@ -118,7 +118,7 @@ def test_matrix_ratings_and_exports(dock, settle, tmp_path, monkeypatch):
     )
 
     (tmp_path / "ratings.csv").write_text("first,second,rating\na,c,9\na,b,3\nb,d,8\n")
-    dock.tabs["Ratings"].load(tmp_path / "ratings.csv")
+    dock.tabs.open("Ratings").load(tmp_path / "ratings.csv")
     settle(dock)
     assert dock.model.ratings.r > 0.9
     monkeypatch.setattr(

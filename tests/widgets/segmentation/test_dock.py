@@ -9,6 +9,7 @@ import pytest
 import tifffile
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtWidgets import QLabel, QRadioButton, QWidget
+from scipy import ndimage, stats
 
 import napari_moran as nm
 from napari_moran.io.settings import load_settings
@@ -36,10 +37,10 @@ def test_it_opens_with_the_result_that_python_gives(dock, image):
     assert dock.status.text.startswith(f"{len(expected.table)} objects, median")
     assert dock.status.text.endswith("µm²")
     order = expected.settings.order
-    assert control(dock, "order").value() == order
+    assert control(dock, "order").value() == pytest.approx(order)
     assert dock.settings.order is None
     notes = [label.text() for label in dock.findChildren(QLabel)]
-    assert f"suits objects about {4 * order} px / {0.4 * order:.2g} µm" in notes
+    assert f"suits objects about {4 * order:.0f} px / {0.4 * order:.2g} µm" in notes
 
 
 def test_controls_update_the_same_layers(dock, image, viewer, settle):
@@ -87,7 +88,7 @@ def test_kept_and_edited_layers_are_never_overwritten(dock, image, viewer, settl
     first = dock.model.result
     dock.model.keep()
     kept, painted = viewer.layers[-1], dock.model.layers.get("labels")
-    painted.paint((80, 80), 999)
+    painted.data = painted.data * 2
     assert np.array_equal(first.labels, nm.segment(image).labels)
     edited = painted.data.copy()
     control(dock, "min_size").setValue(70)
@@ -118,13 +119,16 @@ def test_table_and_canvas_are_linked(dock, viewer, qtbot, settle):
 
 
 def test_maps_and_brushing_show_the_statistic(dock, image, qtbot, settle):
-    moran = nm.local_moran(image, dock.model.result.settings.order)
+    dock.model.update(method="published")
+    moran = nm.local_moran(image, 3)
+    dock.model.update(order=3)
     for role in ("classes", "local_i", "p"):
         control(dock, f"show_{role}").setChecked(True)
     dock.tabs.open("Scatterplot")
     settle(dock)
-    for role in ("classes", "local_i", "p"):
+    for role in ("classes", "local_i"):
         assert np.array_equal(dock.model.layers.get(role).data, getattr(moran, role))
+    assert 10.0 ** -dock.model.layers.get("p").data == pytest.approx(moran.p, abs=1e-6)
     assert dock.picker.images.count() == 1
     plot, boxes = dock.tabs["Scatterplot"].plot, []
     assert f"{moran.global_i:.3f}" in plot.chart.title
@@ -141,6 +145,17 @@ def test_maps_and_brushing_show_the_statistic(dock, image, qtbot, settle):
     settle(dock)
     assert dock.model.layers.get("labels").visible
     assert dock.model.layers.get("brushed") is None
+
+
+def test_the_p_map_is_the_one_that_decided(dock, settle):
+    control(dock, "show_p").setChecked(True)
+    settle(dock)
+    result, layer = dock.model.result, dock.model.layers.get("p")
+    least = -np.log10(stats.norm.sf(result.settings.threshold))
+    peaks = ndimage.maximum(layer.data, result.labels, result.table["label"])
+    assert min(peaks) > 0.99 * least
+    assert np.median(layer.data[result.labels == 0]) < least / 4
+    assert layer.contrast_limits[1] == pytest.approx(2 * least)
 
 
 def test_exports_and_settings_files(dock, image, tmp_path, answer, pick, settle):
@@ -166,9 +181,7 @@ def test_exports_and_settings_files(dock, image, tmp_path, answer, pick, settle)
     pick(dock, "settings", "Load")
     assert dock.settings == saved
     pick(dock, "settings", "Fix")
-    assert dock.settings == saved.replace(
-        order=expected.settings.order, level=expected.settings.level
-    )
+    assert dock.settings == expected.settings
     assert np.array_equal(dock.model.result.labels, expected.labels)
 
     answer(tmp_path / "t.csv")

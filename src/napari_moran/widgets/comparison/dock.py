@@ -55,6 +55,7 @@ class ComparisonDock(Dock):
     """Shows and scores where a result and an annotation agree, as either changes."""
 
     title = "Compare with Annotations"
+    suits = "For checking a result against people's marks, and fitting settings to them."
     overlays_image = True
     model: ComparisonModel
 

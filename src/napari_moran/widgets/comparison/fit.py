@@ -4,10 +4,8 @@ import weakref
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from napari.layers import Layer
-from qtpy.QtWidgets import QScrollArea
 
 from napari_moran.backend.comparison.fit import GOALS, Case, Fit, fit_settings
 from napari_moran.backend.comparison.result import Comparison
@@ -53,8 +51,7 @@ class _Annotated:
             image: Any, *, settings: Any, stages: Any, progress: Any, **masks: Any
         ) -> Any:
             source = {name: getattr(settings, name) for name in SourceSettings.specs()}
-            drawn = {name: mask for name, mask in masks.items() if np.any(mask)}
-            return Case(image, self.comparison.truth, self.comparison.region, source | drawn)
+            return Case(image, self.comparison.truth, self.comparison.region, source | masks)
 
         case: Case = self.request.run(arguments, silent, NO_REUSE)
         return case
@@ -65,8 +62,8 @@ class FitTab(Tab[ComparisonModel]):
 
     title = "Fit"
 
-    def __init__(self, model: ComparisonModel) -> None:
-        super().__init__(model)
+    def build(self) -> None:
+        model = self.model
         self._runner = model.new_runner(bar=True)
         model.rechosen.connect(self._runner.cancel)
         self._trial = 0
@@ -184,15 +181,9 @@ class FitTab(Tab[ComparisonModel]):
         noisy = f"With noise of SD {fit.noise:g} added; click a point to apply it. "
         self.caveat.setText(noisy * bool(fit.noise) + fit.caveat)
         self._outcome.show()
-        self.model.soon(self._scroll_to_top, 50)
+        self.model.soon(self.scroll_into_view, 50)
         # Settings that suit a noisier image are not the best for this one.
         self.choose(fit.chosen, apply=fit.improved and not fit.noise)
-
-    def _scroll_to_top(self) -> None:
-        """Scroll the dock until the tabs are at its top, to make room for this long page."""
-        for area in self.window().findChildren(QScrollArea):
-            if area.isAncestorOf(self):
-                area.verticalScrollBar().setValue(self.parent().y())
 
     def _apply(self, settings: Any) -> bool:
         target = self._target

@@ -19,7 +19,7 @@ from napari_moran.io.annotations.outlines import ellipse, fill
 from napari_moran.widgets.model.images import axes_of, full_resolution
 from napari_moran.widgets.model.layers import origin_of, result_in
 from napari_moran.widgets.model.placement import Placement
-from napari_moran.widgets.model.regions import grid_matrix, region_reader
+from napari_moran.widgets.model.regions import grid_matrix, labels_reader, region_reader
 
 # Set in the metadata of a layer made by Draw, where each separate stroke is an object.
 DRAWN = "drawn"
@@ -103,7 +103,8 @@ def scored_reader(region: Layer | None, marks: list[Layer], grid: Grid) -> Calla
         if region is not None:
             raise InputError("A region needs the pixels of an image; open the points' image.")
         return lambda: None
-    parts: list[Callable[[], Any]] = [] if region is None else [region_reader(region, grid.layer)]
+    read = region and region_reader(region, grid.layer)
+    parts: list[Callable[[], Any]] = [lambda: read().labels] if read else []
     for layer in marks:
         if isinstance(layer, Labels):
             matrix = grid_matrix(grid.layer, layer, layer.ndim)
@@ -151,7 +152,7 @@ def _labels_reader(layer: Layer, matrix: Array, axes: str, grid: Grid) -> Callab
             f"“{name}” has shape {data.shape} and the result {grid.shape}; choose one drawn on "
             "this image or, if it is a crop, move it into place."
         )
-    resample = region_reader(layer, grid.layer)
+    resample = labels_reader(layer, grid.layer)
     whole = not in_place and not grid.is_window and data.ndim == 2
 
     def read() -> Annotation:

@@ -199,7 +199,7 @@ class ComparisonModel(LiveModel[Shown]):
             self.subscriptions.on_close(partial(self.subscriptions.drop, layer), "marks")
             listen(layer.events.mode, lambda _: self.overlay.fade())
             if isinstance(layer, Labels):
-                listen(layer.events.labels_update, lambda _, changed=changed: changed(_BRUSH_MS))
+                listen(layer.events.labels_update, self.guarded(partial(changed, _BRUSH_MS)))
 
     def _edited(self, milliseconds: int = 0) -> None:
         self._truth = None
@@ -215,7 +215,7 @@ class ComparisonModel(LiveModel[Shown]):
 
     def _add_details(self) -> None:
         """Add the curves and the observers, which take several comparisons each."""
-        result, panel = self.result, self.shown and self.shown.panel
+        result, panel = self.result, self.shown.panel if self.shown else None
 
         def work(progress: Progress) -> Any:
             if panel is None or len(panel.observers) < 2:

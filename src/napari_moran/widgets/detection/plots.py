@@ -26,8 +26,8 @@ class PlotsTab(Tab[FinderModel]):
 
     title = "Plots"
 
-    def __init__(self, model: FinderModel) -> None:
-        super().__init__(model)
+    def build(self) -> None:
+        model = self.model
         self.which, self.plot = Choice("plot", PLOT_NAMES), Plot(model, brush=True)
         self.plot.setToolTip(tooltip("Click a bin or drag a box to see its clusters."))
         self.add(self.which, self.plot, grows=self.plot)

@@ -1,43 +1,26 @@
-"""The Shapes layers of a detection: the cells' outlines and the clusters' bounding boxes."""
+"""The clusters' bounding boxes as a Shapes layer."""
 
 import numpy as np
 
 from napari_moran.backend.clusters.result import Clusters
 from napari_moran.backend.progress import Progress
-from napari_moran.io.figures.charts import BLUE, GREEN
+from napari_moran.io.figures.charts import GREEN
 from napari_moran.widgets.model.finder import FinderModel
 from napari_moran.widgets.model.object_views import LayerOption
-from napari_moran.widgets.model.outlines import MOST_OUTLINES, Rings, outlines
-
-# How far a cell's polygon may stray from its pixels; fewer corners are easier to drag.
-_TOLERANCE_PX = 0.75
+from napari_moran.widgets.model.outlines import MOST_OUTLINES, Rings
 
 
-def add_shapes(model: FinderModel) -> None:
-    """Offer both layers, and draw those that are ticked whenever the sliders rest."""
+def offer_boxes(model: FinderModel) -> None:
+    """Offer the layer, and if it is ticked draw it whenever the sliders rest."""
 
     def draw() -> None:
         if len(model.result.table) <= MOST_OUTLINES:
             model.views.draw_polygons("boxes", _boxes, GREEN)
-        if model.result.cells.any():
-            model.views.draw_polygons("cells", _cell_rings, BLUE, 1.5)
 
     model.views.options["boxes"] = LayerOption(
         "Bounding boxes", "Shapes, as in the paper's figures."
     )
-    model.views.options["cells"] = LayerOption("Cell outlines", "Edit one to correct it.", on=True)
     model.rested.connect(draw)
-
-
-def _cell_rings(result: Clusters, progress: Progress) -> Rings:
-    from skimage.measure import approximate_polygon
-
-    rings, owners = outlines(result.cells, progress)
-    for at, ring in enumerate(rings):
-        corners = approximate_polygon(np.r_[ring, ring[:1]][:, -2:], _TOLERANCE_PX)[:-1]
-        if len(corners) > 2:
-            rings[at] = np.c_[ring[: len(corners), :-2], corners]
-    return rings, owners
 
 
 def _boxes(result: Clusters, progress: Progress) -> Rings:

@@ -36,8 +36,8 @@ class StepsTab(Tab[FinderModel]):
 
     title = "Steps"
 
-    def __init__(self, model: FinderModel) -> None:
-        super().__init__(model)
+    def build(self) -> None:
+        model = self.model
         self.layers, self._runner = ResultLayers(model), model.new_follower()
         self.slider = tamed(QSlider(Qt.Orientation.Horizontal))
         self.slider.setObjectName("step")

@@ -1,7 +1,6 @@
 """The tab that follows a movie's clusters frame by frame."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,8 +24,8 @@ class TimeTab(Tab[FinderModel]):
 
     title, slow = "Time", True
 
-    def __init__(self, model: FinderModel) -> None:
-        super().__init__(model)
+    def build(self) -> None:
+        model = self.model
         self._runner = model.new_runner(bar=True)
         self._asked: Any = None
         self.course: pd.DataFrame | None = None
@@ -52,15 +51,19 @@ class TimeTab(Tab[FinderModel]):
         shown = self.model.shown
         if shown is None or shown.request.source.image.sizes.get("T", 1) < 2:
             return None
-        return shown.request.source, self._by_frame(shown).settings, shown.request.read_cells
+        return (
+            shown.request.source,
+            self._by_frame(shown).settings.without("average"),
+            shown.request.calibration,
+            shown.request.edits,
+        )
 
     def _by_frame(self, shown: Shown) -> Request:
         asked = shown.request
         volume = asked.source.image.sizes.get("Z", 1) > 1
         mode = asked.settings.stack if volume else "each"
         mode = {"auto": "3d", "plane": "each"}.get(mode, mode)
-        settings = asked.settings.replace(stack=mode, t=0, z=0)
-        return replace(asked, settings=settings, plan=Request.whole(asked.source, settings).plan)
+        return asked.otherwise(stack=mode, t=0, z=0)
 
     def _outdate(self) -> None:
         if self._question() != self._asked:

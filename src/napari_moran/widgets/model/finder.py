@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, ClassVar
 
 from napari import Viewer
@@ -9,29 +10,33 @@ from napari.layers import Layer
 from psygnal import Signal
 
 from napari_moran.backend.errors import InputError
-from napari_moran.backend.finders import Finder
-from napari_moran.backend.image import Array
+from napari_moran.backend.finder_settings import FinderSettings
 from napari_moran.backend.progress import Progress
 from napari_moran.backend.results.objects import Objects
 from napari_moran.backend.settings import SourceSettings
-from napari_moran.io.wording import describe_objects
+from napari_moran.backend.source.channels import channels
+from napari_moran.io.wording import counted, describe_objects
+from napari_moran.widgets.model.calibration import OPEN_IMAGES, Calibration
 from napari_moran.widgets.model.corrections import corrections_on
-from napari_moran.widgets.model.layers import own_labels
+from napari_moran.widgets.model.fields import channel_layers, field_image, field_of, stain_name
+from napari_moran.widgets.model.layers import is_image, own_labels
 from napari_moran.widgets.model.live import LiveModel
 from napari_moran.widgets.model.object_views import ObjectViews
 from napari_moran.widgets.model.placement import Placement
+from napari_moran.widgets.model.regions import region_reader
 from napari_moran.widgets.model.request import Analysis, Request, Shown
 from napari_moran.widgets.model.runner import Later
 from napari_moran.widgets.model.source import ASK_AXES, Picked, Source
 
 _ASK_IMAGE = "Open an image: drag a file here, or use File > Open Sample."
 _ASK_REGION = "The region is empty so far: hold the mouse button down and draw round it."
+_IN_THE_LINE = "Objects left out by the rule"
 
 
 class FinderModel(LiveModel[Shown]):
     """The source, the settings and the objects found, with their layers in `views`."""
 
-    kind: ClassVar[type[Finder]]
+    kind: ClassVar[type[FinderSettings]]
     # The function to call in the background, such as `segment`.
     analysis: Analysis
     noun: ClassVar[str] = "object"
@@ -40,23 +45,37 @@ class FinderModel(LiveModel[Shown]):
 
     # Settings from elsewhere have been taken over, with their choice of pixels.
     applied = Signal(SourceSettings)
+    # `calibration` has changed.
+    recalibrated = Signal()
 
     def __init__(self, viewer: Viewer, later: Later) -> None:
         super().__init__(viewer, later)
         self.picked = Picked()
         # The latest request, whose result may be still to come.
         self.asked: Request | None = None
-        self.read_cells: Callable[[], Array] | None = None
+        self._completed: Source | None = None
+        self.cells_layer: Layer | None = None
+        self.calibration = Calibration()
         self.views = ObjectViews(self, self.noun)
         self._darkened = False
         self.changed.connect(self._report)
         for event in (self.viewer.dims.events.point, self.viewer.scene.camera.events.center):
             self.subscriptions.listen(event, lambda _: self.soon(self._view_moved))
+        for event in (self.viewer.layers.events.inserted, self.viewer.layers.events.removed):
+            self.subscriptions.listen(event, self._layers_changed)
 
     @property
     def source(self) -> Source | None:
-        """The image with its region; the same object until either changes."""
-        return self.picked.source
+        """The picked image with its cells; the same object until any of that changes."""
+        return self._completed or self.picked.source
+
+    @property
+    def other_channels(self) -> list[str]:
+        """The names of the image's channels besides the one that is analysed."""
+        names = (
+            [each.name for each in channels(self.picked.source.image)] if self.picked.source else []
+        )
+        return [name for name in names if name and name != self.values["channel"]]
 
     @property
     def layer(self) -> Layer | None:
@@ -72,29 +91,81 @@ class FinderModel(LiveModel[Shown]):
     def settings(self) -> Any:
         one_plane = self.source is not None and self.values["stack"] == "plane"
         plane = self.source.position(self.viewer) if self.source and one_plane else {}
-        return self.kind(**self.values | {"z": plane.get("Z", 0), "t": plane.get("T", 0)})
+        return super().settings.replace(z=plane.get("Z", 0), t=plane.get("T", 0))
 
-    def describe(self, result: Any) -> str:
+    def describe(self, result: Objects[Any]) -> str:
         """Return the line that says what was found."""
-        return describe_objects(result, self.noun)
+        line = describe_objects(result, self.noun)
+        if result.outlines is not None and len(result.levels) == 1:
+            line += f", in {counted(len(result.summary), 'cell')}"
+        return line + (f"; {len(result.left_out.table):,} filtered out" if result.left_out else "")
 
     def pick(self, picked: Picked) -> None:
         """Analyse other pixels. A stain is dark: it sets the polarity, until another image."""
-        stain = picked.suggests_dark or (self._darkened and picked.source is self.source)
-        turned = "polarity" in self.values and stain != self._darkened
-        self.picked, self._darkened = picked, stain
-        self.update(
-            **picked.values | ({"polarity": "dark" if stain else "bright"} if turned else {})
-        )
+        old, new, self.picked = self.picked.source, picked.source, picked
+        stain = picked.suggests_dark or (self._darkened and new is old)
+        if stain != self._darkened:
+            self.values["polarity"], self._darkened = "dark" if stain else "bright", stain
+        self.values |= picked.values
+        # A layer of cells suits the other channels of its field, and no other image.
+        if (
+            self.cells_layer is not None
+            and old
+            and (not new or field_of(old.layer) != field_of(new.layer))
+        ):
+            self.use_cells(None)
+        elif new is not old:
+            self.renew_source()
+        else:
+            self.update()
 
-    def apply(self, settings: Finder) -> None:
+    def use_cells(self, cells: Layer | str | bool | None) -> None:
+        """Count in a layer's cells or those of `cells_from`; else this is `outline_cells`."""
+        self.cells_layer = layer = cells if isinstance(cells, Layer) else None
+        if layer is not None and self.layer is not None and is_image(layer):
+            cells = stain_name(layer, self.layer)
+        self.values["cells_from"] = cells if isinstance(cells, str) else None
+        if "outline_cells" in self.values:
+            self.values["outline_cells"] = cells if isinstance(cells, bool) else None
+        self.follow("cells", layer, self.renew_source)
+        self.renew_source()
+
+    def calibrate_on(self, on: str | Path) -> None:
+        """Choose the automatic values on `THIS_IMAGE`, the `OPEN_IMAGES` or a folder."""
+        self.calibration = Calibration.of(on, self.viewer)
+        self.recalibrated.emit()
+        self.invalidate()
+
+    def renew_source(self) -> None:
+        """Read the layers anew."""
+        self._completed = self.picked.source and self.completed(self.picked.source)
+        self.update()
+
+    def completed(self, source: Source) -> Source:
+        """Return the picked source with what the model's own layers add to it."""
+        if (cells := self.cells_layer) is None:
+            return source
+        if not is_image(cells):
+            return replace(source, read_cells=region_reader(cells, source.layer))
+        named = channel_layers(source.layer, self.viewer.layers) | {
+            self.values["cells_from"]: cells
+        }
+        return replace(source, image=field_image(source.layer, named, source.axes))
+
+    def lacking(self) -> str:
+        """Return what the user has to do before there can be a result, if anything."""
+        return _ASK_IMAGE if self.source is None else _ASK_REGION * self.picked.awaits_drawing
+
+    def apply(self, settings: FinderSettings) -> None:
         """Take over settings from a file or another dock, and what fits of their source."""
         self.applied.emit(settings)
         self.tune(settings)
 
-    def tune(self, settings: Finder) -> None:
+    def tune(self, settings: FinderSettings) -> None:
         """Take over settings, on the same pixels."""
         source = SourceSettings.specs()
+        if self.cells_layer is not None and settings.cells_from != self.values["cells_from"]:
+            self.use_cells(None)
         self.update(
             **{key: value for key, value in settings.as_dict().items() if key not in source}
         )
@@ -102,14 +173,13 @@ class FinderModel(LiveModel[Shown]):
     def plan(self) -> Callable[[Progress], Shown] | None:
         """Analyse what is in view. A volume that was run in 3-D stays in 3-D."""
         before, self.asked = self.asked, None
-        if self.source is None or self.picked.awaits_drawing:
-            self.say(_ASK_IMAGE if self.source is None else _ASK_REGION)
+        if (lack := self.lacking()) or self.source is None:
+            self.say(lack)
             return None
         request = self._request(self.source)
         in_3d = before is not None and before.source is request.source and not before.window
-        if not (in_3d and before and before.plan.axes == request.plan.axes == "ZYX"):
-            request = request.around(self.source.position(self.viewer))
-        return self._work(request)
+        whole = in_3d and before and before.plan.axes == request.plan.axes == "ZYX"
+        return self._work(request, None if whole else self.source.position(self.viewer))
 
     def whole_request(self) -> Request:
         """Return the latest request, for all of the image."""
@@ -139,12 +209,10 @@ class FinderModel(LiveModel[Shown]):
 
     def rerun(self) -> None:
         """Refresh on the same part of the image, as after an edit."""
-        if (asked := self.asked) is None:
+        if (asked := self.asked) is None or asked.source is not self.source:
             self.refresh()
         else:
-            self.start(
-                lambda: self._work(replace(self._request(asked.source), window=asked.window))
-            )
+            self.start(lambda: self._work(replace(asked, edits=self._request(asked.source).edits)))
 
     def keep(self) -> None:
         """Copy the labels to a layer that later runs leave alone."""
@@ -167,23 +235,35 @@ class FinderModel(LiveModel[Shown]):
     def layer_edited(self, role: str) -> None:
         super().layer_edited(role)
         self.views.layer_edited(role)
+        if role == "cells":
+            self.values["grow"] = 0.0  # these outlines are grown already
+            self.use_cells(self.layers.last_edited)
 
     def _request(self, source: Source) -> Request:
         edits = corrections_on(source.layer, settings := self.settings).edits
-        return replace(Request.whole(source, settings, self.read_cells), edits=edits)
+        return replace(Request.whole(source, settings, self.calibration), edits=edits)
 
-    def _work(self, request: Request) -> Callable[[Progress], Shown]:
-        source, analysis, self.asked = request.source, self.analysis, request
-        name = source.layer.name
-        place = Placement.on(
-            source.layer, request.result_axes, axes=source.axes, fixed=request.corner
-        )
+    def _work(
+        self, request: Request, position: dict[str, int] | None = None
+    ) -> Callable[[Progress], Shown]:
+        """Return the work on all of a request, or on its part at a position."""
+        source, analysis, name = request.source, self.analysis, request.source.layer.name
+        # Only the calibration will tell whether a movie is shown as its mean or by frame.
+        ways = [request, request.otherwise(average=False)] if request.may_average else [request]
+        ways = [way if position is None else way.around(position) for way in ways]
+        places = [
+            Placement.on(source.layer, way.result_axes, axes=source.axes, fixed=way.corner)
+            for way in ways
+        ]
+        self.asked = ways[0]
 
         def work(progress: Progress) -> Shown:
-            automatic = request.run(analysis, progress)
+            at = int(len(ways) > 1 and ways[0].fixed(progress).get("average") is False)
+            automatic = ways[at].run(analysis, progress)
             progress(0, 0)
-            result = request.corrected(automatic)
-            return Shown(result, automatic, request, place, name, own_labels(result.labels))
+            result = ways[at].corrected(automatic)
+            drawn = [own_labels(each.labels) for each in (result, result.left_out) if each]
+            return Shown(result, automatic, ways[at], places[at], name, *drawn)
 
         if self.shown is None:
             self.say("Analysing…")
@@ -192,13 +272,18 @@ class FinderModel(LiveModel[Shown]):
     def _report(self) -> None:
         if (shown := self.shown) is None:
             return
+        self.asked = self.asked if self.stale else shown.request
         line = self.describe(shown.result)
-        advice = [] if len(shown.result.table) else [self.if_nothing]
+        advice = [] if len(shown.result.table) or shown.result.left_out else [self.if_nothing]
         self.say(
             shown.request.describe(line, axes_known=not self.picked.needs_axes),
             [*self.picked.questions, *shown.result.warnings, *advice],
-            shown.result.notes,
+            [note for note in shown.result.notes if not note.startswith(_IN_THE_LINE)],
         )
+
+    def _layers_changed(self, event: Any) -> None:
+        if self.calibration.on == OPEN_IMAGES and is_image(event.value):
+            self.calibrate_on(OPEN_IMAGES)
 
     def _view_moved(self) -> None:
         asked = self.asked

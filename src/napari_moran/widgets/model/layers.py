@@ -57,7 +57,8 @@ def own_labels(labels: Array) -> Array:
 
     napari draws uint16 several times faster than int32.
     """
-    return labels.astype(np.uint16 if labels.max(initial=0) < 60_000 else np.int32)
+    top = labels.max(initial=0)
+    return labels.astype(np.uint16 if top < 60_000 else np.int32 if top < 2**31 else np.int64)
 
 
 @dataclass(eq=False)

@@ -1,6 +1,7 @@
 """Every use of napari's private attributes; a test fails when napari drops one."""
 
 import weakref
+from functools import partial
 from typing import Any
 
 from napari import Viewer
@@ -26,6 +27,11 @@ def main_window(viewer: Viewer) -> Any:
     return viewer.window._qt_window
 
 
+def layer_panels(viewer: Viewer) -> list[Any]:
+    """Return the QDockWidgets of the layer controls and the layer list."""
+    return [viewer.window._qt_viewer.dockLayerControls, viewer.window._qt_viewer.dockLayerList]
+
+
 def add_quietly(viewer: Viewer, layer: Layer, later: Later) -> None:
     """Add a layer on top without selecting it, which would take the user's brush away.
 
@@ -39,7 +45,8 @@ def add_quietly(viewer: Viewer, layer: Layer, later: Later) -> None:
         viewer.layers.append(layer)
     finally:
         viewer.layers._activate_on_insert = before
-    later(_AIDS_WAIT_MS, lambda: [setattr(aid, "visible", True) for aid in aids])
+    for aid in aids:
+        later(_AIDS_WAIT_MS, partial(setattr, aid, "visible", True))
 
 
 def make_canvas_current(viewer: Viewer) -> None:

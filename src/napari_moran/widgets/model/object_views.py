@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Labels
+from napari.utils.colormaps import CyclicLabelColormap
 from psygnal import Signal
 
 from napari_moran.backend.image import Array
 from napari_moran.backend.progress import Progress
-from napari_moran.io.figures.charts import YELLOW
+from napari_moran.io.figures.charts import BLUE, GREY, YELLOW
+from napari_moran.widgets.model.cell_views import cell_rings
 from napari_moran.widgets.model.layers import MOST_LIVE_POINTS, is_image
 from napari_moran.widgets.model.live import LiveModel
 from napari_moran.widgets.model.outlines import MOST_OUTLINES, Rings, outlines
@@ -59,8 +61,6 @@ class ObjectViews:
     chosen = Signal()
     # The user has removed this role's layer, which so is no longer wanted.
     dropped = Signal(str)
-    # The user has begun to edit this role's layer.
-    edited = Signal(str)
 
     def __init__(self, model: LiveModel[Shown], noun: str) -> None:
         self._model, self._layers, self._noun = model, model.layers, noun
@@ -74,6 +74,7 @@ class ObjectViews:
         self.options = {
             "centres": LayerOption("Centres", "Points with each object's measurements.", on=True),
             "outlines": LayerOption("Outlines", "Shapes, drawn once the sliders rest.", on=True),
+            "cells": LayerOption("Cell outlines", "Edit one to correct it.", on=True),
         }
         model.changed.connect(self._show)
         model.rested.connect(self._rested)
@@ -150,7 +151,6 @@ class ObjectViews:
     def layer_edited(self, role: str) -> None:
         """Do not cover a layer that the user is editing with the same result again."""
         self._edited.add(role)
-        self.edited.emit(role)
 
     @property
     def _shown(self) -> Shown:
@@ -169,10 +169,29 @@ class ObjectViews:
         placed = shown.place.array(shown.labels)
         layer = self.draw("labels", Labels, placed, name=f"{self._noun}s", style={"opacity": 0.35})
         layer.metadata["image"] = shown.name
+        if shown.left_out is not None:
+            grey = {
+                "colormap": CyclicLabelColormap(colors=["transparent", GREY, GREY]),
+                "opacity": 0.7,
+            }
+            self.draw(
+                "left out",
+                Labels,
+                shown.place.array((shown.left_out > 0).view(np.uint8)),
+                style=grey,
+            )
         self._layers.raise_above(shown.request.source.layer)
         few = len(shown.result.table) <= MOST_LIVE_POINTS and not self._model.dragged()
         live = [role for role, option in self.options.items() if option.live]
-        self._layers.outdate(but=["labels", "chosen", *live, *["centres"] * few])
+        self._layers.outdate(
+            but=[
+                "labels",
+                "chosen",
+                *live,
+                *["centres"] * few,
+                *["left out"] * (shown.left_out is not None),
+            ]
+        )
         self.choose([])
         # To add their layer now would make one long stall with that of the labels.
         if few and self._layers.get("centres") is not None:
@@ -204,6 +223,8 @@ class ObjectViews:
 
     def _rested(self) -> None:
         self._show_centres()
+        if self._shown.result.outlines is not None:
+            self.draw_polygons("cells", cell_rings, BLUE, 1.5)
         if self.can_outline:
             self.draw_polygons("outlines", lambda r, progress: outlines(r.labels, progress), YELLOW)
 
@@ -217,5 +238,8 @@ class ObjectViews:
     def _clicked(self, position: Array) -> None:
         layer = self._layers.get("labels")
         if self._model.shown is not None and layer is not None and layer.visible:
-            labels = self._shown.result.table["label"]
-            self.choose(np.flatnonzero(labels == value_at(layer, position)), look=False)
+            table, place = self._shown.result.table, self._shown.place
+            rows = np.flatnonzero(table["label"] == value_at(layer, position))
+            # Labels from elsewhere can have one number in several frames.
+            apart = place.centres(table.iloc[rows]) - layer.world_to_data(position)
+            self.choose(rows[np.argsort(np.abs(apart[:, :-2]).sum(axis=1))[:1]], look=False)

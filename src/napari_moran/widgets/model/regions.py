@@ -1,6 +1,7 @@
 """A Shapes or Labels layer as a region on another layer's pixels."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,6 +9,8 @@ from napari.layers import Labels, Layer, Shapes
 
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array
+from napari_moran.backend.results.annotation import Annotation
+from napari_moran.backend.source.regions import Region, Regions
 from napari_moran.widgets.model.images import full_resolution
 
 
@@ -21,19 +24,26 @@ def grid_matrix(source: Layer, target: Layer, ndim: int) -> Array:
     return np.asarray(np.linalg.inv(_to_world(target, ndim)) @ _to_world(source, ndim))
 
 
-def region_reader(region: Layer, target: Layer) -> Callable[[], Array]:
-    """Return a function for any thread that gives labels on `target`'s last dimensions.
+def region_reader(region: Layer, target: Layer) -> Callable[[], Regions]:
+    """Return a function for any thread that gives regions on `target`'s last dimensions.
 
-    Shapes are numbered from 1, and apply to every plane.
+    Shapes are numbered from 1, named by their feature "name", and apply to every plane. They,
+    and the outlines of a file that were not painted on, stay whole where they overlap.
     """
-    shape = full_resolution(target).shape[: target.ndim]
     if isinstance(region, Shapes):
         matrix = grid_matrix(region, target, 2)
         rings = [vertices[:, -2:] @ matrix[:2, :2].T + matrix[:2, 2] for vertices in region.data]
-        return partial(_filled, rings, list(region.shape_type), shape[-2:])
-    ndim = min(region.ndim, target.ndim)
-    data = full_resolution(region)
-    return partial(_resampled, data, grid_matrix(target, region, ndim), shape[-ndim:])
+        names = [str(name) for name in region.features.get("name", ())]
+        shape = full_resolution(target).shape[: target.ndim][-2:]
+        return partial(_filled, rings, list(region.shape_type), names, shape)
+    return partial(_as_opened, labels_reader(region, target), region.metadata.get("annotation"))
+
+
+def labels_reader(labels: Layer, target: Layer) -> Callable[[], Array]:
+    """Return a function for any thread that gives Labels on `target`'s last dimensions."""
+    ndim = min(labels.ndim, target.ndim)
+    shape = full_resolution(target).shape[: target.ndim][-ndim:]
+    return partial(_resampled, full_resolution(labels), grid_matrix(target, labels, ndim), shape)
 
 
 def _to_world(layer: Layer, ndim: int) -> Array:
@@ -48,15 +58,27 @@ def _to_world(layer: Layer, ndim: int) -> Array:
     return matrix
 
 
-def _filled(rings: list[Array], kinds: list[str], shape: tuple[int, ...]) -> Array:
+def _filled(
+    rings: list[Array], kinds: list[str], names: list[str], shape: tuple[int, ...]
+) -> Regions:
     from napari_moran.io.annotations.outlines import ellipse, fill
 
-    labels = np.zeros(shape, np.int32)
-    for number, (ring, kind) in enumerate(zip(rings, kinds, strict=True), 1):
+    outlines = []
+    for ring, kind, name in zip(rings, kinds, names or [""] * len(rings), strict=True):
+        box, inside = (slice(0, 0),) * 2, np.zeros((0, 0), bool)
         if kind != "line" and len(ring) > 2:
-            window, inside = fill([ellipse(ring) if kind == "ellipse" else ring], shape)
-            labels[window][inside] = number
-    return labels
+            box, inside = fill([ellipse(ring) if kind == "ellipse" else ring], shape)
+        outlines.append(Region(name, box, inside))
+    regions = Regions.of(outlines, shape)
+    return regions if names else replace(regions, names={})
+
+
+def _as_opened(read: Callable[[], Array], marks: Annotation | None) -> Regions:
+    """A layer has lost its file's names and overlaps; they hold until it is changed."""
+    labels = read()
+    if marks is not None and np.array_equal(labels.squeeze(), np.squeeze(marks.labels)):
+        return marks.as_regions()
+    return Regions(labels)
 
 
 def _resampled(labels: Array, matrix: Array, shape: tuple[int, ...]) -> Array:

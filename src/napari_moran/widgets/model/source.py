@@ -1,44 +1,85 @@
 """The pixels that a dock analyses."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from napari import Viewer
 from napari.layers import Layer
 
-from napari_moran.backend.image import Array, Image
+from napari_moran.backend.clusters.settings import DetectSettings
+from napari_moran.backend.errors import InputError
+from napari_moran.backend.finder_settings import FinderSettings
+from napari_moran.backend.image import Image
 from napari_moran.backend.settings import Settings
+from napari_moran.backend.source.regions import Regions, as_regions
 from napari_moran.backend.stages import Stages
+from napari_moran.widgets.model.images import full_resolution
 
 ASK_AXES = "The file does not say what its planes are; choose under “Planes are”."
 
 
+Reader = Callable[[], Regions]
+S = TypeVar("S", bound=FinderSettings)
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
-    """An image and its region. A new one is made whenever either changes."""
+    """An image with its region and cells. A new one is made whenever any of them changes."""
 
     # For the GUI thread only.
     layer: Layer
+    # With the layer as its first channel, if there are others beside it.
     image: Image
-    read_region: Callable[[], Array] | None = None
+    read_region: Reader | None = None
+    read_cells: Reader | None = None
+    read_labels: Reader | None = None
+    # The path and the scene that it was read from.
+    file: tuple[str, int] | None = None
     # For the dock's main thread of work only.
-    stages: Stages = field(default_factory=Stages)
+    stages: Stages = field(default_factory=Stages, init=False)
     # The last result found in chunks and its labels' folder, so that an export need not run again.
-    stored: dict[Settings, tuple[Any, Path]] = field(default_factory=dict)
+    stored: dict[Settings, tuple[Any, Path]] = field(default_factory=dict, init=False)
+    calibrated: dict[Hashable, dict[str, object]] = field(default_factory=dict, init=False)
+    _with_file: dict[Hashable, tuple["Source", dict[str, object]]] = field(
+        default_factory=dict, init=False
+    )
 
     @property
     def axes(self) -> str:
         """The letters of the layer's dimensions."""
-        return self.image.axes.replace("S", "")
+        return self.image.axes.replace("S", "")[-self.layer.ndim :]
+
+    def localised(self, settings: S) -> S:
+        """Return settings that were made for the file as they apply to `image`."""
+        stacked = "C" in self.image.axes and "C" not in self.axes
+        return settings.replace(axes=None, channel=settings.channel or ("0" if stacked else None))
+
+    def resolved(self, settings: S) -> tuple["Source", S]:
+        """Localise the settings, and read the file of cells if they name one, as a batch does."""
+        settings = self.localised(settings)
+        if (path := self._cell_file(settings.cells_from)) is None:
+            return self, settings
+        from napari_moran.batch.cell_files import cells_of
+
+        key = path, path.stat().st_mtime_ns, settings.channel, settings.pixel_size_um
+        if key not in self._with_file:
+            image, used, cells = cells_of(self.image, settings.replace(cells_from=None), path)
+            source = replace(
+                self, image=image, read_cells=(lambda: as_regions(cells)) if cells else None
+            )
+            self._with_file.clear()
+            self._with_file[key] = source, {"channel": used.channel, "cells_from": used.cells_from}
+        source, changes = self._with_file[key]
+        return source, settings.replace(**changes)
 
     def position(self, viewer: Viewer) -> dict[str, int]:
         """Return the pixel at the middle of the view, by axis."""
         world = np.array(viewer.dims.point)
         world[list(viewer.dims.displayed[-2:])] = viewer.scene.camera.center[-2:]
-        last = np.array(self.image.data.shape[: len(self.axes)]) - 1
+        last = np.array(full_resolution(self.layer).shape[: self.layer.ndim]) - 1
         pixel = np.clip(np.round(self.layer.world_to_data(world)), 0, last)
         return dict(zip(self.axes, map(int, pixel), strict=True))
 
@@ -47,6 +88,22 @@ class Source:
         position = self.position(viewer) | position
         world = self.layer.data_to_world([position[axis] for axis in self.axes])
         viewer.dims.point = (*viewer.dims.point[: -len(world)], *world)
+
+    def _cell_file(self, cells_from: str | None) -> Path | None:
+        if cells_from is None or cells_from in self.image.channel_names:
+            return None
+        from napari_moran.batch.companions import named_files
+        from napari_moran.batch.recipe import Recipe
+        from napari_moran.io.images.read import image_stem
+
+        if (pattern := Recipe(DetectSettings(cells_from=cells_from)).cells) is None:
+            return None
+        own = Path(self.file[0] if self.file else self.image.name)
+        if len(files := named_files(pattern, own.parent, image_stem(own))) != 1:
+            raise InputError(
+                f"This image needs one file {pattern} beside it; choose under “Cells from”."
+            )
+        return files[0]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,9 @@ from pathlib import Path
 from napari import Viewer
 from qtpy.QtWidgets import QLabel, QPlainTextEdit
 
+from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.errors import InputError
+from napari_moran.backend.settings import SourceSettings
 from napari_moran.backend.similarity.settings import SimilaritySettings
 from napari_moran.batch.ranking import EXPORTS, ranking_table, writers
 from napari_moran.io.settings import load_settings
@@ -25,10 +27,12 @@ from napari_moran.widgets.shared.actions import (
     save_as,
     settings_button,
 )
+from napari_moran.widgets.shared.cells import CELL_SETTINGS
 from napari_moran.widgets.shared.choice import Choice
 from napari_moran.widgets.shared.controls import NumberBox
-from napari_moran.widgets.shared.dock import Dock, Later
+from napari_moran.widgets.shared.dock import Dock, Later, open_docks
 from napari_moran.widgets.shared.form import SettingsForm
+from napari_moran.widgets.shared.objects_dock import ObjectsDock
 from napari_moran.widgets.shared.style import Form, row, tooltip
 from napari_moran.widgets.shared.tabs import Tab, Tabs
 
@@ -96,13 +100,14 @@ class RankingDock(Dock):
     """Ranks cells by how alike their clusters are to a query's."""
 
     title = "SimMolCC Ranking"
+    suits = "For finding the cells whose clusters look most alike."
     model: RankingModel
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(model := RankingModel(napari_viewer, Later()))
         self.sources, self.features = SourcesForm(model), FeatureMenu()
         visible = ("method", "step", "log2", "per_cell")
-        self.form = SettingsForm(SimilaritySettings, visible, skip=("features",))
+        self.form = SettingsForm(SimilaritySettings, visible, skip=("features", "cells_from"))
         self.form.findChild(NumberBox, "kernel").setSingleStep(2)  # it is odd
         self.form.bind(model)
         self._feature_row = Form()
@@ -121,6 +126,12 @@ class RankingDock(Dock):
         self.arrange(self.sources, self.form, tabs=self.tabs, buttons=buttons)
         self.features.changed.connect(lambda: model.update(features=self.features.value))
         model.updated.connect(self._show_features)
+        for finder in [dock.model for dock in open_docks(self.viewer, ObjectsDock)][-1:]:
+            # It detects clusters too; of a segmentation only the cells and the polarity apply.
+            names = model.values.keys() & finder.values.keys() - {"method", *SourceSettings.specs()}
+            if finder.kind is not DetectSettings:
+                names &= {*CELL_SETTINGS, "cells_from", "polarity"}
+            model.update(**{name: finder.values[name] for name in names})
 
     def _show_features(self) -> None:
         self.features.set(self.model.values["features"])

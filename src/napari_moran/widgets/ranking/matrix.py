@@ -12,10 +12,17 @@ from napari_moran.io.figures import charts
 from napari_moran.io.figures.charts import Chart, Heat, Series
 from napari_moran.widgets.ranking.model import RankingModel
 from napari_moran.widgets.shared.plot import Plot
-from napari_moran.widgets.shared.style import MUTED, legend, legend_text, text_label, tooltip
+from napari_moran.widgets.shared.style import (
+    MUTED,
+    ColourBar,
+    legend,
+    legend_text,
+    text_label,
+    tooltip,
+)
 from napari_moran.widgets.shared.tabs import Tab
 
-_HEIGHT, _NAME_PX, _MOST_NAMED, _NAME_LENGTH = 230, 10, 28, 20
+_HEIGHT, _NAME_PX, _MOST_NAMED, _NAME_LENGTH = 290, 10, 28, 20
 _GROUP_COLOURS = (
     charts.BLUE,
     charts.ORANGE,
@@ -31,21 +38,22 @@ class MatrixTab(Tab[RankingModel]):
 
     title = "Matrix"
 
-    def __init__(self, model: RankingModel) -> None:
-        super().__init__(model)
+    def build(self) -> None:
+        model = self.model
         self._runner = model.new_follower()
         self.plot, self._key = Plot(model, height=_HEIGHT), legend({})
-        self._scale, self.verdict = text_label(colour=MUTED), text_label()
+        self.bar, self._scale, self.verdict = ColourBar(), text_label(colour=MUTED), text_label()
         self.plot.setToolTip(tooltip("Alike cells lie side by side. Click a square for its pair."))
         font = self.font()
         font.setPixelSize(_NAME_PX)
         self.plot.getAxis("left").setStyle(tickFont=font, tickLength=0, hideOverlappingLabels=False)
-        self.add(self.plot, self._key, self._scale, self.verdict, grows=self.plot)
+        self.add(self.plot, self.bar, self._key, self._scale, self.verdict, grows=self.plot)
         self.plot.clicked.connect(self._clicked)
 
     def leave(self) -> None:
         self._runner.cancel()
         self.plot.show_chart(None)
+        self.bar.hide()
         for label in (self._key, self._scale, self.verdict):
             label.clear()
 
@@ -74,8 +82,9 @@ class MatrixTab(Tab[RankingModel]):
         self.plot.showAxis("left", bool(names))
         self.plot.setMinimumHeight(max(_HEIGHT, (_NAME_PX + 2) * len(names)))
         self._key.setText(legend_text(colours))
+        self.model.soon(self.scroll_into_view, 50)
         if isinstance(heat := chart.marks[0], Heat) and heat.limits:
-            self._scale.setText(f"Scores from {heat.limits[0]:.3f} (dark) to 1 (yellow).")
+            self.bar.show_ends(f"Score {heat.limits[0]:.3f}", "1")
 
     def _clicked(self, x: float, y: float) -> None:
         if (result := self.model.result) is not None:

@@ -76,10 +76,10 @@ class PairView(QWidget):
             sides: list[tuple[Hashable, _Side]] = []
             for entry in entries:
                 source, settings = ranked.sources[entry.field], ranked.settings[entry.field]
-                key = source.version, entry.name, settings
+                key = source.version, source.edits, entry.name, settings
                 side = known.get(key)
                 if side is None:
-                    image, labels = picture(source.read(), entry, settings, progress)
+                    image, labels = picture(source.read(), entry, settings, progress, source.edits)
                     side = _Side(entry.name, image, own_labels(labels), _limits(image.data))
                 sides.append((key, side))
             return sides

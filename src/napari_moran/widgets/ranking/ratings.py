@@ -25,8 +25,8 @@ class RatingsTab(Tab[RankingModel]):
 
     title = "Ratings"
 
-    def __init__(self, model: RankingModel) -> None:
-        super().__init__(model)
+    def build(self) -> None:
+        model = self.model
         self._runner = model.new_follower()
         self._path: Path | None = None
         self.line, self.plot, self.table = text_label(), Plot(model, height=130), Table()

@@ -25,8 +25,9 @@ class SegmentationDock(ObjectsDock):
     """Shows the objects, and the statistic on request."""
 
     title = "Moran Segmentation"
+    suits = "For objects of any size and shape. For small spots, TIRF Cluster Detection."
     own_tabs = (ScatterplotTab,)
-    visible = ("method", "order", "sensitivity", "level", "alpha", "polarity", "min_size")
+    visible = ("method", "order", "sensitivity", "alpha", "polarity")
     # Half the range leaves room to hit the small orders, which are the usual ones.
     sliders: ClassVar = {"order": (1, MAX_ORDER // 2), "sensitivity": (-1, 1)}
 
@@ -41,7 +42,7 @@ class SegmentationDock(ObjectsDock):
         note = ""
         if order:
             diameter = order * DIAMETER_PER_ORDER
-            note = f"suits objects about {diameter} px"
+            note = f"suits objects about {diameter:.0f} px"
             if result and "X" in result.spacing_um:
                 note += f" / {rounded(diameter * result.spacing_um['X'], 2)} µm"
         self.form.set_note("order", note)

@@ -1,13 +1,17 @@
 """The paper's statistic on request: the class map, the I and p images, the scatterplot."""
 
+import math
 from pathlib import Path
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from napari.layers import Image, Labels
 from napari.utils.colormaps import CyclicLabelColormap
 
+from napari_moran.backend.engine import method as engine
 from napari_moran.backend.errors import InputError
+from napari_moran.backend.image import Array
 from napari_moran.backend.moran import significance as classes
 from napari_moran.backend.moran.local import LocalMoran, local_moran
 from napari_moran.backend.progress import Progress
@@ -32,11 +36,15 @@ _CLASSES = {
 }
 _MAPS = {
     "classes": ("Class map", "The paper's map of significant pixels."),
-    "local_i": ("Local Moran's I", "Each pixel's z times its neighbours' lag."),
-    "p": ("p values", "The chance of such a lag in a shuffled image."),
+    "local_i": (
+        "Local Moran's I",
+        "Each pixel times its neighbours' lag, as the method tested it.",
+    ),
+    "p": ("p values", "The chance of so high a lag in noise, as −log₁₀."),
 }
 # Brushed pixels would be lost among these.
 _OVER_BRUSH = ("labels", "centres", "outlines")
+_LEAST_P = 1e-30
 _HINT = "Drag a box to see those pixels in the image."
 
 
@@ -50,13 +58,16 @@ class ScatterplotTab(Tab[FinderModel]):
         self._runner, self._brusher = model.new_follower(), model.new_follower()
         self._stages = Stages()
         self._plotted: tuple[Shown, LocalMoran] | None = None
-        self.plot, self._hint = Plot(model, brush=True, height=150), text_label(_HINT, MUTED)
-        self.add(self.plot, self._hint, grows=self.plot)
+        self._hint = text_label(_HINT, MUTED)
         for role, (text, help) in _MAPS.items():
             model.views.options[role] = LayerOption(text, help, live=True)
         model.views.options["classes"].key = dict(_CLASSES.values())
         model.changed.connect(self._result_changed)
         model.rested.connect(self.draw)
+
+    def build(self) -> None:
+        self.plot = Plot(self.model, brush=True, height=150)
+        self.add(self.plot, self._hint, grows=self.plot)
         self.plot.brushed.connect(self._brush)
         self.plot.clicked.connect(self.leave)
 
@@ -68,7 +79,6 @@ class ScatterplotTab(Tab[FinderModel]):
         self._hint.setText(_HINT)
         if self.model.shown is None:
             self._stages = Stages()
-            self.plot.show_chart(None)
         elif not self.in_front:
             self.draw()
 
@@ -79,18 +89,30 @@ class ScatterplotTab(Tab[FinderModel]):
         if shown is None or not (roles or plotting):
             return
 
+        refined = shown.settings.method != "published"
+
         def work(progress: Progress) -> tuple[Any, ...]:
-            moran = _statistic(shown, progress, stages.within("source", shown.request.source))
-            maps = {role: getattr(moran, role).copy() for role in roles}
+            kept = stages.within("source", shown.request.source)
+            papers = [role for role in roles if role == "classes" or not refined]
+            moran = _statistic(shown, progress, kept) if papers or plotting else None
+            maps = _as_tested(shown, progress, kept) if len(papers) < len(roles) else {}
+            maps |= {role: getattr(moran, role).copy() for role in papers}
+            if "p" in maps:
+                maps["p"] = -np.log10(np.maximum(maps["p"], _LEAST_P))
             top = np.nanpercentile(maps["local_i"].flat[::7], 99.5) if "local_i" in maps else 1
-            return moran, maps, top, scatterplot(moran) if plotting else None
+            return (
+                moran,
+                {role: maps[role] for role in roles},
+                top,
+                moran and plotting and scatterplot(moran),
+            )
 
         def done(outcome: tuple[Any, ...]) -> None:
             moran, maps, top, chart = outcome
             for role, values in maps.items():
                 if self.model.views.due(role):
                     self._draw(role, shown.place.array(values), top)
-            if chart is not None:
+            if chart:
                 self._plotted = shown, moran
                 self.plot.show_chart(chart)
 
@@ -106,8 +128,12 @@ class ScatterplotTab(Tab[FinderModel]):
             style = {"colormap": steps, "contrast_limits": (-0.5, len(colours) - 0.5)}
             draw(role, Image, values, style=style | {"opacity": 0.6, "rgb": False})
         elif role == "p":
-            style = {"colormap": "hot_r", "contrast_limits": (0, 0.5), "gamma": 0.5}
-            draw(role, Image, values, style=style | {"opacity": 0.7, "rgb": False})
+            style = {"colormap": "hot", "opacity": 0.7, "rgb": False}
+            # What just passes the test lies in the middle of the colours.
+            used = self.model.result.settings
+            least = used.alpha if used.method == "published" else NormalDist().cdf(-used.threshold)
+            limits = (0.0, -2 * math.log10(max(least, _LEAST_P)))
+            draw(role, Image, values, name="−log₁₀ p", style=style, contrast_limits=limits)
         else:
             limits = (0, top if top > 0 else 1)
             style = {"colormap": "inferno", "opacity": 0.7, "rgb": False}
@@ -129,6 +155,8 @@ class ScatterplotTab(Tab[FinderModel]):
         self._brusher.submit(lambda _: brushed_pixels(moran, box), done)
 
     def leave(self) -> None:
+        if self._plotted is None:
+            self.plot.show_chart(None)
         self.plot.clear_brush()
         self._brusher.cancel()
         self.model.layers.remove("brushed")
@@ -146,11 +174,32 @@ class ScatterplotTab(Tab[FinderModel]):
 
 
 def _statistic(shown: Shown, progress: Progress, stages: Stages) -> LocalMoran:
-    def at_order_used(image: Any, **options: Any) -> LocalMoran:
-        return local_moran(image, shown.result.settings.order, **options)
+    """Return the paper's statistic, at the whole order nearest to the one used."""
+    used = shown.result.settings
+
+    def at_order_used(
+        image: Any, *, settings: object, cells: object = None, **options: Any
+    ) -> LocalMoran:
+        return local_moran(image, round(used.order), settings=used.replace(order=None), **options)
 
     moran: LocalMoran = shown.request.run(at_order_used, progress, stages)
     return moran
+
+
+def _as_tested(shown: Shown, progress: Progress, stages: Stages) -> dict[str, Array]:
+    """Return the I and p by which the refined method decided."""
+    search = shown.search(progress, stages)
+    frames: list[tuple[Array, Array]] = []
+    for index in search.stack.indices:
+        progress(len(frames), len(search.stack.indices))
+        cells = search.cells(frame := search.frame(index))
+        frames.append(
+            engine.maps(
+                frame, search.settings, search.stages, cells.compartments if cells else None
+            )
+        )
+    local_i, p = (np.reshape(each, search.stack.shape) for each in zip(*frames, strict=True))
+    return {"local_i": local_i, "p": p}
 
 
 def _write(path: Path, shown: Shown, progress: Progress) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from qtpy.QtWidgets import QFileDialog, QMenu, QPushButton
 
+from napari_moran.backend.settings import Settings
 from napari_moran.io.settings import save_settings
 from napari_moran.widgets.model.base import Call, DockModel
 from napari_moran.widgets.model.live import LiveModel
@@ -40,7 +41,7 @@ def settings_button(
     model: LiveModel[Any],
     load: Callable[[Path], object],
     more: Mapping[str, Call] | None = None,
-    current: Call | None = None,
+    current: Callable[[], Mapping[str, Settings]] | None = None,
 ) -> QPushButton:
     """Return the Settings menu; `current()` gives several by role in place of the model's."""
 

@@ -19,6 +19,7 @@ class Choice(QComboBox):
         super().__init__()
         self.setObjectName(name)
         self._values: list[Any] = []
+        self._offered: list[tuple[object, str]] = []
         self.offer(options or {})
         tamed(self)
 
@@ -31,10 +32,13 @@ class Choice(QComboBox):
         """Replace the list, emitting nothing; choose a preferred value, or as before."""
         wanted = [*preferred, self.value]
         with signals_blocked(self):
-            self.clear()
-            self._values = list(options)
-            self.addItems(list(options.values()))
-            self.choose(next((value for value in wanted if value in options), None))
+            if [*options.items()] != self._offered:  # or a list that is open would close
+                self._values, self._offered = [*options], [*options.items()]
+                self.clear()
+                self.addItems([*options.values()])
+            self.choose(
+                next((value for value in (*wanted, None, *options) if value in options), None)
+            )
 
     def choose(self, value: Any) -> None:
         """Choose a value as the user would, if it is on offer."""
@@ -58,7 +62,7 @@ class LayerChoice(Choice):
         self._viewer, self._accepts, self._none = model.viewer, accepts, none
         layers = model.viewer.layers
         self._fill(*([] if none else [layers.selection.active]))
-        self.currentIndexChanged.connect(self.changed)
+        self.currentIndexChanged.connect(self._picked)
         for event in ("inserted", "removed", "moved", "renamed"):
             model.subscriptions.listen(getattr(layers.events, event), self._layers_changed)
 
@@ -67,13 +71,18 @@ class LayerChoice(Choice):
         """The chosen layer, or None."""
         return self.value
 
-    def _fill(self, *preferred: Layer | None) -> None:
+    def _fill(self, *preferred: object) -> None:
         layers = [layer for layer in reversed(self._viewer.layers) if self._accepts(layer)]
-        first = {None: self._none} if self._none else {}
-        self.offer(first | {layer: layer.name for layer in layers}, *preferred)
+        self.offer(self._options({layer: layer.name for layer in layers}), *preferred)
+
+    def _options(self, layers: Mapping[Layer, str]) -> dict[object, str]:
+        return {**({None: self._none} if self._none else {}), **layers}  # type: ignore[dict-item]
+
+    def _picked(self) -> None:
+        self.changed.emit()
 
     def _layers_changed(self, _: Any) -> None:
         before = self.layer
         self._fill()
-        if self.layer is not before:
+        if self.layer != before:
             self.changed.emit()

@@ -158,7 +158,10 @@ class Control(QWidget):
             self._choice = ComboBox(choices=choices)
             tamed(self._choice.native)
         self._choice.native.setObjectName(spec.name)
-        self._choice.changed.connect(self._edited)
+        if isinstance(self._choice, LineEdit):  # half a rule is an error
+            self._choice.native.editingFinished.connect(self._edited)
+        else:
+            self._choice.changed.connect(self._edited)
         self._layout.addWidget(self._choice.native, 1)
 
     def _add_number(self, span: tuple[float, float] | None, empty: str) -> None:
@@ -182,7 +185,7 @@ class Control(QWidget):
         self._slider.valueChanged.connect(self._slid)
         self._box.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
         self._box.setStyleSheet(
-            "QAbstractSpinBox { padding: 1px 0; min-width: 46px; max-width: 46px; }"
+            "QAbstractSpinBox { padding: 1px 0; min-width: 56px; max-width: 56px; }"
         )
         self._layout.addWidget(self._slider, 1, Qt.AlignmentFlag.AlignVCenter)
         self._layout.addWidget(self._box)
@@ -190,9 +193,7 @@ class Control(QWidget):
     def _add_auto(self) -> None:
         self._auto = QCheckBox("Auto")
         self._auto.setObjectName(f"{self._spec.name}_auto")
-        self._auto.setToolTip(
-            tooltip("Chosen from each image. Untick to keep this value for a whole experiment.")
-        )
+        self._auto.setToolTip(tooltip("Chosen by the calibration. Untick to keep this value."))
         self._auto.toggled.connect(self.changed)
         self._layout.addWidget(self._auto)
 

@@ -20,7 +20,7 @@ from napari_moran.widgets.model.base import Call, DockModel
 from napari_moran.widgets.model.napari_private import guard_removals
 from napari_moran.widgets.shared.former import Former
 from napari_moran.widgets.shared.status import Status
-from napari_moran.widgets.shared.style import tones_style
+from napari_moran.widgets.shared.style import MUTED, text_label, tones_style
 
 D = TypeVar("D", bound="Dock")
 
@@ -52,6 +52,8 @@ class Dock(Former, QWidget):
 
     # The name in napari's Plugins menu.
     title: ClassVar[str]
+    # A line on what it is for, and what suits other work.
+    suits: ClassVar[str] = ""
     # Whether its layers lie on the image, where they would mix with another dock's.
     overlays_image = False
 
@@ -68,6 +70,8 @@ class Dock(Former, QWidget):
         self.body, self.footer = QVBoxLayout(content), QHBoxLayout()
         self.body.setContentsMargins(0, 0, 2, 0)
         self.body.setSpacing(4)
+        if self.suits:
+            self.body.addWidget(text_label(self.suits, MUTED))
         scroll.setWidget(content)
         scroll.setWidgetResizable(True)
         scroll.setFrameShape(QFrame.Shape.NoFrame)
@@ -82,7 +86,8 @@ class Dock(Former, QWidget):
         self._restyle()
         model.subscriptions.listen(self.viewer.events.theme, self._restyle)
         guard_removals(self.viewer)
-        self.destroyed.connect(lambda: model.shut_down())
+        # Collected together with its dock, a model may have been emptied already.
+        self.destroyed.connect(lambda: vars(model).get("closed", True) or model.shut_down())
         QCoreApplication.instance().aboutToQuit.connect(model.quit)
         model.soon(self._tell_siblings)
 

@@ -60,7 +60,7 @@ def _write_values(path: Path, result: Objects[Any]) -> None:
     save_settings(path, result.settings, levels=levels.to_dict("records"))
 
 
-def settings_button(dock: Any, current: Call, load: Callable[[Path], object]) -> Any:
+def settings_button(dock: Any, current: Any, load: Callable[[Path], object]) -> Any:
     """For docks that have no model of their own yet."""
     from napari_moran.widgets.shared import actions
 

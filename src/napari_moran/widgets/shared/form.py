@@ -86,7 +86,9 @@ class SettingsForm(QWidget):
                     self.controls[name].set(model.values[name])
             self._show_rows()
 
-        model.dragged = lambda: self.dragged
+        others = model.dragged
+        model.dragged = lambda: self.dragged or others()
+        show()
         model.updated.connect(show)
         self.changed.connect(model.guarded(lambda: model.update(**self._values)))
 

@@ -2,14 +2,12 @@
 
 from functools import partial
 
-import pandas as pd
 from qtpy.QtWidgets import QCheckBox
 
-from napari_moran.io.wording import size_column
 from napari_moran.widgets.model.finder import FinderModel
 from napari_moran.widgets.model.outlines import MOST_OUTLINES
 from napari_moran.widgets.shared.style import MUTED, legend, text_label, tooltip
-from napari_moran.widgets.shared.table import Table
+from napari_moran.widgets.shared.table import Table, first_things_first
 from napari_moran.widgets.shared.tabs import Tab
 
 
@@ -26,7 +24,7 @@ class TableTab(Tab[FinderModel]):
         model.views.chosen.connect(self._mark)
 
     def draw(self) -> None:
-        self.table.show_table(self.model.result.table, _first_things_first(self.model.result.table))
+        self.table.show_table(self.model.result.table, first_things_first(self.model.result.table))
         self._mark()
 
     def leave(self) -> None:
@@ -63,23 +61,3 @@ class LayersTab(Tab[FinderModel]):
 
     def draw(self) -> None:
         self._too_many.setVisible(not self.model.views.can_outline)
-
-
-def _first_things_first(table: pd.DataFrame) -> list[str]:
-    """Return what users look at first, first; a size in µm stands in for that in pixels."""
-    first = [
-        "label",
-        "t",
-        size_column(table),
-        "edited",
-        "mean_intensity",
-        "total_intensity",
-        "region",
-    ]
-    first += [f"{axis}_um" if f"{axis}_um" in table else axis for axis in "xyz"]
-    hidden = {name for name in table if name.endswith(("_min", "_max"))}
-    hidden |= {axis for axis in "xyz" if f"{axis}_um" in table}
-    hidden |= {f"{name.split('_')[0]}_px" for name in table if "_um" in name}
-    return [
-        name for name in dict.fromkeys([*first, *table]) if name in table and name not in hidden
-    ]

@@ -1,6 +1,7 @@
 """The base of the docks that find objects in an image, live."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -11,9 +12,13 @@ from napari_moran.io.settings import load_settings
 from napari_moran.widgets.correction.tab import CorrectTab
 from napari_moran.widgets.model.finder import FinderModel
 from napari_moran.widgets.shared.actions import button, menu_button, settings_button
+from napari_moran.widgets.shared.calibrate import CalibrationRows
+from napari_moran.widgets.shared.cells import CELL_SETTINGS, CellsTab, RegionsTab
+from napari_moran.widgets.shared.cells_from import CellsRow
 from napari_moran.widgets.shared.compiling import warm_up
-from napari_moran.widgets.shared.dock import Dock
+from napari_moran.widgets.shared.dock import Dock, open_docks
 from napari_moran.widgets.shared.exports import object_exports
+from napari_moran.widgets.shared.filter import FilterTab
 from napari_moran.widgets.shared.form import SettingsForm
 from napari_moran.widgets.shared.large import run_large
 from napari_moran.widgets.shared.object_tabs import LayersTab, TableTab
@@ -22,7 +27,14 @@ from napari_moran.widgets.shared.source_options import stack_modes
 from napari_moran.widgets.shared.tabs import Tab, Tabs
 
 # The tabs of every finder, which stand before its own.
-COMMON_TABS: tuple[type[Tab[FinderModel]], ...] = (TableTab, CorrectTab)
+COMMON_TABS: tuple[type[Tab[FinderModel]], ...] = (
+    TableTab,
+    FilterTab,
+    CorrectTab,
+    CellsTab,
+    RegionsTab,
+)
+_CARRIED = (*SourceSettings.specs(), *CELL_SETTINGS, "cells_from", "polarity")
 
 
 class ObjectsDock(Dock):
@@ -39,9 +51,17 @@ class ObjectsDock(Dock):
         modes = partial(stack_modes, average_time=model.kind().averages_time)
         self.picker = SourcePicker(model, modes=modes)
         self.form = SettingsForm(
-            model.kind, self.visible, sliders=self.sliders, skip=SourceSettings.specs()
+            model.kind,
+            self.visible,
+            sliders=self.sliders,
+            skip=[*SourceSettings.specs(), *CELL_SETTINGS, "cells_from", "keep"],
         )
         self.form.bind(model)
+        self.cells = CellsRow(model)
+        self.form.layout().insertWidget(1, self.cells)
+        if "method" in model.values:
+            self.calibration = CalibrationRows(model)
+            self.form.layout().insertWidget(2, self.calibration)
         self.tabs = Tabs(*(tab(model) for tab in (*COMMON_TABS, *self.own_tabs, LayersTab)))
         exports = object_exports(model) | self.tabs.exports()
         more = {
@@ -62,7 +82,9 @@ class ObjectsDock(Dock):
         model.applied.connect(self.picker.apply)
         model.changed.connect(self._show)
         model.working.connect(self._offer_run)
-        if self.picker.layer is None:
+        if earlier := open_docks(self.viewer, ObjectsDock):
+            self._take_over(earlier[-1])
+        if self.picker.layer is None and "method" in model.values:
             model.runner.warm_up(partial(warm_up, model.analysis))
 
     def fix_settings(self) -> None:
@@ -70,6 +92,17 @@ class ObjectsDock(Dock):
         if self.model.shown is None:
             raise InputError("Nothing has been chosen yet; open an image first.")
         self.model.tune(self.model.result.settings)
+
+    def _take_over(self, other: "ObjectsDock") -> None:
+        """Begin with the pixels, cells and calibration that were chosen in another dock."""
+        theirs, model = other.model, self.model
+        self.picker.images.choose(other.picker.layer)
+        self.picker.regions.choose(other.picker.regions.layer)
+        with suppress(InputError):  # something is half typed there
+            model.apply(model.kind(**{name: getattr(theirs.settings, name) for name in _CARRIED}))
+            if theirs.cells_layer is not None:
+                model.use_cells(theirs.cells_layer)
+            model.calibrate_on(theirs.calibration.on)
 
     def _all(self) -> None:
         if self.model.whole_request().is_large:

@@ -1,6 +1,6 @@
 """Drawing a Chart in a dock, in either theme, with clicks and brushing."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import qtpy  # noqa: F401  # pyqtgraph takes the Qt binding that is already imported
@@ -29,7 +29,12 @@ class Plot(pg.PlotWidget):
     brushed = Signal(float, float, float, float)
 
     def __init__(
-        self, model: DockModel, *, brush: bool = False, height: int = 170, key: bool = True
+        self,
+        model: DockModel,
+        *,
+        brush: bool | Literal["x"] = False,
+        height: int = 170,
+        key: bool = True,
     ) -> None:
         super().__init__(enableMenu=False)
         self.chart: Chart | None = None
@@ -111,7 +116,10 @@ class Plot(pg.PlotWidget):
     def mouseMoveEvent(self, event: Any) -> None:
         if self._pressed is not None and self._can_brush:
             corners = self._at(self._pressed), self._at(event.position().toPoint())
-            self._box.setRect(QRectF(*corners).normalized())
+            box, view = QRectF(*corners).normalized(), self._view.viewRect()
+            if self._can_brush == "x":
+                box = QRectF(box.left(), view.top(), box.width(), view.height())
+            self._box.setRect(box)
             self._box.show()
 
     def mouseReleaseEvent(self, event: Any) -> None:

@@ -14,6 +14,7 @@ from napari_moran.backend.image import Image
 from napari_moran.backend.settings import SourceSettings
 from napari_moran.backend.source.channels import STAINS, channels
 from napari_moran.io.figures.charts import BLUE
+from napari_moran.widgets.model.fields import channel_layers, field_image, field_of, file_of
 from napari_moran.widgets.model.images import axes_of, full_resolution, image_of, likely_colour
 from napari_moran.widgets.model.layers import is_image, new_layer, origin_of
 from napari_moran.widgets.model.live import LiveModel
@@ -59,6 +60,7 @@ class SourcePicker(QWidget):
         self._guessed: str | None = None
         # The axes and pixel sizes that the user gave, for when a layer is chosen again.
         self._answers: WeakKeyDictionary[Layer, tuple[Any, Any]] = WeakKeyDictionary()
+        self._channels: dict[str, Layer] = {}
         self._arrived: list[Layer] = []
         self.images = LayerChoice(model, "image", is_image)
         self.regions = LayerChoice(model, "region", self._is_region, none="Whole image")
@@ -91,7 +93,13 @@ class SourcePicker(QWidget):
         self._stack.currentIndexChanged.connect(self._edited)
         self.pixel_size.changed.connect(self._edited)
         model.subscriptions.listen(model.viewer.layers.events.inserted, self._inserted)
+        for event in (model.viewer.layers.events.inserted, model.viewer.layers.events.removed):
+            model.subscriptions.listen(event, self._channels_changed)
         self._stale()
+
+    def add(self, label: str, field: QWidget, help: str) -> None:
+        """Add a row of the dock's own."""
+        self._form.add(label, field, help)
 
     @property
     def layer(self) -> Any:
@@ -103,9 +111,11 @@ class SourcePicker(QWidget):
         """The image with its region; the same object until either changes."""
         if self._source is None and self.layer is not None:
             self._describe()
+            self._channels = channel_layers(self.layer, self._model.viewer.layers)
             region = self.regions.layer
             read = None if region is None else region_reader(region, self.layer)
-            self._source = Source(self.layer, image_of(self.layer, self._layer_axes), read)
+            image = field_image(self.layer, self._channels, self._layer_axes)
+            self._source = Source(self.layer, image, read, file=file_of(self.layer))
         return self._source
 
     @property
@@ -172,14 +182,22 @@ class SourcePicker(QWidget):
     def _choose_sibling(self, channel: str | None) -> None:
         """The reader makes a layer of each channel, so a channel is another layer."""
         for layer in filter(is_image, self._model.viewer.layers):
-            same_file = _file(layer) is not None and _file(layer) == _file(self.layer)
-            if same_file and layer.metadata.get("channel") == channel:
+            if field_of(layer) == field_of(self.layer) and layer.metadata.get("channel") == channel:
                 self.images.choose(layer)
 
     def _inserted(self, event: Any) -> None:
         if is_image(event.value) and self.isVisible() and not self.visibleRegion().isEmpty():
             self._arrived.append(event.value)
             self._model.soon(self._take_new_image)
+
+    def _channels_changed(self, event: Any) -> None:
+        source, layers = self._source, self._model.viewer.layers
+        if (
+            source
+            and is_image(event.value)
+            and channel_layers(source.layer, layers) != self._channels
+        ):
+            self._stale()
 
     def _take_new_image(self) -> None:
         """A user who opens an image with this dock in front wants it analysed."""
@@ -206,6 +224,8 @@ class SourcePicker(QWidget):
     def _renew(self) -> None:
         follow = self._model.subscriptions.follow
         follow((self, "image"), self.layer, self._stale)
+        for at, other in enumerate(self._channels.values() if self.source else ()):
+            follow((self, at), None if other is self.layer else other, self._stale)
         follow((self, "region"), self.regions.layer, self._stale)
         self._describe()
         self._edited()
@@ -227,9 +247,9 @@ class SourcePicker(QWidget):
                 self._form.show_row(choice, False)
             self.pixel_size.describe(None, same_file=False)
             return
-        identity = (id(layer), full_resolution(layer).shape, _file(layer))
+        identity = (id(layer), full_resolution(layer).shape, file_of(layer))
         new, before, self._described = identity != self._described, self._described, identity
-        same_file = not new or (_file(layer) is not None and before[2:] == (_file(layer),))
+        same_file = not new or (file_of(layer) is not None and before[2:] == (file_of(layer),))
         stated, readings = axes_of(layer), axis_readings(layer)
         answered, typed = self._answers.get(layer, (stated, None))
         if new:
@@ -247,8 +267,3 @@ class SourcePicker(QWidget):
         for choice in (self._axes, self._channel, self._stack):
             self._form.show_row(choice, choice.count() > 1)
         self.pixel_size.describe(image, same_file=same_file, earlier=typed)
-
-
-def _file(layer: Layer) -> tuple[Any, Any] | None:
-    path = layer.metadata.get("path")
-    return (path, layer.metadata.get("series")) if path else None

@@ -23,6 +23,7 @@ WARNING = "#dc9c1c"
 ERROR = "#f0705c"
 # The same tones for text on a light theme.
 _ON_LIGHT = {MUTED: "#5f676c", WARNING: "#8a5a00", ERROR: "#b8301c"}
+_VIRIDIS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 
 # In widths of a digit.
 _LABEL_WIDTH = 14
@@ -117,6 +118,10 @@ class Form(QWidget):
         note.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignTop)
         self._rows.addRow(note)
 
+    def add_row(self, widget: QWidget) -> None:
+        """Add a widget of the full width."""
+        self._rows.addRow(widget)
+
     def show_row(self, field: QWidget, visible: bool) -> None:
         """Show or hide a row with its label."""
         if self._rows.isRowVisible(field) != visible:
@@ -147,6 +152,26 @@ class Fold(QWidget):
     def expand(self, animate: bool = False) -> None:
         """Open it."""
         self.button.setChecked(True)
+
+
+class ColourBar(QWidget):
+    """Viridis from left to right, between the values at its ends."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.ends, scale = (QLabel(), QLabel()), QLabel()
+        stops = ", ".join(f"stop:{at / 4} {colour}" for at, colour in enumerate(_VIRIDIS))
+        scale.setStyleSheet(f"background: qlineargradient(x1:0, y1:0, x2:1, y2:0, {stops})")
+        scale.setFixedHeight(10)
+        lay_out(layout := QHBoxLayout(self), self.ends[0], scale, self.ends[1])
+        layout.setStretch(1, 1)
+        self.hide()
+
+    def show_ends(self, low: str, high: str) -> None:
+        """Show the bar with these words at its ends."""
+        for label, text in zip(self.ends, (low, high), strict=True):
+            label.setText(text)
+        self.show()
 
 
 class _WheelGuard(QObject):

@@ -1,5 +1,6 @@
 """A sortable table that draws only the rows in view."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 from napari_moran.backend.image import Array
 from napari_moran.io.figures.charts import column_title
+from napari_moran.io.wording import size_column
 from napari_moran.widgets.shared.style import tooltip
 
 _TOP = QModelIndex()
@@ -29,6 +31,19 @@ def cell_text(value: Any) -> str:
     if isinstance(value, float | np.floating):
         return f"{value:.0f}" if 1000 <= abs(float(value)) < 1e9 else f"{value:.4g}"
     return str(value)
+
+
+def first_things_first(table: pd.DataFrame, first: Sequence[str] = ()) -> list[str]:
+    """Return what users look at first, first; a size in µm stands in for that in pixels."""
+    if not first:
+        first = ["label", "t", size_column(table), "edited", "mean_intensity", "total_intensity"]
+        first += ["cell_name", "cell", "region_name", "region"]
+    hidden = {name for name in table if name.endswith(("_min", "_max"))}
+    hidden |= {axis for axis in "xyz" if f"{axis}_um" in table}
+    hidden |= {re.sub(r"_um\d?$", "_px", name) for name in table if "_um" in name}
+    places = [f"{axis}{unit}" for axis in "zyx" for unit in ("", "_um")]
+    names = dict.fromkeys([*first, *(name for name in table if name not in places), *places])
+    return [name for name in names if name in table and name not in hidden]
 
 
 class _Model(QAbstractTableModel):
@@ -117,7 +132,7 @@ class Table(QTableView):
     def choose(self, row: int | None) -> None:
         """Mark a row and bring it into view, emitting nothing."""
         self._choosing = True
-        if row is None:
+        if row is None or row >= len(self._model.order):
             self.clearSelection()
         else:
             across = self.horizontalScrollBar().value()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, Generic, TypeVar
 
-from qtpy.QtWidgets import QTabBar, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QScrollArea, QTabBar, QVBoxLayout, QWidget
 
 from napari_moran.widgets.model.base import Call
 from napari_moran.widgets.model.live import LiveModel
@@ -21,7 +21,7 @@ class Tab(QWidget, Generic[M]):
 
     def __init__(self, model: M) -> None:
         super().__init__()
-        self.model, self.in_front = model, False
+        self.model, self.in_front, self.built = model, False, False
         self.rows = QVBoxLayout(self)
         lay_out(self.rows)
 
@@ -29,6 +29,9 @@ class Tab(QWidget, Generic[M]):
         """Add widgets one above another; one of them may take the spare height."""
         for widget in widgets:
             self.rows.addWidget(widget, int(widget is grows))
+
+    def build(self) -> None:
+        """Make the widgets; called when the tab first comes to the front, to open docks quickly."""
 
     def applies(self) -> bool:
         """Tell whether to offer the tab for the result on screen, which may be None."""
@@ -48,9 +51,17 @@ class Tab(QWidget, Generic[M]):
         """Call `draw` or `leave` soon."""
         self.model.soon(self._redraw)
 
+    def scroll_into_view(self) -> None:
+        """Scroll the dock to show as much of this page as it can, with the tabs above it."""
+        for area in self.window().findChildren(QScrollArea):
+            if area.isAncestorOf(tabs := self.parent()):
+                bar, hidden = area.verticalScrollBar(), tabs.y() + tabs.height() - area.height()
+                bar.setValue(max(bar.value(), min(tabs.y(), hidden)))
+
     def _redraw(self) -> None:
         wanted = self.in_front and self.model.shown is not None and self.applies()
-        (self.draw if wanted else self.leave)()
+        if self.built:
+            (self.draw if wanted else self.leave)()
 
 
 class Tabs(QWidget):
@@ -61,11 +72,13 @@ class Tabs(QWidget):
         self.pages, self.bar, self._model = pages, QTabBar(), pages[0].model
         self.bar.setDrawBase(False)
         self.bar.setExpanding(False)
+        self.bar.setStyleSheet("QTabBar::tab { padding: 3px 3px; min-width: 0; }")
         lay_out(layout := QVBoxLayout(self), self.bar)
         for page in pages:
             self.bar.addTab(page.title)
             layout.addWidget(page, 1)
         self.bar.currentChanged.connect(self._show)
+        self.bar.currentChanged.connect(lambda at: self._model.soon(pages[at].scroll_into_view, 50))
         self._model.changed.connect(self._result_changed)
         self._model.rested.connect(self._rested)
         self._show(0)
@@ -85,6 +98,9 @@ class Tabs(QWidget):
 
     def _show(self, chosen: int) -> None:
         for at, page in enumerate(self.pages):
+            if at == chosen and not page.built:
+                page.built = True
+                page.build()
             if page.in_front or at == chosen:
                 page.redraw()
             page.in_front = at == chosen
