@@ -23,6 +23,7 @@ from .backend.moran.settings import SegmentSettings as SegmentSettings
 from .backend.results.annotation import Annotation as Annotation
 from .backend.similarity.settings import SimilaritySettings as SimilaritySettings
 from .backend.similarity.similarity import similarity as similarity
+from .backend.teaching.teacher import Teacher as Teacher
 from .backend.tracking.settings import TrackSettings as TrackSettings
 from .backend.tracking.track import calibrate_tracking as calibrate_tracking
 from .backend.tracking.track import track as track

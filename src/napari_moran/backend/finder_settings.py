@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from napari_moran.backend.rules import parse_rule
 from napari_moran.backend.settings import SourceSettings, setting
+from napari_moran.backend.taught import Taught
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +72,12 @@ class FinderSettings(SourceSettings):
         None,
         "Positive if",
         "Class cells by a rule on their row, as in: count>=5. A bare number is a least count.",
+    )
+
+    taught: Taught | None = setting(
+        None,
+        "Taught",
+        "What your answers taught the default method; it then decides in place of the level.",
     )
 
     def __post_init__(self) -> None:

@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any, ClassVar, Self
 
 from napari_moran.backend.errors import InputError
+from napari_moran.backend.taught import Taught
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Spec:
             return None
         if hasattr(value, "item") and getattr(value, "ndim", None) == 0:
             value = value.item()
+        if self.kind is Taught:
+            return Taught.of(value)
         if self.kind is str:
             return self._text(value)
         if self.kind is bool:
@@ -78,7 +81,7 @@ def setting(default: Any, label: str, help: str, **details: Any) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Checked, frozen values of type bool, int, float or str, each perhaps None."""
+    """Checked, frozen values of type bool, int, float, str or `Taught`, each perhaps None."""
 
     # The subcommand, and the name in a settings file.
     analysis: ClassVar[str]
@@ -133,7 +136,8 @@ class Settings:
 
     def as_dict(self) -> dict[str, Any]:
         """Return the values by name, ready for JSON."""
-        return {name: getattr(self, name) for name in self.specs()}
+        values = {name: getattr(self, name) for name in self.specs()}
+        return {n: v.as_json() if isinstance(v, Taught) else v for n, v in values.items()}
 
 
 @cache

@@ -25,7 +25,7 @@ def fit():
 
 def test_the_fitted_settings_give_the_score_that_was_reported(fit):
     image, truth = case(0)
-    for trial in fit.best.index[:2]:
+    for trial in fit.best.index[:3]:
         found = nm.segment(image, settings=fit.settings_of(trial))
         assert dice(found.labels > 0, truth > 0) == pytest.approx(fit.trials["dice"][trial])
     assert fit.settings.method == "published"
@@ -71,6 +71,15 @@ def test_detection_is_fitted_to_points_on_several_images():
     assert fit.goal == "f1"
     assert fit.best["leave_one_out"][fit.chosen] > max(fit.before, 0.8)
     assert "left out" in fit.caveat
+
+
+def test_a_fit_fixes_the_level_so_that_it_carries_to_the_next_image():
+    fit = nm.fit_settings([case(0), case(1)], nm.SegmentSettings(order=12, sensitivity=-1))
+    assert None not in (fit.settings.order, fit.settings.level)
+    taught = fit.best.index[fit.best["method"] == "taught"][0]
+    assert fit.settings_of(taught).taught.answers
+    image, truth = case(2)
+    assert dice(nm.segment(image, settings=fit.settings).labels > 0, truth > 0) > 0.9
 
 
 def test_a_fit_can_be_cancelled():

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from napari_moran.backend.comparison.result import Comparison
 from napari_moran.backend.comparison.scores import ObjectScores, PixelScores
 from napari_moran.backend.comparison.settings import CompareSettings, FitSettings
 from napari_moran.backend.comparison.sweeps import (
+    TAUGHT,
     Subject,
     Sweep,
     automatic,
@@ -26,6 +28,8 @@ from napari_moran.backend.finders import Finder
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.settings import SegmentSettings
 from napari_moran.backend.progress import Progress, silent
+from napari_moran.backend.results.annotation import Annotation
+from napari_moran.backend.teaching.teacher import Teacher
 
 GOALS = {"dice_f1": "Mean of Dice and F1", "dice": "Dice", "f1": "F1", "distance": "Distance"}
 # The grid's centre where an image is too blank, or too varied, for a size to be chosen.
@@ -72,8 +76,11 @@ class Fit:
 
     @property
     def chosen(self) -> int:
-        """The best trial of the method that the fit began with."""
-        return int(self.best.index[self.best["method"] == self.start.method][0])
+        """The best trial of the method that the fit began with, taught if that does better."""
+        taught = [TAUGHT] * (self.start.method != "published")
+        own = self.best[self.best["method"].isin([self.start.method, *taught])]
+        scores = own["leave_one_out" if self.images > 1 else self.goal]
+        return int(own.index[np.argmax(_merit(scores, self.goal))])
 
     @property
     def improved(self) -> bool:
@@ -83,7 +90,7 @@ class Fit:
 
     @property
     def settings(self) -> Finder:
-        """The best settings, ready for `segment` or `detect_clusters`."""
+        """The best settings, with size and level fixed so that they carry to other images."""
         return self.settings_of(self.chosen) if self.improved else self.start
 
     @property
@@ -121,7 +128,10 @@ def fit_settings(
     progress: Progress = silent,
     **options: Any,
 ) -> Fit:
-    """Sweep size and sensitivity against annotations, beside plain and smoothed thresholds.
+    """Find the size and sensitivity, or the taught model, that agree best with annotations.
+
+    Every trial is calibrated on all the images together. Plain and smoothed thresholds are
+    tried beside them.
 
     Parameters
     ----------
@@ -133,6 +143,18 @@ def fit_settings(
         How objects are matched.
     **options
         Fields of `FitSettings`: `goal`, `noise` and `noise_seed`.
+
+    Returns
+    -------
+    Fit
+        With the best `.settings`, and every one of the `.trials`.
+
+    Examples
+    --------
+    >>> from napari_moran.samples.discs import discs
+    >>> sample = discs(size=96, count=3)
+    >>> fit_settings([(sample.image, sample.truth)]).settings.analysis
+    'segment'
     """
     how, start = FitSettings.merged(None, **options), settings or SegmentSettings()
     if not len(cases) or not all(isinstance(c, tuple | list) and 2 <= len(c) <= 4 for c in cases):
@@ -141,33 +163,35 @@ def fit_settings(
         raise InputError("Give settings as SegmentSettings or DetectSettings.")
     known = [Case(*case) for case in cases]
 
-    def subject(number: int) -> Subject:
-        case, rng = known[number], np.random.default_rng([how.noise_seed, number])
-        return Subject(case.image, start, case.options or {}, how.noise, rng)
-
     # A first look at every image finds bad input, and the objects' size, before the long part.
-    before, sizes, outlined = [], [], True
+    subjects, firsts, sizes = [], [], []
     for number, case in enumerate(known):
         progress(0, 1)
-        current = subject(number)
-        first = compare(current.found(start), case.truth, case.region, settings=scoring)
-        before.append(_counts(first))
-        sizes.append(_natural_size(current, start))
-        outlined &= first.pixels is not None
+        rng = np.random.default_rng([how.noise_seed, number])
+        subjects.append(subject := Subject(case.image, start, case.options or {}, how.noise, rng))
+        firsts.append(compare(subject.found(start), case.truth, case.region, settings=scoring))
+        sizes.append(_natural_size(subject, start))
+        subject.forget()
+    before = [_counts(first) for first in firsts]
+    outlined = all(first.pixels is not None for first in firsts)
     goal = _goal(how.goal, outlined, np.sum(before, axis=0))
-    sweeps = sweeps_around(start, float(np.median(sizes)))
+    default, taught, *others = sweeps_around(start, float(np.median(sizes)))
+    plain, learnt, unseen = _calibrations(subjects, firsts, start, default, progress)
+    sweeps = replace(default, calibrated=plain), replace(taught, calibrated=learnt), *others
     grid = [(sweep, *point) for sweep in sweeps for point in product(sweep.sizes, sweep.levels)]
 
-    counts = np.zeros((len(known), len(grid), len(before[0])), np.int64)
-    for number, case in enumerate(known):
-        current = current if len(known) == 1 else subject(number)
-        first = compare(current.found(start), case.truth, case.region, settings=scoring)
+    # A taught model is also scored on each image without the answers about that one.
+    counts, held_out = np.zeros((2, len(known), len(grid), len(before[0])), np.int64)
+    for number, (subject, first, case) in enumerate(zip(subjects, firsts, known, strict=True)):
         for trial, (sweep, size, level) in enumerate(grid):
             progress(number * len(grid) + trial, len(known) * len(grid))
-            found = _try(current, start, sweep, size, level)
-            counts[number, trial] = _counts(
-                compare(found, first.truth, case.region, settings=first.settings)
-            )
+            found = [_try(subject, start, sweep, size, level)]
+            if sweep.method == TAUGHT and len(known) > 1:
+                found.append(subject.found(unseen[size][number]))
+            scored = [compare(f, first.truth, case.region, settings=first.settings) for f in found]
+            counts[number, trial], held_out[number, trial] = map(_counts, (scored[0], scored[-1]))
+        subject.forget()
+    held_out[..., 3:] *= outlined
     counts[..., 3:] *= outlined
 
     points = [(sweep.method, size, level) for sweep, size, level in grid]
@@ -175,19 +199,47 @@ def fit_settings(
     trials = trials.join(pd.DataFrame([_scores(row) for row in counts.sum(axis=0)]))
     groups = [np.flatnonzero(trials["method"] == sweep.method) for sweep in sweeps]
     best = trials.loc[[rows[_winner(counts[:, rows], goal)] for rows in groups]].assign(
-        leave_one_out=[leave_one_out(counts[:, rows], goal) for rows in groups]
+        leave_one_out=[leave_one_out(counts[:, rows], goal, held_out[:, rows]) for rows in groups]
     )
     score = _scores(np.sum(before, axis=0))[goal]
     by_method = {sweep.method: sweep for sweep in sweeps}
     return Fit(trials, best, by_method, goal, start, score, len(known), how.noise)
 
 
-def leave_one_out(counts: Array, goal: str) -> float:
-    """Score each image at the trial that is best on the others; counts are image × trial."""
+def leave_one_out(counts: Array, goal: str, unseen: Array | None = None) -> float:
+    """Score each image at the trial that is best on the others; counts are image × trial.
+
+    `unseen` are the counts of trials that learned nothing from the image, where that differs.
+    """
     if len(counts) < 2:
         return math.nan
-    held_out = [own[_winner(np.delete(counts, at, 0), goal)] for at, own in enumerate(counts)]
+    own = counts if unseen is None else unseen
+    held_out = [own[at, _winner(np.delete(counts, at, 0), goal)] for at in range(len(own))]
     return _scores(np.sum(held_out, axis=0))[goal]
+
+
+def _calibrations(
+    subjects: list[Subject],
+    firsts: list[Comparison],
+    start: Finder,
+    sweep: Sweep,
+    progress: Progress,
+) -> tuple[dict[float, Finder], dict[float, Finder], dict[float, list[Finder]]]:
+    """Return settings by size: calibrated, taught, and taught without each image in turn."""
+    plain, taught, unseen = {}, {}, {}
+    truths = [Annotation(f.truth.points, f.truth.labels, axes=f.truth.axes) for f in firsts]
+    regions, cells = ([s.masks.get(name) for s in subjects] for name in ("region", "cells"))
+    for size in sweep.sizes:
+        progress(0, 1)
+        sized = subjects[0].prepared(sweep.settings(start, size, 0))
+        teacher = Teacher([s.image for s in subjects], sized, regions=regions, cells=cells)
+        plain[size] = teacher.settings
+        with suppress(InputError):  # at this size no mark lies on a candidate
+            distance = firsts[0].settings.distance
+            teacher.learn_from(truths, [f.region for f in firsts], distance=distance)
+        taught[size] = teacher.settings
+        unseen[size] = [teacher.without_image(at) for at in range(len(subjects))]
+    return plain, taught, unseen
 
 
 def _try(subject: Subject, start: Finder, sweep: Sweep, size: float, level: float) -> Marks:

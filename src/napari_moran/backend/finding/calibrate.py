@@ -48,12 +48,15 @@ class Sample:
         The same frame in the channel where cells are sought, or the cells that were given.
     averaged
         Whether it is the average of a movie; None if there was no such choice.
+    corner
+        Where it begins in the whole frame, if it is a part.
     """
 
     frame: Frame
     cell_frame: Frame | None
     cells: Array | None
     averaged: bool | None
+    corner: tuple[int, ...]
 
 
 def calibrate(
@@ -102,12 +105,7 @@ def calibrate(
         )
     start: S = settings or SegmentSettings()  # type: ignore[assignment]
     start = start.merged(start, **options)
-    refuse_path(images, "read_image")
-    if not isinstance(images, Iterable) or getattr(images, "ndim", 0) == 2:
-        images = [images]
-    listed = images if isinstance(images, Sequence) else list(images)
-    if not listed:
-        raise InputError("Give at least one image to calibrate on.")
+    listed = listed_images(images)
     if groups is not None and len(groups) != len(listed):
         raise InputError(f"Give one group for each of the {len(listed)} images.")
     chosen = spread(range(len(listed)), [None] * len(listed) if groups is None else list(groups))
@@ -124,6 +122,16 @@ def calibrate(
             )
         samples += sample_frames(image, start, images=len(chosen))
     return calibrate_frames(samples, start)
+
+
+def listed_images(images: Iterable[ImageLike] | ImageLike) -> Sequence[ImageLike]:
+    """Return one image or several as a sequence, reading none that is in one already."""
+    refuse_path(images, "read_image")
+    if not isinstance(images, Iterable) or getattr(images, "ndim", 0) == 2:
+        return [images]
+    if not len(listed := images if isinstance(images, Sequence) else list(images)):
+        raise InputError("Give at least one image.")
+    return listed
 
 
 def sample_frames(
@@ -155,10 +163,12 @@ def sample_frames(
         frame = read(stack)
         cell_frame = frame if of_cells is stack else of_cells and read(of_cells)
         own = None if given is None else np.broadcast_to(given.labels, stack.shape)[index][box]
+        corner = tuple(side.start for side in box) or (0,) * frame.pixels.ndim
+        sample = Sample(frame, cell_frame, own, averaged, corner)
         if frame.limits[0] < frame.limits[1]:
-            samples.append(Sample(frame, cell_frame, own, averaged))
+            samples.append(sample)
         elif frame.count:
-            blank = [Sample(frame, cell_frame, own, averaged)]
+            blank = [sample]
         if len(samples) == len(chosen):
             break
     return samples or blank
@@ -183,21 +193,32 @@ def calibrate_frames(samples: Sequence[Sample], settings: S, stages: Stages = NO
     if not isinstance(settings, Finder):
         return settings
 
-    whole = outlines_itself(settings) and vars(settings)["outline_cells"] is False
-    cells = [
-        cells_in(s.cell_frame, settings, kept) if s.cell_frame and not whole else s.cells
-        for s, kept in zip(samples, own, strict=True)
-    ]
+    cells = [cells_of(sample, settings, kept) for sample, kept in zip(samples, own, strict=True)]
     # A frame with no cell is not counted, so it has no say either, unless none has any.
     counted = [at for at, labels in enumerate(cells) if labels is None or labels.any()]
     frames = [samples[at].frame for at in counted or range(len(samples))]
-    parts = [_compartments(cells[at], samples[at].frame, settings) for at in counted]
+    parts = [cells[at] for at in counted]
     calibrated: S = method_of(settings).calibrate(
         frames, settings, stages, parts or [None] * len(frames)
     )
-    if undecided and not whole and not hold_the_spots(frames, parts, calibrated, stages):
+    if (
+        undecided
+        and vars(settings)["outline_cells"]
+        and not hold_the_spots(frames, parts, calibrated, stages)
+    ):
         return calibrate_frames(samples, settings.replace(outline_cells=False), stages)
     return calibrated
+
+
+def cells_of(sample: Sample, settings: FinderSettings, stages: Stages = NO_REUSE) -> Array | None:
+    """Return the `Cells.compartments` of a sample; None if it is analysed whole."""
+    labels = sample.cells
+    whole = outlines_itself(settings) and vars(settings)["outline_cells"] is False
+    if sample.cell_frame is not None and not whole:
+        labels = cells_in(sample.cell_frame, settings, stages)
+    if labels is None:
+        return None
+    return Cells.grown(Regions(labels), settings.grow, sample.frame.aspect).compartments
 
 
 def cell_stages(stages: Stages, settings: FinderSettings) -> Stages:
@@ -247,9 +268,3 @@ def _parts(stack: Stack) -> list[Box]:
     boxes = list(product(*sides))
     # In the order of the rows, an even spread can fall on one column.
     return [boxes[at] for at in np.random.default_rng(0).permutation(len(boxes))]
-
-
-def _compartments(labels: Array | None, frame: Frame, settings: FinderSettings) -> Array | None:
-    if labels is None:
-        return None
-    return Cells.grown(Regions(labels), settings.grow, frame.aspect).compartments

@@ -40,7 +40,7 @@ from napari_moran.backend.stages import NO_REUSE, Same, Stages
 S = TypeVar("S", bound=FinderSettings)
 
 # Settings on which no calibration depends, and those that only apply to a finished table.
-_AFTER_CALIBRATION = ("sensitivity", "min_size", "split")
+_AFTER_CALIBRATION = ("sensitivity", "min_size", "split", "taught")
 _AFTER_MEASURING = ("keep", "positive", "cut_cells")
 
 
@@ -79,7 +79,7 @@ class Search(Generic[S]):
 
             # The user's cells can change between calls.
             fixed = calibrated() if cells is not None else kept.reuse("fixed", start, calibrated)
-            changed = {n: v for n, v in fixed.as_dict().items() if v != getattr(start, n)}
+            changed = {n: v for n, v in vars(fixed).items() if v != getattr(start, n)}
             settings = settings.replace(**changed)
             stack = plan_stack(image, settings, region)
         kept = kept if len(stack.indices) == 1 else NO_REUSE

@@ -97,7 +97,7 @@ def _notes(stack: Stack, settings: FinderSettings, frames: list[Found]) -> Itera
         yield "The movie is not averaged, as spots that move would smear; each frame is counted."
     if outside := sum(found.outside for found in frames):
         yield f"Objects outside the cells, which are not counted: {outside:,}."
-    if clutter := sum(found.clutter for found in frames):
+    if settings.taught is None and (clutter := sum(found.clutter for found in frames)):
         yield f"Faint peaks left out as clutter: {clutter:,}; a higher sensitivity adds them."
     if any(found.chosen.get("padded") for found in frames):
         yield "Flat patches of zero were taken as lying outside the picture."

@@ -84,7 +84,7 @@ def measure(
 
 def measure_settings(result: Objects) -> MeasureSettings:
     """Return the settings that measure other labels as a result's were measured."""
-    names = MeasureSettings.specs().keys() & result.settings.specs().keys()
+    names = MeasureSettings.specs().keys() & result.settings.specs().keys() - {"taught"}
     shared = {name: getattr(result.settings, name) for name in names}
     averaged = result.settings.stack == "auto" and result.stack.projected == "T"
     return MeasureSettings(**shared | {"average": averaged})

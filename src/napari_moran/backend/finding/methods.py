@@ -2,6 +2,7 @@
 
 import math
 import operator
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
@@ -9,8 +10,10 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.engine import method as engine
+from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.picture import Survey
 from napari_moran.backend.finders import Finder
+from napari_moran.backend.finding.features import features_of, log_odds
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.histogram import Histogram
 from napari_moran.backend.moran.published import segment_published
@@ -85,7 +88,14 @@ def _engine_find(
     survey: Survey | None,
     progress: Progress,
 ) -> Found:
-    return engine.find(frame, settings, stages, cells=cells, survey=survey)
+    def keep(frame: Frame, found: Candidates) -> Array:
+        assert settings.taught is not None
+        key = settings.without("taught", "sensitivity"), zlib.crc32(found.positions.tobytes())
+        features = stages.reuse("features", key, lambda: features_of(frame, found, settings))
+        return log_odds(settings.taught, features, settings.sensitivity) > 0
+
+    chooser = None if settings.taught is None else keep
+    return engine.find(frame, settings, stages, cells=cells, survey=survey, keep=chooser)
 
 
 def _moran_find(

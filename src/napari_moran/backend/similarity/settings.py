@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.settings import SourceSettings, setting
+from napari_moran.backend.taught import Taught
 
 HISTOGRAMS = ("area", "intensity", "extent", "side_ratio")
 HEATMAPS = tuple("-".join(pair) for pair in combinations(HISTOGRAMS, 2))
@@ -61,6 +62,7 @@ class SimilaritySettings(SourceSettings):
     level: float | None = _as_in_detection("level", "profile")
     min_snr: float | None = _as_in_detection("min_snr", "profile")
     polarity: str = _as_in_detection("polarity", "profile")
+    taught: Taught | None = _as_in_detection("taught", "profile")
     keep: str | None = _as_in_detection("keep", "profile")
     outline_cells: bool | None = _as_in_detection("outline_cells", None)
     cells_from: str | None = _as_in_detection("cells_from", None)

@@ -1,0 +1,1 @@
+"""Learning from a user's answers which candidates are objects."""
