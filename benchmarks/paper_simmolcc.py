@@ -43,8 +43,8 @@ def curve(step="4d", rule="3rd", kernel=5, histograms=5, method="published"):
         options = {"rule": rule, "kernel": kernel, "histograms": histograms}
         found = nm.detect_clusters(sample.image, method, **options)
         if step != "4d":
-            labels, count = found.steps[step], found.extras["counts"][step]
-            scores = measure(found.extras["frame"], labels, count, {})["mean_intensity"]
+            labels, count = found.steps[step], found.published.count_after(step)
+            scores = measure(found.published.frame, labels, count, {})["mean_intensity"]
             found = Annotation.of_labels(labels, split=False, scores=scores)
         curves.append(nm.compare(found, Annotation(sample.centres), match="circles").curve(IOUS))
     return pd.concat(curves).groupby("iou")[list(SCORES)].mean().rename(columns=SCORES)
@@ -77,7 +77,7 @@ if __name__ == "__main__":
     beside = steps.join(paper).to_string(float_format="%.3f", na_rep="")
     print(f"\nAt IoU 0.5, beside the paper's Table 2\n{beside}\n")
     pieces = [
-        nm.detect_clusters(cell(seed).image, "published").extras["counts"] for seed in range(CELLS)
+        nm.detect_clusters(cell(seed).image, "published").published for seed in range(CELLS)
     ]
     for step, theirs in (("3d", 5507), ("4d", 237)):
         ours = np.mean([counts[step] for counts in pieces])

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from napari_moran.backend.clusters.published.steps import Steps
 from napari_moran.backend.clusters.settings import DetectSettings
@@ -30,13 +29,3 @@ class Clusters(Objects[DetectSettings]):
     def published(self) -> Steps | None:
         """The published method's steps, with their counts and histograms."""
         return self.steps if isinstance(self.steps, Steps) else None
-
-    @property
-    def sizes(self) -> list[Any]:
-        return [self.summary["cell"].tolist()]
-
-    @property
-    def extras(self) -> dict[str, Any]:
-        steps = self.published
-        own = vars(steps) | {"counts": {s: steps.count_after(s) for s in steps}} if steps else {}
-        return {"left_out": self.outside} | own

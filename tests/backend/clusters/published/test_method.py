@@ -28,7 +28,7 @@ def numbers(labels):
 
 def test_steps_1_and_2_match_the_papers_words(sample, result):
     pixels, steps = sample.image.data, result.steps
-    levels = result.extras["histograms"]["1a"][0].levels
+    levels = result.published.histograms["1a"][0].levels
     bright = pixels > levels["cell"]
     cell = bright & (ndi.correlate(bright.astype(int), np.ones((19, 19)), mode="mirror") > 196)
     second = np.outer([1, 4, 6, 4, 1], [1, 0, -2, 0, 1])
@@ -53,7 +53,7 @@ def test_step_3_cuts_at_edges_and_gives_their_pixels_back(result):
 
 def test_step_4_matches_a_filter_piece_by_piece(sample, result):
     pieces, edges = result.steps["3d"], result.steps["3a"]
-    levels = [each.levels["3rd"] for each in result.extras["histograms"]["4d"] if each.levels]
+    levels = [each.levels["3rd"] for each in result.published.histograms["4d"] if each.levels]
     kept = {step: np.zeros(pieces.shape, bool) for step in ("4a", "4b", "4c", "4d")}
     for number in numbers(pieces):
         own = pieces == number
@@ -64,9 +64,9 @@ def test_step_4_matches_a_filter_piece_by_piece(sample, result):
             mask |= own
     for step, mask in kept.items():
         assert np.array_equal(result.steps[step] > 0, mask), step
-        assert result.extras["counts"][step] == len(numbers(result.steps[step]))
+        assert result.published.count_after(step) == len(numbers(result.steps[step]))
     assert np.array_equal(result.labels, result.steps["4d"])
-    assert 0 < len(result.table) < result.extras["counts"]["4c"] < result.extras["counts"]["3d"]
+    assert 0 < len(result.table) < result.published.count_after("4c") < result.published.count_after("3d")
 
 
 def test_neither_rule_stops_at_step_4c(sample, result):
@@ -88,7 +88,7 @@ def test_without_two_peaks_the_adaptive_outline_is_used_and_reported():
     result = nm.detect_clusters(image, "published")
     assert any("Step 1 found no cell" in warning for warning in result.warnings)
     assert np.array_equal(result.cells, nm.detect_clusters(image).cells)
-    assert result.extras["counts"]["4c"] > 100
+    assert result.published.count_after("4c") > 100
 
 
 @pytest.mark.parametrize("how", ["region", "cells"])

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from napari_moran.backend.finding.segment import segment as segment
