@@ -80,7 +80,7 @@ if __name__ == "__main__":
         nm.detect_clusters(cell(seed).image, "published").published for seed in range(CELLS)
     ]
     for step, theirs in (("3d", 5507), ("4d", 237)):
-        ours = np.mean([counts[step] for counts in pieces])
+        ours = np.mean([steps.count_after(step) for steps in pieces])
         print(
             f"Pieces at step {step}: {ours:.0f} on average; {theirs} in the paper's example cell."
         )

@@ -228,11 +228,10 @@ def _calibrations(
     """Return settings by size: calibrated, taught, and taught without each image in turn."""
     plain, taught, unseen = {}, {}, {}
     truths = [Annotation(f.truth.points, f.truth.labels, axes=f.truth.axes) for f in firsts]
-    regions, cells = ([s.masks.get(name) for s in subjects] for name in ("region", "cells"))
     for size in sweep.sizes:
         progress(0, 1)
         sized = subjects[0].prepared(sweep.settings(start, size, 0))
-        teacher = Teacher([s.image for s in subjects], sized, regions=regions, cells=cells)
+        teacher = Teacher([s.image for s in subjects], sized, each=[s.masks for s in subjects])
         plain[size] = teacher.settings
         with suppress(InputError):  # at this size no mark lies on a candidate
             distance = firsts[0].settings.distance

@@ -70,8 +70,9 @@ class Teacher(Generic[S]):
     settings
         `SegmentSettings` (the default) or `DetectSettings`. What is automatic is calibrated on
         the images. If they were taught before, teaching goes on from their answers.
-    regions, cells
-        One for each image, or None, as `segment` takes them.
+    each
+        For each image, keywords for it alone: its `region`, its `cells`, or settings that say
+        where its pixels are, such as `channel`.
     seed
         Makes the order of the questions repeatable.
     progress
@@ -95,8 +96,7 @@ class Teacher(Generic[S]):
         images: Iterable[ImageLike] | ImageLike,
         settings: S | None = None,
         *,
-        regions: Sequence[object] | None = None,
-        cells: Sequence[object] | None = None,
+        each: Sequence[Mapping[str, object]] | None = None,
         seed: int = 0,
         progress: Progress = silent,
     ) -> None:
@@ -107,19 +107,24 @@ class Teacher(Generic[S]):
                 "that do not name the published one."
             )
         self._images, self._seed = listed_images(images), seed
-        count = len(self._images)
-        if any(given is not None and len(given) != count for given in (regions, cells)):
-            raise InputError(f"Give one region and one set of cells for each of {count} images.")
-        pixels = math.prod(plan_stack(self._images[0], start).shape)
-        chosen = evenly(range(count), max(_MOST_PIXELS // pixels, SAMPLE_IMAGES))
-        samples = []
+        count, options = len(self._images), self._by_image(each or {})
+
+        def plan(at: int) -> tuple[S, object, object]:
+            own = dict(options.get(at, {}))  # type: ignore[call-overload]
+            region, cells = own.pop("region", None), own.pop("cells", None)
+            return start.replace(**own), region, cells  # type: ignore[return-value]
+
+        pixels = math.prod(plan_stack(self._images[0], plan(0)[0]).shape)
+        # The first is always taken, since it is the one that a dock shows.
+        chosen = [0, *evenly(range(1, count), max(_MOST_PIXELS // pixels, SAMPLE_IMAGES) - 1)]
+        samples, self._stacks = [], {}
         for done, at in enumerate(chosen):
             progress(done, 2 * len(chosen))
-            region, own = (None if given is None else given[at] for given in (regions, cells))
-            read = sample_frames(
-                self._images[at], start, images=len(chosen), region=region, cells=own
-            )
+            image, (own, region, cells) = self._images[at], plan(at)
+            read = sample_frames(image, own, images=len(chosen), region=region, cells=cells)
             samples += [(at, sample) for sample in read]
+            moving = {"average": False} if read and read[0].averaged is False else {}
+            self._stacks[at] = plan_stack(image, own.replace(**moving))
         if not samples:
             raise InputError("The images have no finite pixel to teach on; check them.")
         calibrated = calibrate_frames([s for _, s in evenly(samples, 2 * SAMPLE_IMAGES)], start)
@@ -247,8 +252,7 @@ class Teacher(Generic[S]):
         said = np.full(len(self._pool.features), np.nan)
         for page in self._pool.pages:
             if (truth := truths.get(page.image)) is not None:
-                stack = plan_stack(self._images[page.image], self._start)
-                region = parts.get(page.image)
+                stack, region = self._stacks[page.image], parts.get(page.image)
                 said[self._pool.rows(page)] = verdicts(page, stack, truth, region, reach)
         if not (said == 1).any():
             raise InputError("No mark lies on a candidate; check that they belong to the image.")
@@ -303,9 +307,7 @@ class Teacher(Generic[S]):
     def _question(self, row: int) -> Question:
         page, number = self._pool.locate(row)
         *others, y, x = *page.frame.index, *(page.positions[number] + page.corner).tolist()
-        axes = (
-            plan_stack(self._images[max(page.image, 0)], self._start).axes.lower() if others else ""
-        )
+        axes = self._stacks[max(page.image, 0)].axes.lower()
         return Question(page.image, y, x, **dict(zip(axes, others, strict=False)), row=int(row))
 
     def _learn(

@@ -11,12 +11,14 @@ from napari.utils.events import Event
 from psygnal import Signal
 
 from napari_moran.backend.errors import InputError
-from napari_moran.backend.finders import Finder
-from napari_moran.backend.image import Array
+from napari_moran.backend.image import Array, Image
+from napari_moran.backend.finder_settings import FinderSettings
+from napari_moran.widgets.model.calibration import THIS_IMAGE
 from napari_moran.backend.progress import Progress
 from napari_moran.backend.results.annotation import Annotation
 from napari_moran.backend.teaching.size import diameter_at, diameter_of, with_diameter
 from napari_moran.backend.teaching.teacher import Question, Teacher
+from napari_moran.backend.source.channels import channels
 from napari_moran.widgets.model.finder import FinderModel
 from napari_moran.widgets.model.regions import grid_matrix, region_reader
 from napari_moran.widgets.model.request import Shown
@@ -98,7 +100,7 @@ class Lesson:
         read: Callable[[], object] = (
             partial(Annotation, _points_on(marks, layer, shown), axes=whole.plan.axes)
             if isinstance(marks, Points)
-            else partial(lambda labels: whole.cut(labels()), region_reader(marks, layer))
+            else partial(lambda outlines: whole.cut(outlines()).labels, region_reader(marks, layer))
         )
 
         def work(_: Progress) -> Teacher[Any]:
@@ -118,15 +120,21 @@ class Lesson:
         self.changed.emit()
 
     def _key(self) -> object:
-        return self.model.source, self.model.settings.without(*_LATER)
+        return self.model.source, self.model.calibration, self.model.settings.without(*_LATER)
 
     def _preparation(self, shown: Shown) -> Callable[[Progress], Teacher[Any]]:
-        whole = self.model.whole_request()
-        settings: Finder = shown.settings.replace(axes=None)
+        """Teach under the values on screen, on this image and all that they were chosen on."""
+        whole, calibration = self.model.whole_request(), self.model.calibration
+        automatic = [name for name, spec in whole.settings.specs().items() if spec.automatic]
+        settings = whole.settings.replace(**{n: getattr(shown.settings, n) for n in automatic})
 
         def work(progress: Progress) -> Teacher[Any]:
-            images = [whole.image()]
-            return Teacher(images, settings, regions=[whole.region()], progress=progress)
+            source, local = whole.source.resolved(settings)
+            readers = {"region": source.read_region, "cells": source.read_cells}
+            each = [{name: whole.cut(read()) for name, read in readers.items() if read}]
+            others = [] if calibration.on == THIS_IMAGE else calibration.images(whole.source, settings)
+            each += [_where_in(image, settings if calibration.inputs else local) for image in others]
+            return Teacher([source.image, *others], local, each=each, progress=progress)
 
         return work
 
@@ -142,7 +150,7 @@ class Lesson:
         teacher = self._ready()
         values = {name: value for name, value in vars(teacher.settings).items() if name in _FIXED}
         if teacher.settings.taught != self.model.settings.taught:
-            self.model.update_in_place(**values)
+            self.model.update(**values)
             self._inputs.append(self._key())
         self.question = teacher.ask()
         self.changed.emit()
@@ -207,6 +215,14 @@ class Lesson:
         )
         self.set_sizing(False)
         self.model.tune(with_diameter(settings, across))
+
+
+def _where_in(image: Image, settings: FinderSettings) -> dict[str, Any]:
+    """Return how to read another image, which may lack this one's channels."""
+    names = [channel.name for channel in channels(image)]
+    known = settings.channel in names or (settings.channel or "").isdecimal()
+    cells = settings.cells_from if settings.cells_from in names else None
+    return {"axes": settings.axes, "channel": settings.channel if known else "0", "cells_from": cells}
 
 
 def _points_on(marks: Points, layer: Layer, shown: Shown) -> Array:
