@@ -76,9 +76,7 @@ if __name__ == "__main__":
     paper = pd.DataFrame(PAPER, index=["paper's mAP", "paper's F1"]).T
     beside = steps.join(paper).to_string(float_format="%.3f", na_rep="")
     print(f"\nAt IoU 0.5, beside the paper's Table 2\n{beside}\n")
-    pieces = [
-        nm.detect_clusters(cell(seed).image, "published").published for seed in range(CELLS)
-    ]
+    pieces = [nm.detect_clusters(cell(seed).image, "published").published for seed in range(CELLS)]
     for step, theirs in (("3d", 5507), ("4d", 237)):
         ours = np.mean([steps.count_after(step) for steps in pieces])
         print(

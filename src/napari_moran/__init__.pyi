@@ -27,6 +27,7 @@ from .backend.teaching.teacher import Teacher as Teacher
 from .backend.tracking.settings import TrackSettings as TrackSettings
 from .backend.tracking.track import calibrate_tracking as calibrate_tracking
 from .backend.tracking.track import track as track
+from .batch.correcting import save_correction as save_correction
 from .batch.large import analyse_in_chunks as analyse_in_chunks
 from .batch.recipe import Recipe as Recipe
 from .batch.results import open_results as open_results

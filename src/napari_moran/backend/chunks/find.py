@@ -97,7 +97,8 @@ def find_in_chunks(
 def _whole_frame(search: Search[Any], labels: Array, total: int, index: Index) -> Measured:
     frame = search.analyse(index)
     found, numbers = frame.found, _final_numbers(frame.table, search.settings, total)
-    labels[(*index, *(slice(0, n) for n in found.labels.shape))] = relabel(found.labels, numbers)
+    key: Any = (*index, *(slice(0, length) for length in found.labels.shape))
+    labels[key] = relabel(found.labels, numbers)
     return replace(frame, found=replace(found, labels=_NOTHING, searched=None))
 
 
@@ -190,7 +191,8 @@ def _write(labels: Array, index: Index, chunk: tuple[Tile, bytes, Array]) -> Non
     tile, packed, numbers = chunk
     own = np.empty([side.stop - side.start for side in tile.core], _narrow(len(numbers) - 1))
     zstd_decode(packed, out=own.reshape(-1).view(np.uint8).data)
-    labels[(*index, *tile.core)] = relabel(own, numbers)
+    key: Any = (*index, *tile.core)
+    labels[key] = relabel(own, numbers)
 
 
 def _narrow(count: int) -> type[np.integer[Any]]:

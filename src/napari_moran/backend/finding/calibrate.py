@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -101,7 +101,7 @@ def calibrate(
     """
     if not isinstance(settings, FinderSettings | None):
         raise InputError(
-            "Give settings as SegmentSettings or DetectSettings; for tracks, use calibrate_tracking."
+            "Give settings as SegmentSettings or DetectSettings; tracks have calibrate_tracking."
         )
     start: S = settings or SegmentSettings()  # type: ignore[assignment]
     start = start.merged(start, **options)
@@ -128,7 +128,7 @@ def listed_images(images: Iterable[ImageLike] | ImageLike) -> Sequence[ImageLike
     """Return one image or several as a sequence, reading none that is in one already."""
     refuse_path(images, "read_image")
     if not isinstance(images, Iterable) or getattr(images, "ndim", 0) == 2:
-        return [images]
+        return [cast(ImageLike, images)]
     if not len(listed := images if isinstance(images, Sequence) else list(images)):
         raise InputError("Give at least one image.")
     return listed
@@ -161,7 +161,7 @@ def sample_frames(
         index, box = places[at]
         read = partial(Stack.kept_frame, index=index, box=box, stages=stages, progress=progress)
         frame = read(stack)
-        cell_frame = frame if of_cells is stack else of_cells and read(of_cells)
+        cell_frame = frame if of_cells is stack else read(of_cells) if of_cells else None
         own = None if given is None else np.broadcast_to(given.labels, stack.shape)[index][box]
         corner = tuple(side.start for side in box) or (0,) * frame.pixels.ndim
         sample = Sample(frame, cell_frame, own, averaged, corner)
@@ -206,7 +206,7 @@ def calibrate_frames(samples: Sequence[Sample], settings: S, stages: Stages = NO
         and vars(settings)["outline_cells"]
         and not hold_the_spots(frames, parts, calibrated, stages)
     ):
-        return calibrate_frames(samples, settings.replace(outline_cells=False), stages)
+        return calibrate_frames(samples, cast(S, settings.replace(outline_cells=False)), stages)
     return calibrated
 
 

@@ -87,7 +87,7 @@ def measure_settings(result: Objects) -> MeasureSettings:
     names = MeasureSettings.specs().keys() & result.settings.specs().keys() - {"taught"}
     shared = {name: getattr(result.settings, name) for name in names}
     averaged = result.settings.stack == "auto" and result.stack.projected == "T"
-    return MeasureSettings(**shared | {"average": averaged})
+    return MeasureSettings().replace(**shared | {"average": averaged})
 
 
 def _checked(source: ImageLike | Objects | Annotation, stack: Stack) -> Array:

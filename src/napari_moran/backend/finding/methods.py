@@ -113,7 +113,7 @@ def _moran_find(
 
 def _moran_reach(settings: SegmentSettings, aspect: tuple[float, ...]) -> Reach:
     """Classes are exact one pixel past the core, which is all that joining needs."""
-    window = Window.of(settings.order or PAPER_ORDER, settings.weights, aspect)
+    window = Window.of(round(settings.order or PAPER_ORDER), settings.weights, aspect)
     return Reach(tuple(far + 1 for far in window.reach), (1,) * len(aspect))
 
 
@@ -136,7 +136,7 @@ _ENGINE = Method(
     lambda settings, aspect: Reach(*engine.reach(settings, aspect)),
 )
 _PUBLISHED_MORAN = Method(
-    lambda frames, settings, *_: settings.replace(order=settings.order or PAPER_ORDER),
+    lambda frames, settings, *_: settings.replace(order=round(settings.order or PAPER_ORDER)),
     _moran_find,
     lambda parts, _: reduce(operator.add, parts.each(Histogram.of)),
     _moran_reach,

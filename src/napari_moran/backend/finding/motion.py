@@ -39,7 +39,7 @@ def spots_move(early: Frame, late: Frame, settings: DetectSettings) -> bool:
             weights, owners = np.maximum(own[inside], 0), found.labels[inside]
             here, there = (np.bincount(owners, weights * each[inside])[1:] for each in (own, other))
             shares.append(np.mean(there >= _STAYED * here))
-    return bool(shares) and max(shares) < 0.5
+    return bool(shares and max(shares) < 0.5)
 
 
 def _band_pass(frame: Frame, settings: DetectSettings) -> Array:

@@ -23,7 +23,7 @@ def label_pieces(mask: Array, *, diagonal: bool = True) -> tuple[Array, int]:
 def label_sizes(labels: Array, count: int) -> Array:
     """Return the number of pixels of labels 1 to `count`."""
     sizes = np.zeros(count + 1, np.int64)
-    _count(np.require(labels, np.int32, "CW").reshape(-1), sizes)
+    _count(np.require(labels, np.int32, ["C", "W"]).reshape(-1), sizes)
     return sizes[1:]
 
 

@@ -15,10 +15,10 @@ from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.source.regions import Regions
 from napari_moran.backend.source.stacks import Stack
 
-Table = pd.DataFrame | Columns
 
-
-def zones_at(objects: Table, zones: Array, axes: str, *, inside: bool = True) -> Array:
+def zones_at(
+    objects: pd.DataFrame | Columns, zones: Array, axes: str, *, inside: bool = True
+) -> Array:
     """Return the zone under each object's centre; `zones` may lack the first of `axes`.
 
     The centre of a bent object can miss the zone that it is known to be `inside`. It then gets

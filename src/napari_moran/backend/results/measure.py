@@ -13,7 +13,6 @@ from napari_moran.backend.source.frame import Frame
 
 # The column for the analysed channel as absorbed light.
 DENSITY = "optical_density"
-_ONE_TREE, _EXACT = {"algorithm": 4}, {"checks": -1}
 
 
 def measure(frame: Frame, labels: Array, count: int, spacing_um: Mapping[str, float]) -> Columns:
@@ -86,8 +85,9 @@ def neighbour_columns(
         places = centres * aspect
         # An exact k-d tree, twice as fast as SciPy's and loaded already.
         narrow = np.ascontiguousarray(places, np.float32)
-        nearest, _ = cv2.flann.Index(narrow, _ONE_TREE).knnSearch(narrow, 2, params=_EXACT)
-        distance = np.linalg.norm(places - places[nearest[:, 1]], axis=1)
+        tree = cv2.flann.Index(narrow, {"algorithm": 4})
+        nearest, _ = tree.knnSearch(narrow, 2, params={"checks": -1})
+        distance = np.linalg.norm(places - places[nearest[:, 1].astype(np.intp)], axis=1)
     physical = {"nearest_um": distance * spacing_um["X"]} if set(axes) <= set(spacing_um) else {}
     return {"nearest_px": distance} | physical
 

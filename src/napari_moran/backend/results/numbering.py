@@ -48,7 +48,7 @@ def numbered(values: Array) -> Labelled:
         numbers = np.unique(values[values > 0])
         ranks = np.searchsorted(numbers, values, "right")
         return Labelled(np.ascontiguousarray(ranks, np.int32), len(numbers), numbers)
-    labels = np.require(values, np.int32, "CW")
+    labels = np.require(values, np.int32, ["C", "W"])
     present = np.r_[False, label_sizes(labels, top) > 0]
     if not present[1:].all():
         labels = relabel(labels, np.cumsum(present, dtype=np.int32))

@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
+from typing import cast
 
 from napari_moran.backend.clusters.result import Clusters
 from napari_moran.backend.clusters.settings import DetectSettings
@@ -70,7 +71,7 @@ def similarity(
     if isinstance(images_or_results, Mapping):
         names, images_or_results = names or [*images_or_results], [*images_or_results.values()]
     if not isinstance(images_or_results, Iterable) or getattr(images_or_results, "ndim", 0) == 2:
-        images_or_results = [images_or_results]
+        images_or_results = [cast(ImageLike, images_or_results)]
     total = len(images_or_results) if isinstance(images_or_results, Sequence) else 0
     rest = iter(images_or_results)
     first = list(islice(rest, total or SAMPLE_IMAGES))

@@ -44,7 +44,8 @@ class Regions:
         """Number outlines from 1. One with fewer axes than `shape` holds for every plane."""
         regions = dict(enumerate(outlines, 1))
         labels = np.zeros(shape, np.int32)
-        windows = {number: labels[(..., *region.box)] for number, region in regions.items()}
+        leading = (slice(None),) * len(shape)
+        windows = {n: labels[leading[len(each.box) :] + each.box] for n, each in regions.items()}
         masks = {n: np.broadcast_to(regions[n].mask, windows[n].shape) for n in regions}
         overlaps: dict[int, tuple[int, ...]] = {}
         for number in sorted(regions, key=lambda number: -np.count_nonzero(masks[number])):

@@ -22,7 +22,7 @@ _DIAMETER_PER_SIGMA = math.sqrt(8)
 _SPOT_SIZE_PER_DIAMETER = 0.8
 
 
-def diameter_at(frame: Frame, point: Sequence[float], *, dark: bool = False) -> float:
+def diameter_at(frame: Frame, point: Sequence[float] | Array, *, dark: bool = False) -> float:
     """Return the width of the blob that stands out most among those that cover a point."""
     *plane, y, x = np.clip(np.rint(point).astype(int), 0, np.array(frame.pixels.shape) - 1)
     pixels = frame.floats[(*plane, ...)]

@@ -209,7 +209,7 @@ class Teacher(Generic[S]):
         """Drop all the answers, as one step that `undo` takes back."""
         self._steps.append(_Step(None, frozenset()))
 
-    def point_at(self, result: Objects[S], point: Sequence[float]) -> bool:
+    def point_at(self, result: Objects[S], point: Sequence[float] | Array) -> bool:
         """Say no to the result's object at a point or, if it has none there, yes; return which."""
         pixel = tuple(np.clip(np.rint(point).astype(int), 0, np.array(result.labels.shape) - 1))
         index, place = pixel[: len(result.stepped)], pixel[len(result.stepped) :]
@@ -271,7 +271,7 @@ class Teacher(Generic[S]):
         """Return candidates that the model now accepts or rejects, from clear to less clear."""
         odds = self._log_odds(self._steps[-1].model) * (1 if accepted else -1)
         rows = np.flatnonzero(odds > 0)
-        wanted = np.linspace(4, 1.5, count) if rows.size else []
+        wanted = np.linspace(4, 1.5, count if rows.size else 0)
         nearest = [rows[np.abs(odds[rows] - each).argmin()] for each in wanted]
         return [self._question(row) for row in dict.fromkeys(nearest)]
 
@@ -306,7 +306,8 @@ class Teacher(Generic[S]):
 
     def _question(self, row: int) -> Question:
         page, number = self._pool.locate(row)
-        *others, y, x = *page.frame.index, *(page.positions[number] + page.corner).tolist()
+        pixel = [int(at) for at in page.positions[number] + page.corner]
+        *others, y, x = [*page.frame.index, *pixel]
         axes = self._stacks[max(page.image, 0)].axes.lower()
         return Question(page.image, y, x, **dict(zip(axes, others, strict=False)), row=int(row))
 

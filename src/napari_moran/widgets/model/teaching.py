@@ -11,14 +11,14 @@ from napari.utils.events import Event
 from psygnal import Signal
 
 from napari_moran.backend.errors import InputError
-from napari_moran.backend.image import Array, Image
 from napari_moran.backend.finder_settings import FinderSettings
-from napari_moran.widgets.model.calibration import THIS_IMAGE
+from napari_moran.backend.image import Array, Image
 from napari_moran.backend.progress import Progress
 from napari_moran.backend.results.annotation import Annotation
+from napari_moran.backend.source.channels import channels
 from napari_moran.backend.teaching.size import diameter_at, diameter_of, with_diameter
 from napari_moran.backend.teaching.teacher import Question, Teacher
-from napari_moran.backend.source.channels import channels
+from napari_moran.widgets.model.calibration import THIS_IMAGE
 from napari_moran.widgets.model.finder import FinderModel
 from napari_moran.widgets.model.regions import grid_matrix, region_reader
 from napari_moran.widgets.model.request import Shown
@@ -59,7 +59,9 @@ class Lesson:
             self.model.run_all()  # a slice alone has other candidates than the volume
             return
         taught = self.model.settings.taught
-        if self._key() in self._inputs and (not self.teacher or self.teacher.settings.taught == taught):
+        if self._key() in self._inputs and (
+            not self.teacher or self.teacher.settings.taught == taught
+        ):
             return
         self.teacher = self.question = None
         self._inputs = [self._key()]
@@ -132,8 +134,12 @@ class Lesson:
             source, local = whole.source.resolved(settings)
             readers = {"region": source.read_region, "cells": source.read_cells}
             each = [{name: whole.cut(read()) for name, read in readers.items() if read}]
-            others = [] if calibration.on == THIS_IMAGE else calibration.images(whole.source, settings)
-            each += [_where_in(image, settings if calibration.inputs else local) for image in others]
+            others = (
+                [] if calibration.on == THIS_IMAGE else calibration.images(whole.source, settings)
+            )
+            each += [
+                _where_in(image, settings if calibration.inputs else local) for image in others
+            ]
             return Teacher([source.image, *others], local, each=each, progress=progress)
 
         return work
@@ -222,7 +228,11 @@ def _where_in(image: Image, settings: FinderSettings) -> dict[str, Any]:
     names = [channel.name for channel in channels(image)]
     known = settings.channel in names or (settings.channel or "").isdecimal()
     cells = settings.cells_from if settings.cells_from in names else None
-    return {"axes": settings.axes, "channel": settings.channel if known else "0", "cells_from": cells}
+    return {
+        "axes": settings.axes,
+        "channel": settings.channel if known else "0",
+        "cells_from": cells,
+    }
 
 
 def _points_on(marks: Points, layer: Layer, shown: Shown) -> Array:
@@ -230,7 +240,13 @@ def _points_on(marks: Points, layer: Layer, shown: Shown) -> Array:
     plan, axes = shown.request.plan, shown.request.source.axes
     ndim = min(marks.ndim, layer.ndim)
     matrix = grid_matrix(marks, layer, ndim)
-    places = dict(zip(axes[-ndim:], (marks.data[:, -ndim:] @ matrix[:-1, :-1].T + matrix[:-1, -1]).T, strict=True))
+    places = dict(
+        zip(
+            axes[-ndim:],
+            (marks.data[:, -ndim:] @ matrix[:-1, :-1].T + matrix[:-1, -1]).T,
+            strict=True,
+        )
+    )
     if missing := [axis for axis in plan.axes if axis not in places]:
         raise InputError(f"The points have no {missing[0]}; mark the planes that are analysed.")
     here = np.ones(len(marks.data), bool)

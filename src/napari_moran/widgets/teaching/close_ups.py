@@ -27,7 +27,9 @@ class CloseUps(QWidget):
     def sizeHint(self) -> QSize:
         return QSize(300, _HEIGHT)
 
-    def show_pixels(self, asked: Array | None, accepted: Sequence[Array], rejected: Sequence[Array]) -> None:
+    def show_pixels(
+        self, asked: Array | None, accepted: Sequence[Array], rejected: Sequence[Array]
+    ) -> None:
         """Show squares of pixels; with no question, nothing."""
         self.pictures = {}
         if asked is not None:

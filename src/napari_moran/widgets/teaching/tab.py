@@ -34,7 +34,11 @@ class TeachTab(Tab[FinderModel]):
     def __init__(self, model: FinderModel) -> None:
         super().__init__(model)
         self.lesson = lesson = Lesson(model)
-        self.close_ups, self.progress, self._hint = CloseUps(), text_label(), text_label(colour=MUTED)
+        self.close_ups, self.progress, self._hint = (
+            CloseUps(),
+            text_label(),
+            text_label(colour=MUTED),
+        )
         self._buttons = {}
         for action, key in KEYS.items():
             made = button(model, action.title(), _HELP[action], partial(lesson.act, action))
@@ -43,20 +47,28 @@ class TeachTab(Tab[FinderModel]):
             shortcut = QShortcut(QKeySequence(key), self)
             shortcut.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
             shortcut.activated.connect(made.click)
-        self._size = button(model, "Set the size", _SIZING, lambda: lesson.set_sizing(not lesson.sizing))
+        self._size = button(
+            model, "Set the size", _SIZING, lambda: lesson.set_sizing(not lesson.sizing)
+        )
         self._size.setCheckable(True)
-        self._forget = button(model, "Forget", "Drop all answers; Undo restores them.", lesson.forget)
+        self._forget = button(
+            model, "Forget", "Drop all answers; Undo restores them.", lesson.forget
+        )
 
         self.marks = LayerChoice(model, "marks", _holds_marks, none="Choose…")
         self.part = LayerChoice(model, "annotated_part", _bounds_a_part, none="Whole image")
         annotation = Form()
         annotation.add("Marks", self.marks, "Points, Labels or Shapes on the open image.")
         annotation.add("Annotated in", self.part, "The part in which every object was marked.")
-        learn = button(model, "Learn from the marks", "Let them answer up to 200 questions.", self._learn)
+        learn = button(
+            model, "Learn from the marks", "Let them answer up to 200 questions.", self._learn
+        )
         key = legend({"left out": REJECTED, "Is this an object?": ASKED, "counted": ACCEPTED})
         key.setAlignment(Qt.AlignmentFlag.AlignHCenter)
         self.add(key, self.close_ups, row(*self._buttons.values()), self.progress)
-        self.add(row(self._size, self._forget), self._hint, Fold("From an annotation", annotation, learn))
+        self.add(
+            row(self._size, self._forget), self._hint, Fold("From an annotation", annotation, learn)
+        )
         self.rows.addStretch()
         lesson.changed.connect(self._show)
         model.covered.connect(lambda covered: lesson.use(self.in_front and not covered))

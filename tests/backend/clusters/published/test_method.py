@@ -66,7 +66,12 @@ def test_step_4_matches_a_filter_piece_by_piece(sample, result):
         assert np.array_equal(result.steps[step] > 0, mask), step
         assert result.published.count_after(step) == len(numbers(result.steps[step]))
     assert np.array_equal(result.labels, result.steps["4d"])
-    assert 0 < len(result.table) < result.published.count_after("4c") < result.published.count_after("3d")
+    assert (
+        0
+        < len(result.table)
+        < result.published.count_after("4c")
+        < result.published.count_after("3d")
+    )
 
 
 def test_neither_rule_stops_at_step_4c(sample, result):
