@@ -23,6 +23,9 @@ contributions:
     - id: napari-moran.tracking
       title: Cluster Tracking
       python_name: napari_moran.widgets.tracking.dock:TrackingDock
+    - id: napari-moran.measuring
+      title: Measure Labels
+      python_name: napari_moran.widgets.measuring.dock:MeasuringDock
     - id: napari-moran.batch
       title: Batch
       python_name: napari_moran.widgets.batch.dock:BatchDock
@@ -63,12 +66,14 @@ contributions:
     - {command: napari-moran.ranking, display_name: SimMolCC Ranking, tabify: true}
     - {command: napari-moran.colocalization, display_name: Colocalization, tabify: true}
     - {command: napari-moran.tracking, display_name: Cluster Tracking, tabify: true}
+    - {command: napari-moran.measuring, display_name: Measure Labels, tabify: true}
     - {command: napari-moran.batch, display_name: Batch, tabify: true}
   menus:
     napari/layers/segment:
       - command: napari-moran.segmentation
       - command: napari-moran.detection
     napari/layers/measure:
+      - command: napari-moran.measuring
       - command: napari-moran.comparison
       - command: napari-moran.colocalization
     napari/layers/classify:

@@ -31,8 +31,8 @@ class TeachTab(Tab[FinderModel]):
 
     title = "Teach"
 
-    def __init__(self, model: FinderModel) -> None:
-        super().__init__(model)
+    def build(self) -> None:
+        model = self.model
         self.lesson = lesson = Lesson(model)
         self.close_ups, self.progress, self._hint = (
             CloseUps(),
