@@ -16,6 +16,7 @@ from napari_moran.batch.experiment import Measure
 from napari_moran.cli import main
 from napari_moran.io.settings import save_settings
 from napari_moran.samples.puncta import puncta
+from napari_moran.samples.tirf import tirf_movie
 from napari_moran.widgets.batch.dock import BatchDock
 from napari_moran.widgets.correction.batch_image import BatchImageDock
 from napari_moran.widgets.model import request
@@ -251,6 +252,46 @@ def test_a_moved_run_is_dropped_on_napari_and_reviewed_blind(
     settle(batch)
     assert batch.model.experiment.results.reused == 7
     assert "ratio 1.90" in (out / "report.html").read_text("utf-8")
+
+
+@pytest.mark.usefixtures("in_process")
+def test_images_that_were_moved_far_away_can_be_pointed_to(
+    viewer, open_dock, settle, mice, images, fixed, tmp_path
+):
+    out = nm.run_batch(mice, tmp_path / "out", fixed).out
+    far = shutil.move(mice, tmp_path / "another disk")
+    batch = open_dock("Batch")
+    batch.model.open_results(out)
+    settle(batch)
+    assert "ratio 1.90" in batch.groups.findings.text()
+    batch.images.field.setText(str(far))
+    settle(batch)
+    batch.review.choose("ko_mouse6_01")
+    settle(batch)
+    assert viewer.layers[-1].data.max() == 6
+    assert batch.out.path == out
+    batch.images.field.setText(str(images))
+    assert batch.out.path is None
+
+
+@pytest.mark.usefixtures("in_process")
+def test_movies_are_tracked_compared_and_opened(viewer, open_dock, settle, tmp_path):
+    for seed, name in enumerate(("wt_1", "wt_2", "ko_1", "ko_2")):
+        movie = tirf_movie(seed, frames=6, size=128, clusters=12).image.data
+        tifffile.imwrite(tmp_path / f"{name}.tif", movie, imagej=True, metadata={"axes": "TYX"})
+    batch = open_dock("Batch")
+    batch.images.field.setText(str(tmp_path))
+    batch.out.field.setText(str(tmp_path / "out"))
+    batch.recipes.source.choose("track")
+    press(batch, "run")
+    settle(batch)
+    assert batch.groups.findings.text().startswith("ko against wt")
+    batch.groups.table.choose("tracks")
+    batch.review.choose("ko_1")
+    settle(batch)
+    assert batch.groups.outcome.measure.rows == "track"
+    assert viewer.layers[-1].data.shape == movie.shape
+    assert viewer.layers[-1].data.any()
 
 
 def test_what_the_released_version_wrote_opens(viewer, open_dock, settle, tmp_path, monkeypatch):

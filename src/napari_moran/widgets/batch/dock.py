@@ -70,8 +70,9 @@ class BatchDock(Dock):
             self.footer.addWidget(each)
 
         self._refused = False
+        self._opened: Path | None = None
         self.tabs.currentChanged.connect(self._turn)
-        self.images.changed.connect(lambda: model.names.read(self.images.path, self._way()))
+        self.images.changed.connect(model.guarded(self._images_changed))
         for signal in (self.images.changed, self.out.changed, self.recipes.changed):
             signal.connect(model.guarded(self._edited))
         self.siblings_changed.connect(model.guarded(self.recipes.renew))
@@ -112,10 +113,15 @@ class BatchDock(Dock):
         images = self.images.path
         return self.out.path or (images and images.parent / f"{images.name} results")
 
-    def _way(self) -> str | Path | None:
-        """Return how names are read; the names of opened results hold only for their images."""
-        way = self.model.names.way
-        return way if isinstance(way, str | Path) else None
+    def _images_changed(self) -> None:
+        model, images = self.model, self.images.path
+        results = model.experiment and model.experiment.results
+        if results and results.images_root is None and images and images.is_dir():
+            model.open_results(results.out, images)
+        elif results and self.out.path == self._opened and results.images_root is not None:
+            self.out.field.clear()  # other images do not belong in the results that were opened
+        way = model.names.way
+        model.names.read(images, way if isinstance(way, str | Path) else None)
 
     def _turn(self, chosen: int) -> None:
         for at, page in enumerate(self._pages):
@@ -149,6 +155,7 @@ class BatchDock(Dock):
             way = results.design if told is True else told or None
             self.images.field.setText(str(results.images_root or ""))
             self.out.field.setText(str(results.out))
+            self._opened = results.out
             self.model.names.read(results.images_root, way)
             self.recipes.take(results.out / SETTINGS, results.recipe, "As in the opened results")
         if len(experiment.groups) > 1 and self.review.table.row is None:

@@ -91,16 +91,17 @@ class BatchModel(DockModel):
         self.say("Looking through the folder, and calibrating…")
         self.run(work, partial(self._arrive, stored=False))
 
-    def open_results(self, folder: Path) -> None:
+    def open_results(self, folder: Path, images: Path | None = None) -> None:
         """Show a finished run; nothing is computed again."""
         self._notes = []
         self.say(f"Opening {folder.name}…")
-        self.run(lambda _: _prepared(open_results(folder)), partial(self._arrive, stored=True))
+        self.run(partial(_opened, folder, images), partial(self._arrive, stored=True))
 
     def reload(self) -> None:
         """Read the results again, since an image has been corrected."""
-        folder = self.folder
-        self.run(lambda _: _prepared(open_results(folder)), partial(self._arrive, stored=False))
+        if self.experiment is not None and not self.runner.busy:
+            work = partial(_opened, self.folder, self.experiment.results.images_root)
+            self.run(work, partial(self._arrive, stored=False))
 
     def exclude(self, reasons: Mapping[str, str | None]) -> None:
         """Exclude images for these reasons, or with None take them back in."""
@@ -182,12 +183,18 @@ class BatchModel(DockModel):
 
     def _say_result(self, experiment: Experiment) -> None:
         notes = [*experiment.results.cautions, *self._notes]
+        if experiment.results.images_root is None:
+            notes.append("The images were not found; to see them, choose their folder in Set up.")
         if failed := experiment.results.failed:
             notes.append(f"{len(failed):,} failed. {failed[0].name}: {failed[0].problem}")
         notes += [
             f"A file that you had changed was kept as {name}." for name in experiment.results.kept
         ]
         self.say(experiment.results.describe(), notes)
+
+
+def _opened(folder: Path, images: Path | None, _: Progress) -> Experiment:
+    return _prepared(open_results(folder, images=images))
 
 
 def _prepared(results: Results) -> Experiment:

@@ -95,4 +95,6 @@ class Names:
     def _announce(self, *, edited: bool) -> None:
         self._edited = edited
         self.line = self.design.describe() if self.rows else ""
+        if edited:
+            self._model.mention("Run applies the names; finished images are not analysed again.")
         self.changed.emit()

@@ -35,10 +35,7 @@ def read_stored(out: Path, record: Record) -> Stored:
     """Read what a record lists; of an image that failed, only the image."""
     paths = [*map(Path, record.paths)]
     if missing := [path for path in paths if not path.exists()]:
-        raise InputError(
-            f"{missing[0]} is not there; put the folder of images beside that of the results, "
-            "and open them again."
-        )
+        raise InputError(f"{missing[0]} is not there; choose the folder of images in Set up.")
     if record.problem:
         return Stored([each for path in paths for each in file_layers(path, record.series)], {})
     read = read_images(paths, record.series, record.stains)
