@@ -11,10 +11,9 @@ import napari_moran as nm
 from napari_moran.backend.edits.edit import Edit
 from napari_moran.samples.synapses import synapses
 from napari_moran.widgets.colocalization import exports
-from napari_moran.widgets.colocalization.calibrating import OPEN_IMAGES
 from napari_moran.widgets.model.corrections import corrections_on
 from napari_moran.widgets.reader import file_layers, image_layers
-from napari_moran.widgets.shared import actions
+from napari_moran.widgets.shared import actions, calibrate
 
 SAMPLE = synapses(size=256)
 CYAN, YELLOW = (0, 1, 1, 1), (1, 1, 0, 1)
@@ -259,7 +258,9 @@ def opened(viewer, path):
     return [viewer.add_image(data, **options) for data, options, _ in file_layers(path)]
 
 
-def test_the_preview_is_what_the_batch_gives(viewer, dock, settle, tmp_path, in_process):
+def test_the_preview_is_what_the_batch_gives(
+    viewer, dock, settle, tmp_path, in_process, monkeypatch
+):
     (folder := tmp_path / "in").mkdir()
     for seed, gain in enumerate((1, 1, 0.4)):
         pixels = 100 + gain * (synapses(seed, size=160, shift=(3, 0)).image.data - 100.0)
@@ -273,14 +274,26 @@ def test_the_preview_is_what_the_batch_gives(viewer, dock, settle, tmp_path, in_
     recipe = nm.Recipe(nm.SegmentSettings(), dock.settings, pair=("post", "pre"))
     row = nm.run_batch(folder, tmp_path / "out", recipe, workers=1).summary.iloc[-1]
     assert alone["first_level"] != pytest.approx(row.first_level, rel=0.05)
+    monkeypatch.setattr(calibrate, "ask_for_folder", lambda *_: folder)
     names = ["pairs", "count_post", "count_pre", "first_level", "second_level"]
-    for where, words in ((folder, "the folder in"), (OPEN_IMAGES, "3 open images")):
-        dock.model.calibrate_on(where)
+    for entry, words in (("A folder…", "the folder in"), ("The open images", "3 open images")):
+        dock.findChild(QComboBox, "calibrate_on").setCurrentText(entry)
         summary = dock.tabs.open("Summary").text
         settle(dock)
         shown = dock.model.result.summary()
         assert [shown[name] for name in names] == pytest.approx(list(row[names]), rel=1e-4)
         assert f"For post, calibrated on {words}: order" in summary.text()
+
+
+def test_layers_from_no_file_are_calibrated_together(viewer, dock, settle):
+    fields = [gain * synapses(seed, size=128).image.data for seed, gain in enumerate((3, 1))]
+    for number, field in enumerate(fields):
+        for plane, stain in zip(field, "01", strict=True):
+            viewer.add_image(plane, name=f"field {number} - {stain}")
+    dock.findChild(QComboBox, "calibrate_on").setCurrentText("The open images")
+    settle(dock)
+    for at, side in enumerate(dock.model.result.sides.values()):
+        assert side.result.settings.level == nm.calibrate([each[at] for each in fields]).level
 
 
 def test_cells_from_a_layer(viewer, dock, settle):
@@ -326,3 +339,4 @@ def test_bleed_through_is_said_and_a_control_removes_it(
     dock.model.swap()
     settle(dock)
     assert dock.model.result.second.fraction < 0.25
+    assert [dock.all_settings[role].channel for role in ("first", "second")] == ["1", "0"]

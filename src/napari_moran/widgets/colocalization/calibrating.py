@@ -27,12 +27,12 @@ from napari_moran.batch.recipe import Recipe
 from napari_moran.io.images.read import read_image
 from napari_moran.io.wording import counted
 from napari_moran.widgets.colocalization.pick import Pick
+from napari_moran.widgets.model.calibration import OPEN_IMAGES, THIS_IMAGE
 from napari_moran.widgets.model.images import image_of
 from napari_moran.widgets.model.layers import is_image
 
 S = TypeVar("S", bound=Settings)
 
-THIS_IMAGE, OPEN_IMAGES = "image", "open"
 _IMAGES_ALIGNED = 8
 
 Values = tuple[list[Finder], ColocalizeSettings]
@@ -44,7 +44,7 @@ Planned = Callable[
 ]
 
 
-class Calibration:
+class PairCalibration:
     """Where the automatic values are chosen: `on` this image, the open ones, or a folder."""
 
     def __init__(self, viewer: Viewer) -> None:
@@ -79,7 +79,7 @@ class Calibration:
         ) -> tuple[list[Finder], ColocalizeSettings, str]:
             # The sliders have no say in a calibration, and must not repeat it.
             asked = [finder for finder in finders if finder]
-            plain = [finder.without("sensitivity") for finder in asked]
+            plain = [finder.without("sensitivity", "min_size", "keep") for finder in asked]
             optics = rule.without("association", "min_overlap_percent", "within_um", "within_px")
             key = sources, *plain, optics.without("draws", "seed")
             fixed, aligned = self._stages.reuse("fixed", key, lambda: fix(plain, optics, progress))
@@ -137,10 +137,13 @@ def open_pairs(layers: Sequence[Layer], picks: Sequence[Pick]) -> list[Sequence[
     if first is second:  # two colours of one picture
         return [(layer, layer) for layer in images.values() if layer.rgb == first.rgb]
     own, other = telling_parts(*(re.sub(r" \[\d+\]$", "", each.name) for each in (first, second)))
+    # The last such word tells the channel: in "field 0 - 1" that is 1.
+    last = re.compile(rf"(.*)(?<![^\W_])({re.escape(own)}|{re.escape(other)})(?![^\W_])(.*)")
     pairs = [
         (layer, images[partner])
         for name, layer in images.items()
-        if own in name and (partner := other.join(name.rsplit(own, 1))) in images
+        if (parts := last.fullmatch(name)) and parts[2] == own
+        if (partner := parts[1] + other + parts[3]) in images
     ]
     return list(dict.fromkeys([*pairs, (first, second)]))
 

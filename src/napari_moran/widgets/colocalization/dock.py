@@ -14,6 +14,7 @@ from napari_moran.widgets.colocalization.picker import ChannelPicker
 from napari_moran.widgets.colocalization.tabs import LayersTab, PlotsTab, SummaryTab, TableTab
 from napari_moran.widgets.model.layers import is_image
 from napari_moran.widgets.shared.actions import button
+from napari_moran.widgets.shared.calibrate import HELP, CalibrateOn
 from napari_moran.widgets.shared.choice import LayerChoice
 from napari_moran.widgets.shared.dock import Dock, Later
 from napari_moran.widgets.shared.form import SettingsForm
@@ -28,6 +29,7 @@ class ColocalizationDock(Dock):
     """Which objects of one channel sit on the other's, and whether that is more than chance."""
 
     title = "Colocalization"
+    suits = "For two stains of one field, as at a synapse."
     overlays_image = True
     model: ColocalizationModel
 
@@ -36,6 +38,8 @@ class ColocalizationDock(Dock):
         channels, source = Form(), Form()
         self.first = ChannelPicker(model, channels, "first", "The objects to divide in two groups.")
         self.second = ChannelPicker(model, channels, "second", "The objects that they may sit on.")
+        self.calibrate_on = CalibrateOn(model)
+        channels.add("Calibrate on", self.calibrate_on, HELP)
         self.form = SettingsForm(
             ColocalizeSettings, ("association", *_SLIDERS, "correct_shift"), sliders=_SLIDERS
         )
@@ -61,6 +65,7 @@ class ColocalizationDock(Dock):
         folds = self.first.details, self.second.details, self._details
         self.arrange(channels, self.form, *folds, self._key, tabs=self.tabs, buttons=buttons)
 
+        self.calibrate_on.changed.connect(lambda: model.calibrate_on(self.calibrate_on.value))
         self.regions.changed.connect(lambda: model.choose("region", self.regions.layer))
         self.cells.changed.connect(lambda: model.choose("cells", self.cells.layer))
         self.pixel_size.changed.connect(lambda: model.type_pixel_size(self.pixel_size.values))

@@ -17,7 +17,7 @@ from napari_moran.backend.errors import InputError
 from napari_moran.backend.finders import Finder
 from napari_moran.backend.progress import Progress
 from napari_moran.backend.settings import Settings
-from napari_moran.widgets.colocalization.calibrating import Calibration
+from napari_moran.widgets.colocalization.calibrating import PairCalibration
 from napari_moran.widgets.colocalization.overlay import Overlay
 from napari_moran.widgets.colocalization.pair import Pair
 from napari_moran.widgets.colocalization.pick import Pick, proposed
@@ -45,7 +45,7 @@ class ColocalizationModel(LiveModel[Shown]):
         self.picks = dict.fromkeys(SIDES, Pick())
         self.areas: dict[str, Layer | None] = dict.fromkeys(("region", "cells"))
         self.typed: Mapping[str, float | None] = dict.fromkeys(("pixel_size_um", "z_step_um"))
-        self.calibration = Calibration(self.viewer)
+        self.calibration = PairCalibration(self.viewer)
         self.pair: Pair | None = None
         # Once the user has chosen a channel, new layers no longer replace the choice.
         self.chosen_by_user = False

@@ -41,8 +41,8 @@ class PlotsTab(Tab[ColocalizationModel]):
 
     title, slow = "Plots", True
 
-    def __init__(self, model: ColocalizationModel) -> None:
-        super().__init__(model)
+    def build(self) -> None:
+        model = self.model
         # The dock's key serves the plots too, where one would hide the dots.
         self.choice, self.plot = Choice("plot"), Plot(model, height=140, key=False)
         self.add(self.choice, self.plot, grows=self.plot)
