@@ -353,6 +353,16 @@ def test_no_choice_of_settings_is_cut_off(batch, open_dock, settle):
     assert max(map(box.fontMetrics().horizontalAdvance, texts)) < box.width() - 40
 
 
+def test_a_region_that_a_batch_cannot_take_over_is_named(viewer, open_dock, settle, batch, images):
+    viewer.open(images / "ko/a_pre.tif", plugin="napari-moran")
+    drawn = viewer.add_labels(np.ones((192, 192), np.uint8), scale=(0.25, 0.25))
+    settle(tuned := open_dock("Moran Segmentation"), batch)
+    assert not batch.recipes.cautions
+    tuned.picker.regions.choose(drawn)
+    settle(tuned)
+    assert batch.recipes.cautions[0].startswith("The dock's layer for the region is not used")
+
+
 def test_no_folder_gets_a_sentence(open_dock):
     dock = open_dock("Batch")
     press(dock, "run")

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from napari_moran.backend.finder_settings import FinderSettings
 from napari_moran.backend.settings import Settings, Spec
+from napari_moran.backend.taught import Taught
 from napari_moran.batch.analyses.table import ANALYSES, PAPERS, SIDES
 from napari_moran.batch.experiment import Experiment, Outcome
 from napari_moran.io.results.records import Record
@@ -75,6 +76,13 @@ def _kept(asked: Settings, channel: str) -> Iterator[str]:
     values, of = asked.as_dict(), f" of {channel}" if channel else ""
     if values.get("sensitivity") and not asked.needed_by("sensitivity"):
         yield f"The sensitivity{of} was set to {values['sensitivity']:g}."
+    if values.get("taught"):
+        yield (
+            f"Which candidates{of} count as objects was decided by a logistic model of their "
+            "contrast, shape and surroundings, which was fitted to "
+            f"{len(Taught.of(values['taught']).answers)} yes-or-no answers and applied alike to "
+            "all images."
+        )
     if values.get("keep"):
         yield f"Objects{of} were kept if they met the rule “{values['keep']}”."
     if values.get("cells_from"):
@@ -164,6 +172,8 @@ def _listed(words: list[str]) -> str:
 
 
 def _worded(spec: Spec, seen: list) -> str:
+    if spec.name == "taught":
+        return str(Taught.of(seen[0]))
     if spec.kind in (int, float):
         return f"{_span(seen)} {spec.unit}".strip()
     names: dict = {True: "yes", False: "no"} if spec.kind is bool else spec.choices

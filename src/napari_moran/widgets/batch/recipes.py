@@ -4,10 +4,12 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from napari.layers import Layer
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 
 from napari_moran.backend.errors import InputError
+from napari_moran.backend.taught import Taught
 from napari_moran.batch.analyses.table import ANALYSES
 from napari_moran.batch.recipe import Recipe
 from napari_moran.widgets.batch.fields import text_field
@@ -102,10 +104,17 @@ class RecipeChoice(QWidget):
     @property
     def cautions(self) -> list[str]:
         """What a batch cannot take over from the chosen dock."""
-        regions = getattr(getattr(self.source.value, "picker", None), "regions", None)
-        if regions is None or regions.layer is None or self.files["region"].text().strip():
-            return []
-        return ["The region drawn in the dock is not used; name region files under More settings."]
+        dock = self.source.value
+        regions = getattr(getattr(dock, "picker", None), "regions", None)
+        layers = {
+            "region": getattr(regions, "layer", None),
+            "cells": getattr(getattr(dock, "model", None), "cells_layer", None),
+        }
+        return [
+            f"The dock's layer for the {name} is not used; name a file under More settings."
+            for name, layer in layers.items()
+            if isinstance(layer, Layer) and not self.files[name].text().strip()
+        ]
 
     def renew(self) -> None:
         """List the docks that are open now, and show what the chosen one says."""
@@ -215,6 +224,8 @@ def _departures(recipe: Recipe) -> str:
 def _worded(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
+    if isinstance(value, dict):
+        return f"by {Taught.of(value)}"
     return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
