@@ -16,6 +16,7 @@ class DetectSettings(FinderSettings):
     """How `detect_clusters` finds clusters."""
 
     analysis: ClassVar[str] = "detect"
+    retired: ClassVar[tuple[str, ...]] = ("texture", "least_noise")
 
     method: str = setting(
         "adaptive",
@@ -79,23 +80,7 @@ class DetectSettings(FinderSettings):
     min_snr: float | None = setting(
         None,
         "Least signal-to-noise",
-        "How many SDs of the local noise and texture a filtered spot must reach.",
-        low=0,
-        method="adaptive",
-        automatic=True,
-    )
-    texture: float | None = setting(
-        None,
-        "Texture",
-        "How many times more the background varies, at the spots' size, than by noise alone.",
-        low=1,
-        method="adaptive",
-        automatic=True,
-    )
-    least_noise: float | None = setting(
-        None,
-        "Least noise",
-        "The noise assumed where the image is clipped or flat, in its intensity units.",
+        "How many SDs of the local noise a filtered spot must reach; it follows from False clusters.",
         low=0,
         method="adaptive",
         automatic=True,
@@ -103,9 +88,8 @@ class DetectSettings(FinderSettings):
     padded: bool | None = setting(
         None,
         "Cleared surround",
-        "Flat areas of zero were cleared or padded, and are no part of the image.",
+        "Whether flat patches of the lowest value lie outside the picture; unset, each image says.",
         method="adaptive",
-        automatic=True,
     )
     kernel: int = setting(
         5,

@@ -4,9 +4,8 @@ import numpy as np
 
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.bins import Bins
-from napari_moran.backend.engine.picture import smoothed
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import dilate, enlarge, erode, square
+from napari_moran.backend.processing.filters import dilate, enlarge, erode, smoothed, square
 
 _FAR = np.float32(1e30)
 
@@ -30,7 +29,7 @@ def background_under(mean: Array, sd: Array, bins: Bins, sigma: float) -> Array:
     for _ in range(2):
         high = exists & (above > lift + c.BACKGROUND_SDS * sd)
         plain = (exists & ~dilate(high.view(np.uint8), square(3, ndim)).view(bool)).astype("f4")
-        sigmas = (0, width / 4, width / 4)[-ndim:]
+        sigmas = (0, width / 3, width / 3)[-ndim:]
         lift = smoothed(above * plain, sigmas, None) / (smoothed(plain, sigmas, None) + 1e-3)
     return np.ascontiguousarray(enlarge(floor + lift, (1, step, step)[-ndim:], shape))
 

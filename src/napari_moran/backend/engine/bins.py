@@ -7,9 +7,9 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from napari_moran.backend.engine.picture import MIRROR, Picture, Places
+from napari_moran.backend.engine.picture import Picture, Places
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import blur, enlarge, per_plane
+from napari_moran.backend.processing.filters import MIRROR, blur, enlarge, per_plane
 
 # Borders between touching objects follow the bins, and wider ones would show as steps.
 _WIDEST = 4

@@ -38,3 +38,7 @@ class Candidates:
 
     def __len__(self) -> int:
         return len(self.height)
+
+    def chosen(self, which: Array) -> "Candidates":
+        """Return some of the candidates, by their numbers or a mask."""
+        return Candidates(*(column[which] for column in vars(self).values()))

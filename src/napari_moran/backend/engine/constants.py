@@ -1,7 +1,7 @@
 """Every tuned number of the default finders, with its reason.
 
-Those marked "fitted" were chosen on annotated images by `benchmarks/held_out.py`, which also
-scores each set with the values that the other sets choose. The rest follow from simulations.
+Those marked "fitted" were chosen on annotated images. `benchmarks/held_out.py` scores each set
+with the values that the other sets choose. The rest follow from simulations with a known truth.
 """
 
 # Pixels and noise
@@ -14,96 +14,76 @@ SPIKE = 3.0
 NOISE_WINDOW = 21
 # Where the picture is clipped or flat, its noise is still this share of the frame's mean.
 LEAST_NOISE = 0.5
+# So many of a frame's brightest blobs may be dirt or lettering, and count as the next one does.
+OUTLIERS = 8
 
 # Scale
 
-# A blob votes for its size with its squared height times its size to this power. Segmentation
-# prefers a nucleus to its grain, and detection a spot to the glow that it lies on. Fitted.
-SEGMENT_SIZE_POWER = 1.6
-DETECT_SIZE_POWER = 0.75
+# A blob votes for its size with its squared height times its size to this power, so that
+# segmentation prefers a nucleus to its grain. Fitted.
+SIZE_POWER = 1.6
+# To detection, a blob whose sigma passes this many pixels is more likely the glow under spots.
+GLOW_SIGMA = 2.8
 # Blobs vote by how far they exceed this many noise SDs, which noise seldom does.
 VOTING_SDS = 4.5
-# No blob has more votes than the one of this rank, so that dirt or a label has little say.
-OUTLIERS = 8
-# Sizes are told apart if they differ by about twice this many octaves.
+# Votes are spread over this many octaves, about the error of one blob's size.
 SIZE_SPREAD = 0.4
-# The sigma, in pixels, of a spot in a well-sampled microscope; used when nothing votes.
+# The sigma, in pixels, of a spot in a well-sampled microscope; it wins when nothing votes.
 USUAL_SIGMA = 1.3
-# The order for each pixel of the blobs' sigma. Fitted.
-ORDER_PER_SIGMA = 0.7
+# The order for each pixel of the blobs' sigma: a fifth of their diameter. Fitted.
+ORDER_PER_SIGMA = 0.58
 
 # Candidates
 
-# The matched filter's Gaussians, in spot sigmas. The first two part close spots; the first
-# less the third gathers 90% of the evidence that a faint spot offers.
+# The matched filter's Gaussians, in spot sigmas. The first less the second parts close spots;
+# the first less the third gathers nine tenths of the evidence that a faint spot offers.
 NARROW, WIDE, SURROUND = 0.87, 1.35, 2.8
 # No maximum under this many noise SDs is a candidate; noise makes thousands.
 LEAST_SNR = 2.5
-# Two maxima are one unless the dip between them is this share of the lower, and so many SDs.
-DIP, DIP_SDS = 0.15, 1.0
+# Two spots are one unless the response dips by this share between them, as it does not along
+# a spot that moved during the exposure.
+DIP = 0.15
 # What holds a square this many window sigmas wide is background: three typical diameters.
-BACKGROUND_SIGMAS = 19.0
-# The background's mean leaves out what lies more than so many SDs above it.
-BACKGROUND_SDS = 2.5
-# This share of an object's height is its roundness, which a fibre or a glow lacks. Fitted.
-ROUND_SHARE = 0.8
+BACKGROUND_SIGMAS = 20.0
+# The background's mean leaves out what lies more than so many noise SDs above it.
+BACKGROUND_SDS = 3.3
+# Roundness is seen at this many window sigmas and twice that, where specks are gone. Fitted.
+ROUND_SIGMAS = 1.7
 
 # Level
 
-# Texture alone makes maxima of up to this many times the upper quartile of its minima.
-TEXTURE_REACH = 6.0
-# Texture has maxima up to 1.4 times its minima, and a crowd of objects over 2.1 times.
+# Texture alone makes maxima of up to this many times the upper quartile of its minima. Fitted.
+TEXTURE_REACH = 5.0
+# Simulated textures have maxima under 1.7 times their minima, and crowds of spots over 2.3.
 CROWDED = 2.0
-LEAST_SHARE, MOST_SHARE, CLUTTER_POWER = 0.06, 0.55, 1.5
-SEGMENT_CLUTTER, DETECT_CLUTTER = 3.5, 5.0
-LEVEL_LEEWAY, GAP_POWER = 0.35, 4.0
-L1=1.5;L2=.75;X21=1.;Y5=.5;Z3=3.5
-# Heights within this natural logarithm count as alike.
-HEIGHT_SPREAD = 0.15
+# Clutter ends at this many times the upper quartile of the finder's maxima. Fitted.
+SEGMENT_CLUTTER, DETECT_CLUTTER = 2.4, 3.2
+# The level is expected between these shares of the typical object's height. Fitted.
+LEAST_SHARE, MOST_SHARE = 0.08, 0.45
+# Unless the typical object is this many times that quartile, the field is full of objects.
+FULL = 3.8
+# Unless all significant candidates are this many times the clear ones, few are clutter. Fitted.
+CLUTTERED = 3.0
+# The level may move about this far, as a natural logarithm, to a gap among the heights.
+LEVEL_LEEWAY = 0.35
+# A level is weighted by the depth of its gap to this power. Fitted.
+GAP_POWER = 4.0
 # Where many objects are at the limit of the noise, this share of those may be false.
 FALSE_SHARE = 0.2
-# The ends of the sensitivity slider change the level and the least SNR by these factors.
-LEVEL_RANGE, SNR_RANGE = 8.0, 1.6
+# The ends of the sensitivity slider change the level by this, and the least SNR by its 4th root.
+LEVEL_RANGE = 8.0
 
 # Outlines
 
 # An edge lies a little under half an object's mean, since smoothing shrinks what is convex.
 EDGE = 0.45
+# A clean object's flank averages under this share of its height. More is haze, and lifts the edge.
+FLANK = 0.17
 # An object is smoothed until it is this many noise SDs high.
-CLEAR_SDS = 6.4
-# A clean object's flank averages this share of its height. More is haze, and lifts the edge.
-FLANK = 0.2
-HAZE_LIFT = 1.5
-# Touching objects are parted where thickness times lag falls below this share. Fitted.
+CLEAR_SDS = 5.0
+# Outlines are evened out over this many window sigmas.
+EVENING = 0.45
+# Touching objects are two where the lag, or thickness times lag, falls below this share. Fitted.
 NECK = 0.94
-# A spot's background is what holds a square of this many spot sizes.
-SPOT_BACKGROUND = 2.5
-X1 = 1.0
-X2 = 0.0
-X3 = 1.0
-X4 = 3
-X5 = 0.25
-X6 = 0.15
-X7 = 0.7
-X8 = 0.5
-X9 = 0.25
-X10 = 2
-X11 = 3
-X12 = 1.8
-X13 = 0.03
-X14 = 1.0
-Y1=1.;Y2=3;Y3=.75;Y4=1.
-X15=.4;X16=.17;X17=0.;X18=1.;X19=.1;X20=1.
-
-ORDER_PER_SIGMA=0.7;BACKGROUND_SIGMAS=14;ROUND_SHARE=1.0;X3=1.0;X4=2;X19=0.05;X20=0.5;BACKGROUND_SDS=3.5;X2=0.3
-
-FALSE_SHARE=0.02;LEAST_SHARE=0.16;MOST_SHARE=0.35;STEADINESS=4.5;TEXTURE_REACH=5.5;EDGE=0.45;X15=0.4;X16=0.3;X17=0.0;CLEAR_SDS=4;X10=2;HAZE_LIFT=0.7;FLANK=0.2;X12=1.8;NECK=0.94;X7=0.7;X8=1;X14=1.0;X6=0.15;X9=0.25;X11=3;X13=0.03
-FALSE_SHARE=.2;MOST_SHARE=.47;X20=1.;X8=.5;CLEAR_SDS=5.;BACKGROUND_SIGMAS=17;BACKGROUND_SDS=3.;X2=0;X4=3
-
-DIP=0.15;Y5=1;Y1=1.5;Y2=3;Y4=0.7;Z3=3.5;DETECT_SIZE_POWER=1.25
-
-FALSE_SHARE=0.2;LEAST_SHARE=0.04;CLUTTER_POWER=1.5;MOST_SHARE=0.47;DETECT_CLUTTER=6.5;TEXTURE_REACH=4.5;CROWDED=2.0;GAP_POWER=4.0;LEVEL_LEEWAY=0.35;L1=0.5;L2=0.5;HEIGHT_SPREAD=0.1
-L3=.25;L4=5;L5=.6;L6=5;Z4=200;CLUTTER_POWER=2;MOST_SHARE=.45;DETECT_CLUTTER=4.5;LEAST_SHARE=.07;Y4=.85;L1=1;L2=.6;HEIGHT_SPREAD=.15;TEXTURE_REACH=5;DETECT_SIZE_POWER=1.
-
-LEAST_SHARE=0.1;DETECT_CLUTTER=3.2;L4=3.5;CLUTTER_POWER=1.3;MOST_SHARE=0.45;L5=0.8;L6=0;TEXTURE_REACH=5;CROWDED=2.0;GAP_POWER=4.0;LEVEL_LEEWAY=0.35;L1=0.3;L2=0.6
-SEGMENT_CLUTTER=3.5
+# A spot reaches at most this many spot sizes, and what holds a square so wide is its background.
+SPOT_REACH = 2.5

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 from scipy import special
 
@@ -13,17 +12,12 @@ from napari_moran.backend.engine.background import background_under
 from napari_moran.backend.engine.bins import Bins
 from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.level import Grain
-from napari_moran.backend.engine.picture import (
-    MIRROR,
-    Picture,
-    filter_moments,
-    normal_score,
-    smoothed,
-)
+from napari_moran.backend.engine.noise import filter_moments, normal_score
+from napari_moran.backend.engine.picture import Picture, Places
 from napari_moran.backend.engine.spots import Spots
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.basins import Basins
-from napari_moran.backend.processing.filters import gaussian_taps, per_plane
+from napari_moran.backend.processing.filters import gaussian_taps, smoothed
 
 # A disc curves most, by 1 / e of its height, under a Gaussian of its radius over √2.
 _HEIGHT_PER_CURVATURE = math.e
@@ -90,20 +84,21 @@ class Lag:
         basins = Basins.of(
             self.lag, inside if self.bins.exists is None else inside & self.bins.exists
         )
-        dips = np.maximum(c.X19 * basins.heights, c.X20 * self.sd[tuple(basins.peaks.T)])
+        dips = np.maximum((1 - c.NECK) * basins.heights, self.sd[tuple(basins.peaks.T)])
         return basins, basins.joined(basins.heights - dips)
 
     @cached_property
-    def _tested(self) -> tuple[Candidates, Array]:
+    def _tested(self) -> tuple[Candidates, Array, Array]:
+        """The candidates, the basin of each, and all maxima's heights in SDs."""
         basins, leaders = self._hills
         at = tuple(basins.peaks.T)
         tops = np.flatnonzero(leaders == np.arange(len(leaders)))
         at = tuple(basins.peaks[tops].T)
         lag = basins.heights[tops].astype(float)
         # Noise alone makes a faint object look less round.
-        roundness = np.clip((self._round_height(at) + c.X21 * self.sd[at]) / lag, 0, 1)
-        height = lag * (1 - c.ROUND_SHARE + c.ROUND_SHARE * roundness)
-        z, sd = self._z(at, height)
+        roundness = np.clip((self._round_height(at) + self.sd[at]) / lag, 0, 1)
+        height = lag * roundness
+        z, sd = self._z(at, lag)
         good = z > c.LEAST_SNR
         unit = abs(self.picture.unit)
         found = Candidates(
@@ -145,23 +140,23 @@ class Lag:
             local_i[~self.picture.exists] = p[~self.picture.exists] = np.nan
         return local_i, p
 
-    def _z(self, at: tuple[Array, ...], lag: Array) -> tuple[Array, Array]:
+    def _z(self, at: Places, lag: Array) -> tuple[Array, Array]:
         _, gain, skew = self._window
         noise = self.picture.noise_at(self.bins.pixels(at), self.sigma)
         noise = noise / np.sqrt(np.broadcast_to(self._cover, self.lag.shape)[at])
         return normal_score(lag / (noise * gain), noise, self.background[at], skew), noise * gain
 
-    def _round_height(self, at: tuple[Array, ...]) -> Array:
+    def _round_height(self, at: Places) -> Array:
         """Return the height of a disc that curves as the picture does in its flattest direction.
 
-        That is the most over three octaves: all of a round object's height, whatever its size,
+        That is the most over two octaves: all of a round object's height, whatever its size,
         and nothing for haze, a fibre or an edge.
         """
         *planes, y, x = at
         values, exists = self._mean, self.bins.exists
         sigma, best = self.bins.across(self.sigma)[-1], np.zeros(len(y))
-        more = sigma * c.X3
-        for _ in range(c.X4):
+        more = sigma * math.sqrt(c.ROUND_SIGMAS**2 - 1)
+        for _ in range(2):
             values = smoothed(values, (0, more, more)[-values.ndim :], exists)
             sigma = math.hypot(sigma, more)
             height, width = values.shape[-2:]
@@ -178,4 +173,4 @@ class Lag:
             exists = None if exists is None else exists[..., ::2, ::2]
             sigma /= 2
             more = sigma * math.sqrt(3)
-        return c.X18 * _HEIGHT_PER_CURVATURE * best
+        return _HEIGHT_PER_CURVATURE * best

@@ -43,32 +43,41 @@ def least_snr(snrs: Array, by_chance: Array, false_objects: float) -> float:
     return round(float(SNRS[np.argmax(by_chance <= by_chance[strict] + c.FALSE_SHARE * added)]), 2)
 
 
-def choose_level(heights: Array, noises: Array, grains: Sequence[Grain], times: float) -> float:
+def choose_level(heights: Array, noises: Array, grains: Sequence[Grain], *, segments: bool) -> float:
     """Return the least height of an object, given the significant candidates of all frames.
 
     Where faint candidates outnumber the clear ones they are clutter, and the level is expected
     at so many `times` the ordinary maximum. It moves from there to a gap among the heights, if
     one is near, and is never within the reach of the background's texture.
     """
+    heights, noises = heights[heights > 0], noises[heights > 0]
     if not heights.size:
         return 0.0
     typical = _typical(np.sort(heights), len(grains))
     noise = math.exp(np.average(np.log(noises), weights=np.minimum(heights / typical, 1) ** 2))
-    maxima, minima, ordinary = map(np.concatenate, zip(*(vars(g).values() for g in grains), strict=True))
+    maxima, minima, ordinary = map(
+        np.concatenate, zip(*(vars(g).values() for g in grains), strict=True)
+    )
     texture = noise * _texture(maxima, minima)
 
-    usual = noise * _of_rank(ordinary, int(len(ordinary) * c.L3)) + 1e-9 * typical
-    most = c.MOST_SHARE * min(typical / usual / c.L4, 1) ** c.CLUTTER_POWER
+    usual = noise * _of_rank(ordinary, len(ordinary) // 4) + 1e-9 * typical
+    # In a field full of objects, or one with few faint candidates, the faint ones are objects.
+    cluttered = min(typical / usual / c.FULL, 1)
+    if segments:  # the lag has few maxima but those of objects, so `usual` may be one
+        clear = np.sum(1 / (1 + (typical / 3 / heights) ** 4))
+        cluttered *= min(len(heights) / clear / c.CLUTTERED, 1)
+    times = c.SEGMENT_CLUTTER if segments else c.DETECT_CLUTTER
+    most = c.MOST_SHARE * cluttered**1.5
     expected = max(min(most * typical, times * usual), c.LEAST_SHARE * typical, texture)
-    bounds = texture / expected, max(c.L5 * typical / expected, 1)
+    bounds = texture / expected, max(typical / expected, 1)
     return expected * math.exp(_towards_gap(np.log(heights / expected), *bounds))
 
 
 def _towards_gap(logs: Array, least: float, most: float) -> float:
     """Return a mean of the levels near 0, which moves smoothly, weighted towards gaps in `logs`."""
     counts = np.histogram(logs, len(_AWAY), (_AWAY[0] - _STEP / 2, _AWAY[-1] + _STEP / 2))[0]
-    density = np.log(_spread(counts / _STEP, c.HEIGHT_SPREAD) + c.L1)
-    gap = _spread(density, c.L2) - density
+    density = np.log(_spread(counts / _STEP, c.LEVEL_LEEWAY / 2) + 1)
+    gap = _spread(density, 2 * c.LEVEL_LEEWAY) - density
     weights = np.exp(c.GAP_POWER * gap - 0.5 * (_AWAY / c.LEVEL_LEEWAY) ** 2)
     weights *= np.clip((_AWAY - math.log(max(least, 1e-9))) / _STEP + 1, 0, 1)
     weights *= np.clip((math.log(most) - _AWAY) / _STEP + 1, 0, 1)
@@ -98,7 +107,7 @@ def _texture(maxima: Array, minima: Array) -> float:
     if not rank:
         return 0.0
     high, deep = _of_rank(maxima, rank), _of_rank(minima, rank)
-    plain = 1 / (1 + min(high / deep / c.CROWDED / (1 + c.L6 / rank), 10) ** 16)
+    plain = 1 / (1 + min(high / deep / c.CROWDED, 10) ** 16)
     return c.TEXTURE_REACH * math.sqrt(max(deep**2 - _WHITE_QUARTILE**2, 0)) * plain
 
 

@@ -1,9 +1,10 @@
 """The maxima of a band-pass filter, and how much of each is due to a round blob."""
 
+import math
+
 import numpy as np
 
 from napari_moran.backend.compiled import kernel
-from napari_moran.backend.engine import constants as c
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import dilate
 from napari_moran.backend.source.frame import as_volume
@@ -25,14 +26,14 @@ def round_maxima(
     highest = dilate(response, (3,) * response.ndim)
     at = np.flatnonzero(response >= np.maximum(highest, least, out=highest))
     narrow, wide = sigmas
-    # At a blurred edge, the response is about this many times the slope.
-    edge = (wide**2 - narrow**2) / 2 / wide
-    share = _round_share(as_volume(response), as_volume(smooth), at, edge*c.Y4, c.Y3)
+    # Beside a blurred edge, the response is about this many times the slope.
+    edge = (wide - narrow) / math.sqrt(2)
+    share = _round_share(as_volume(response), as_volume(smooth), at, edge)
     return at[share > 0], share[share > 0]
 
 
 @kernel
-def _round_share(response: Array, smooth: Array, at: Array, edge: float, power: float) -> Array:
+def _round_share(response: Array, smooth: Array, at: Array, edge: float) -> Array:
     """Take derivatives within each plane, so that a spot's length along z does not matter."""
     _, height, width = smooth.shape
     share = np.zeros(len(at))
@@ -50,5 +51,5 @@ def _round_share(response: Array, smooth: Array, at: Array, edge: float, power: 
         if (yy + xx) * response[z, y, x] != 0:
             ridge = ((yy - xx) * (yy - xx) + xy * xy / 4) / ((yy + xx) * (yy + xx))
             slope = (dy * dy + dx * dx) * (edge / 2 / response[z, y, x]) ** 2
-            share[n] = 1 - ridge**power - slope
+            share[n] = 1 - ridge**0.75 - slope
     return share

@@ -1,7 +1,5 @@
 """Segmentation's outlines: each object is cut at a share of its own height, and at its necks."""
 
-import math
-
 import cv2
 import numpy as np
 from scipy import ndimage as ndi
@@ -9,9 +7,9 @@ from scipy import ndimage as ndi
 from napari_moran.backend.compiled import kernel
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.lag import Lag
-from napari_moran.backend.engine.picture import smoothed
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.basins import Basins
+from napari_moran.backend.processing.filters import smoothed
 from napari_moran.backend.processing.labelling import label_pieces
 from napari_moran.backend.source.frame import as_volume
 
@@ -19,7 +17,7 @@ from napari_moran.backend.source.frame import as_volume
 def outline_objects(seen: Lag, chosen: Array, *, split: bool) -> tuple[Array, int, Array]:
     """Return labels for the `chosen` candidates, their number, and the candidate of each."""
     owners, tops = seen.territories(chosen)
-    owners[seen.lag < c.X6 * np.r_[np.float32(0), tops].take(owners)] = 0
+    owners[seen.lag < c.FLANK * np.r_[np.float32(0), tops].take(owners)] = 0
     mask = _drawn(seen, owners, tops, seen.candidates.noise[chosen] / abs(seen.picture.unit))
     steps = np.array((1, *seen.bins.steps)[-3:])
     _fill_holes(as_volume(mask), as_volume(owners), steps, (4 * seen.sigma) ** 2)
@@ -36,7 +34,7 @@ def outline_objects(seen: Lag, chosen: Array, *, split: bool) -> tuple[Array, in
     largest = np.zeros(len(tops) + 1, np.int64)
     np.maximum.at(largest, owner, sizes[piece])
     solid = np.zeros(count + 1, bool)
-    solid[piece[sizes[piece] >= c.X9 * largest[owner]]] = True
+    solid[piece[4 * sizes[piece] >= largest[owner]]] = True
     rank = np.r_[-np.inf, seen.candidates.snr[chosen]]
     best = _number(
         as_volume(labels),
@@ -56,7 +54,7 @@ def _drawn(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
     picture, bins = seen.picture, seen.bins
     mask = np.zeros(picture.values.shape, np.uint8)
     needed = (c.CLEAR_SDS * sds / tops) ** (2 / mask.ndim)
-    halvings = np.clip(np.round(-np.log2(needed)), 0, c.X10).astype(int)
+    halvings = np.clip(np.round(-np.log2(needed)), 0, 2).astype(int)
     at = np.flatnonzero(owners)
     owner, background = owners.ravel()[at] - 1, seen.background.ravel()[at]
     steps = np.array((1, *bins.steps)[-3:])
@@ -67,24 +65,24 @@ def _drawn(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
         values = bins.middles(smooth).ravel()[at[own]] - background[own]
         edges = np.full(owners.shape, 1e30, np.float32)
         gains = np.ones(owners.shape, np.float32)
-        edge, height = _edges(values, owner[own], tops, sds)
+        edge, height = _edges(values, owner[own], tops)
         edges.ravel()[at[own]] = background[own] + edge[owner[own]]
-        gains.ravel()[at[own]] = (128 / c.X16 / height)[owner[own]]
+        gains.ravel()[at[own]] = (256 / c.EDGE / height)[owner[own]]
         _mark(as_volume(smooth), as_volume(edges), as_volume(gains), steps, as_volume(mask))
-    return smoothed(mask, [c.X15 * sigma for sigma in seen.noise_sigmas], None) > 127 - c.X17
+    return smoothed(mask, [c.EVENING * sigma for sigma in seen.noise_sigmas], None) > 127
 
 
-def _edges(values: Array, owner: Array, tops: Array, sds: Array) -> Array:
-    """Return each object's edge: a share of its mean within that edge, or more in haze."""
+def _edges(values: Array, owner: Array, tops: Array) -> tuple[Array, Array]:
+    """Return each object's edge and height: its mean within that edge."""
     count = len(tops)
     height = tops.astype(float)
-    for _ in range(c.X11):
+    for _ in range(2):
         sides = 2 * owner + (values > c.EDGE * height[owner])
         sizes = np.bincount(sides, minlength=2 * count)
         means = np.bincount(sides, values, 2 * count) / np.maximum(sizes, 1)
         flank, height = means[::2], np.where(sizes[1::2] > 0, means[1::2], height)
-    haze = np.maximum(flank - np.maximum(c.FLANK * height, c.X12 * sds), 0)
-    return c.EDGE * height + c.HAZE_LIFT * haze, height
+    haze = np.maximum(flank - c.FLANK * height, 0)
+    return c.EDGE * height + haze, height
 
 
 def _fill_holes(mask: Array, owners: Array, steps: Array, largest: float) -> None:
@@ -95,7 +93,7 @@ def _fill_holes(mask: Array, owners: Array, steps: Array, largest: float) -> Non
             x, y = contours[n][:, 0].T
             area = cv2.contourArea(contours[n])
             around = owners[z // steps[0], y // steps[1], x // steps[2]]
-            if area < largest * c.X13 or (area < largest and (around == around[0]).all()):
+            if area < largest and (around == around[0]).all():
                 cv2.fillPoly(plane, [contours[n]], (1,))
 
 
@@ -111,11 +109,11 @@ def _parts(
     bins = seen.bins
     filled = bins.means(mask.astype(np.float32))
     depth = _depth(filled > 0.99, bins.across(1))
-    thickness = smoothed(depth + filled, bins.across(c.X7 * seen.sigma), None)
-    basins = Basins.of(thickness * np.maximum(seen.lag, 0) ** c.X14, filled > 0)
+    thickness = smoothed(depth + filled, bins.across(1.5 * c.EVENING * seen.sigma), None)
+    basins = Basins.of(thickness * np.maximum(seen.lag, 0), filled > 0)
     at = tuple(basins.peaks.T)
     leaders = basins.joined(
-        basins.heights * (c.NECK - c.X8 * seen.sd[at] / np.maximum(seen.lag[at], 1e-9))
+        basins.heights * (c.NECK - seen.sd[at] / 2 / np.maximum(seen.lag[at], 1e-9))
     )
     hill_homes = np.r_[np.int32(0), homes[at]]
     # A bin can hold pixels of two pieces. Those that its maximum does not belong to go with

@@ -7,21 +7,16 @@ from itertools import product
 
 import cv2
 import numpy as np
-from scipy import special
 
 from napari_moran.backend.engine import constants as c
+from napari_moran.backend.engine.noise import least_noise, local_noise, mend_spikes, roughness
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import blur, erode, mean_of_existing, per_plane, square
+from napari_moran.backend.processing.filters import erode, square
 from napari_moran.backend.processing.intensity import existing, find_padding
 from napari_moran.backend.source.frame import Frame, as_rows
 
-# Second differences along both axes cancel slopes and edges (Immerkær 1996). So scaled, their
-# mean size on Gaussian noise is its SD.
-_DIFFERENCES = np.array([1, -2, 1], np.float32)
-_TO_SD = math.sqrt(math.pi / 2) / 6
-# What float32 rounding makes of values from 0 to 1.
-ROUNDING = 1e-5
-MIRROR = cv2.BORDER_REFLECT
+# On a cleared surround, islands of this many pixels are cells or nuclei, and no spots.
+_LEAST_SPECIMEN = 500
 Places = tuple[Array, ...]
 
 
@@ -72,18 +67,24 @@ class Picture:
         if exists is not None:
             values[~exists] = 0
             known = erode(exists.view(np.uint8), square(3, exists.ndim)).view(bool)
-        rough = _roughness(values)
+        rough = roughness(values)
         if survey.least_noise is None:
-            survey = replace(survey, least_noise=_least_noise(rough, known) * abs(unit))
-        least = np.float32((survey.least_noise or 0) / abs(unit))
-        noise = _local_mean(rough, known, least)
-        if mend and _mend(values, rough, noise, known):
-            noise = _local_mean(_roughness(values), known, least)
+            survey = replace(survey, least_noise=least_noise(rough, known) * abs(unit))
+        least = (survey.least_noise or 0) / abs(unit)
+        noise = local_noise(rough, known, least)
+        if mend and mend_spikes(values, rough, noise, known):
+            noise = local_noise(roughness(values), known, least)
         return cls(values, exists, noise, unit, frame.aspect, survey)
 
-    def in_cells(self, cells: Array) -> "Picture":
-        """Return the picture with nothing outside the cells."""
-        exists = cells > 0 if self.exists is None else (cells > 0) & self.exists
+    @property
+    def mean_noise(self) -> float:
+        """The mean SD of the pixels that exist, in intensity units."""
+        mask = None if self.exists is None else as_rows(self.exists).view(np.uint8)
+        return cv2.mean(as_rows(self.noise), mask)[0] * abs(self.unit)
+
+    def within(self, inside: Array) -> "Picture":
+        """Return the picture with nothing but what lies `inside`."""
+        exists = inside if self.exists is None else inside & self.exists
         return replace(self, values=self.values * exists, exists=exists)
 
     def intensity(self, values: Array) -> Array:
@@ -112,13 +113,16 @@ class Picture:
         return np.asarray(noise)
 
 
-def survey_of(frames: Sequence[Frame], padded: bool | None, specimen: float) -> Survey:
-    """Find the padding and the limits of one frame from its parts; see `find_padding`."""
+def survey_of(frames: Sequence[Frame], padded: bool | None, *, islands: bool) -> Survey:
+    """Find the padding and the limits of one frame from its parts.
+
+    With `islands`, separate things on a cleared surround are objects, however large.
+    """
     lows, highs = zip(*map(_measured_limits, frames), strict=True)
     if padded is None:
+        specimen = math.inf if islands else _LEAST_SPECIMEN
         padded = any(find_padding(frame, specimen=specimen) is not None for frame in frames)
-    low, high = min(lows), max(highs)
-    return Survey(padded, (low, high))
+    return Survey(padded, (min(lows), max(highs)))
 
 
 def searched_pixels(frame: Frame, survey: Survey) -> Array | None:
@@ -130,35 +134,6 @@ def searched_pixels(frame: Frame, survey: Survey) -> Array | None:
     far = c.NO_DATA * (high - low)
     measured = (frame.floats >= np.float64(low - far)) & (frame.floats <= np.float64(high + far))
     return np.asarray(measured if exists is None else measured & exists)
-
-
-def smoothed(values: Array, sigmas: Sequence[float], exists: Array | None) -> Array:
-    """Return the Gaussian mean of the pixels that exist, mirrored at the border."""
-    return mean_of_existing(lambda plane: blur(plane, sigmas, MIRROR), values, exists)
-
-
-def filter_moments(weights: Sequence[Array]) -> tuple[float, float]:
-    """Return a separable filter's SD and skewness on independent pixels that have 1 of each."""
-    squares, cubes = (math.prod(float((part**n).sum()) for part in weights) for n in (2, 3))
-    return math.sqrt(squares), cubes / squares**1.5
-
-
-def normal_score(sds: Array, noise: Array, background: Array, skew_kept: float) -> Array:
-    """Return the z that is as rare as so many SDs of photon noise (Wilson and Hilferty 1931).
-
-    Counts of photons have a skewness of their SD over their mean, and the darkest pixel stands
-    for no light. `skew_kept` is the share of that skewness which the filter lets through.
-    """
-    skew = skew_kept * noise / (np.maximum(background, 0) + noise / 3)
-    return np.asarray(6 / skew * (np.cbrt(1 + skew * sds / 2) - 1) + skew / 6)
-
-
-def false_maxima(z: Array, shape: Sequence[int], sigmas: Sequence[float]) -> Array:
-    """Return how many maxima above `z` noise has, smoothed by `sigmas` (Worsley et al. 1996)."""
-    tests = np.ones(np.shape(z))
-    for length, sigma in zip(shape, sigmas, strict=True):
-        tests *= np.minimum(1 + length * z / (2 * math.sqrt(math.pi) * sigma), length)
-    return np.asarray(tests * special.ndtr(-z))
 
 
 def _measured_limits(frame: Frame) -> tuple[float, float]:
@@ -176,51 +151,3 @@ def _measured_limits(frame: Frame) -> tuple[float, float]:
     values = frame.pixels.ravel() if frame.valid is None else frame.pixels[frame.valid]
     values = values[(sample.min() - far <= values) & (values <= sample.max() + far)]
     return float(values.min()), float(values.max())
-
-
-def _roughness(values: Array) -> Array:
-    taps = _DIFFERENCES * _TO_SD, _DIFFERENCES
-    rough = per_plane(lambda plane: cv2.sepFilter2D(plane, -1, *taps, borderType=MIRROR), values)
-    return np.asarray(np.abs(rough, out=rough))
-
-
-def _least_noise(rough: Array, known: Array | None) -> float:
-    """Return a share of the mean noise, or half a grey level where the picture has few."""
-    own = as_rows(rough) if known is None else rough[known]
-    if not own.size:
-        return ROUNDING
-    mean = cv2.mean(own)[0]
-    half_step = cv2.minMaxLoc(own, (own > ROUNDING / 5).view(np.uint8))[0] / _TO_SD / 2
-    # The tones of a drawing are no grey levels: it is smooth nearly everywhere.
-    return max(c.LEAST_NOISE * mean, min(half_step, 10 * mean), ROUNDING)
-
-
-def _local_mean(rough: Array, known: Array | None, least: np.float32) -> Array:
-    def average(values: Array) -> Array:
-        box = (c.NOISE_WINDOW,) * 2
-        return per_plane(lambda plane: cv2.blur(plane, box, borderType=MIRROR), values)
-
-    mean = mean_of_existing(average, rough, known)
-    return np.asarray(np.maximum(mean, least, out=mean))
-
-
-def _mend(values: Array, rough: Array, noise: Array, known: Array | None) -> bool:
-    """Mend spikes in place, and say if there were any. Weaker ones may be single photons."""
-    suspect = rough > noise * np.float32(2 * c.SPIKE)
-    *planes, y, x = at = np.unravel_index(
-        np.flatnonzero(suspect if known is None else suspect & known), values.shape
-    )
-    if not y.size or min(values.shape[-2:]) < 2:
-        return False
-    rows, columns = (
-        (abs(place - 1), place, length - 1 - abs(length - 2 - place))
-        for place, length in zip((y, x), values.shape[-2:], strict=True)
-    )
-    around = [values[(*planes, *place)] for place in product(rows, columns)]
-    own = around.pop(4)
-    low, high = np.min(around, axis=0), np.max(around, axis=0)
-    nearest = np.clip(own, low, high)
-    # The trace keeps rounding from deciding the ties of whole numbers.
-    spike = abs(own - nearest) > (c.SPIKE + 0.01) * (high - low) + ROUNDING
-    values[at] = np.where(spike, nearest, own)
-    return bool(spike.any())

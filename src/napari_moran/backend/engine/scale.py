@@ -3,13 +3,16 @@
 import math
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.maxima import round_maxima, spot_gain
-from napari_moran.backend.engine.picture import ROUNDING, Picture, smoothed
+from napari_moran.backend.engine.noise import ROUNDING
+from napari_moran.backend.engine.picture import Picture
 from napari_moran.backend.image import Array
-from napari_moran.backend.source.frame import as_rows, as_volume
+from napari_moran.backend.processing.filters import smoothed
+from napari_moran.backend.source.frame import as_volume
 
 # Each octave is blurred to these sigmas, in its own pixels. Blobs are sought between the middle
 # two, which suits this sigma, and sized by the outer two pairs.
@@ -20,38 +23,39 @@ _NOISE_GAIN = math.sqrt((1 / 8 + 1 / 16 - 1 / 6) / math.pi)
 # The sizes that are told apart, in octaves from the first suited sigma.
 _STEP = 1 / 16
 _OCTAVES = np.arange(-1.25, 6.5, _STEP)
+# An octave with fewer pixels than a few blobs cover would see only the specimen's own shape.
+_LEAST_AREA = 200
 _VOLUME_PIXELS = 1 << 20
 
 
-def blobs_of(picture: Picture, inside: Array | None, *, root: bool) -> Array:
-    """Return the size in octaves, clear height and weight of each blob `inside`, as three rows.
+def blobs_of(picture: Picture, inside: Array | None, *, large: bool) -> Array:
+    """Return the size, in octaves, and the vote of each blob `inside`, as two rows.
 
-    With `root` they are sought in the picture's square root, where bright specks within an
-    object have less say. Of a volume, the planes with the most detail are looked at.
+    `large` favours nuclei over their grain: size counts for more, and blobs are sought in the
+    picture's square root, where bright specks have less say. Otherwise spots are favoured over
+    the glow that they lie on. Of a volume, the planes with the most detail are looked at.
     """
-    values, noise = as_volume(picture.values), as_volume(picture.noise)
-    if root:
-        values = np.sqrt(values + np.float32(as_rows(values)[::4].mean() / 10 + ROUNDING))
-    busiest = np.argsort(-values[:, ::4, ::4].std(axis=(1, 2))) if len(values) > 1 else [0]
-    found = [
-        _plane_blobs(
-            values[z],
-            noise[z] / (2 * smoothed(values[z], (1, 1), None)) if root else noise[z],
-            *(None if mask is None else as_volume(mask)[z] for mask in (picture.exists, inside)),
-        )
-        for z in busiest[: max(_VOLUME_PIXELS // values[0].size, 3)]
-    ]
-    # One blob as high as the noise stands for the usual size, which wins if little else is seen.
-    faint = float(noise[:, ::4, ::4].mean() / (2 * values[:, ::4, ::4].mean() if root else 1))
-    found.append(np.array([[math.log2(c.USUAL_SIGMA / _SUITED)], [faint], [1]]))
-    return np.hstack(found) * [[1], [abs(picture.unit) ** (0.5 if root else 1)], [1]]
+    volume = as_volume(picture.values)
+    busiest = np.argsort(-volume[:, ::4, ::4].std(axis=(1, 2))) if len(volume) > 1 else [0]
+    found = []
+    for z in busiest[: max(_VOLUME_PIXELS // volume[0].size, 3)]:
+        values, noise = volume[z], as_volume(picture.noise)[z]
+        masks = (None if mask is None else as_volume(mask)[z] for mask in (picture.exists, inside))
+        if large:
+            values = np.sqrt(values + np.float32(cv2.mean(values)[0] / 10 + ROUNDING))
+        found.append(_plane_blobs(values, noise, *masks, root=large))
+    octaves, heights, shares = np.hstack(found)
+    if large:
+        favour = abs(picture.unit) * 2 ** (c.SIZE_POWER * octaves)
+    else:
+        sigmas = _SUITED * 2**octaves
+        favour = picture.unit**2 * sigmas / (1 + (sigmas / c.GLOW_SIGMA) ** 4)
+    return np.array([octaves, heights**2 * favour * shares])
 
 
-def sigmas_voted(blobs: Sequence[Array], power: float, fall: float) -> list[float]:
+def sigmas_voted(blobs: Sequence[Array]) -> list[float]:
     """Return the sigma of each distinct size of blob, the one with the most votes first."""
-    octaves, heights, weights = np.hstack(blobs)
-    favour = power * octaves - fall * np.maximum(octaves - 0.75, 0)
-    votes = (heights / heights.max()) ** 2 * 2**favour * weights
+    octaves, votes = np.hstack(blobs)
     outliers = min(max(c.OUTLIERS, len(blobs)), len(votes) // 2 + 1)
     votes = np.minimum(votes, np.sort(votes)[-outliers])
     place = np.interp(octaves, _OCTAVES, np.arange(len(_OCTAVES))).round().astype(int)
@@ -65,11 +69,17 @@ def sigmas_voted(blobs: Sequence[Array], power: float, fall: float) -> list[floa
     return [float(_SUITED * 2 ** centres[n]) for n in np.argsort(-tally[modes])]
 
 
-def _plane_blobs(values: Array, noise: Array, exists: Array | None, inside: Array | None) -> Array:
-    found = [np.zeros((3, 0))]
+def _plane_blobs(
+    values: Array, noise: Array, exists: Array | None, inside: Array | None, *, root: bool
+) -> Array:
+    """Return each blob's size in octaves, its height beyond the noise, and its share of a vote."""
     first, octave = smoothed(values, (_SIGMAS[0],) * 2, exists), 0
+    if root:
+        noise = noise / (2 * first if exists is None else 2 * first + ~exists)
+    # One blob as high as the noise stands for the usual size, and wins if little else is seen.
+    found = [np.array([[math.log2(c.USUAL_SIGMA / _SUITED)], [cv2.mean(noise)[0]], [1]])]
     area = min(values.size if mask is None else np.count_nonzero(mask) for mask in (exists, inside))
-    while min(first.shape) >= 8 and area >= c.Z4 * 4**octave and octave < _OCTAVES[-1]:
+    while min(first.shape) >= 8 and area >= _LEAST_AREA * 4**octave and octave < _OCTAVES[-1]:
         second = smoothed(first, (1, 1), exists)
         third = smoothed(second, (math.sqrt(2),) * 2, exists)
         response = second - third

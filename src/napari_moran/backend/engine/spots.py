@@ -11,18 +11,15 @@ from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.level import Grain
 from napari_moran.backend.engine.maxima import round_maxima, spot_gain
-from napari_moran.backend.engine.picture import (
-    ROUNDING,
-    Picture,
-    filter_moments,
-    normal_score,
-    smoothed,
-)
+from napari_moran.backend.engine.noise import ROUNDING, filter_moments, normal_score
+from napari_moran.backend.engine.picture import Picture
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import gaussian_taps, opening, square
+from napari_moran.backend.processing.filters import gaussian_taps, opening, smoothed, square
 from napari_moran.backend.results.found import Columns
 from napari_moran.backend.source.frame import as_volume
 
+# Noise alone takes so many SDs off a round spot's height.
+_ROUNDNESS_SDS = 1.5
 FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
 
 
@@ -61,11 +58,10 @@ class Spots:
         (gain, skew), (matched_gain, matched_skew) = map(self._moments, (c.WIDE, c.SURROUND))
         surround = self._widened(c.SURROUND).ravel()
         at, share = self._maxima
-        # Noise alone makes a faint spot look less round.
         own = response[at] / gain
-        share = np.minimum(share + c.Y1 * picture.noise.ravel()[at] / own, 1)
+        share = np.minimum(share + _ROUNDNESS_SDS * picture.noise.ravel()[at] / own, 1)
         own *= share
-        matched = (self.smooth.ravel()[at] - surround[at]) * share**c.Y2 / matched_gain
+        matched = (self.smooth.ravel()[at] - surround[at]) * share**3 / matched_gain
         hopeful = np.maximum(own, matched) > 0.8 * c.LEAST_SNR * picture.noise.ravel()[at]
         at, share, own, matched = at[hopeful], share[hopeful], own[hopeful], matched[hopeful]
 
@@ -73,11 +69,12 @@ class Spots:
         if picture.exists is not None:
             cover = smoothed(picture.exists.astype(np.float32), self.noise_sigmas, None)
             noise /= np.sqrt(cover.ravel()[at])
+        # A ridge or an edge has more photon noise than its surroundings, so shape counts twice.
         snr = np.maximum(
-            normal_score(own * share**c.Y5 / noise, noise, surround[at], skew),
+            normal_score(own * share / noise, noise, surround[at], skew),
             normal_score(matched / noise, noise, surround[at], matched_skew),
         )
-        saddle = response[at] - np.maximum(c.DIP * response[at], c.DIP_SDS * gain * noise)
+        saddle = response[at] - np.maximum(c.DIP * response[at], gain * noise)
         good = snr > c.LEAST_SNR
         good[good] = _stand_apart(as_volume(self.response), at[good], saddle[good], self._reach)
         scale = abs(picture.unit) * gain / spot_gain(c.NARROW, c.WIDE)
@@ -101,8 +98,8 @@ class Spots:
             heights.append(abs(self.response.ravel()[at]) * share / sd)
         return Grain(heights[0], heights[1], heights[0])
 
-    def outline(self, positions: Array) -> tuple[Array, int, Columns, Array]:
-        """Return labels for spots at these pixels, their number, centres, and which they are.
+    def outline(self, positions: Array) -> tuple[Array, Columns]:
+        """Return labels for spots at these pixels, and their centres.
 
         A spot reaches down to half its smoothed height, which is 30% of its own.
         """
@@ -112,17 +109,17 @@ class Spots:
         steps = np.array((1.0, *self.picture.aspect)[-3:])
         centres = _grow(as_volume(self._raised), seeds, self._reach, steps, as_volume(labels))
         columns = dict(zip("zyx"[-len(shape) :], centres[-len(shape) :], strict=True))
-        return labels, len(seeds), columns, np.arange(len(seeds))
+        return labels, columns
 
     @cached_property
     def _raised(self) -> Array:
-        box = square(c.SPOT_BACKGROUND * FWHM_PER_SIGMA * self.sigma + 2, self.smooth.ndim)
+        box = square(c.SPOT_REACH * FWHM_PER_SIGMA * self.sigma + 2, self.smooth.ndim)
         raised = self.smooth - opening(self.smooth, box, self.picture.exists)
         return raised if self.picture.exists is None else raised * self.picture.exists
 
     @property
     def _reach(self) -> Array:
-        far = c.SPOT_BACKGROUND * FWHM_PER_SIGMA * self.sigma
+        far = c.SPOT_REACH * FWHM_PER_SIGMA * self.sigma
         return np.array([0, *(math.ceil(far / step) for step in self.picture.aspect)][-3:])
 
     def _widened(self, width: float) -> Array:
@@ -201,7 +198,6 @@ def _grow(raised: Array, seeds: Array, reach: Array, steps: Array, labels: Array
 
     Weights that fall to 0 at the outline keep the pixel grid out of a centre.
     """
-    _, height, width = raised.shape
     seen = np.full((2 * reach[0] + 1, 2 * reach[1] + 1, 2 * reach[2] + 1), -1)
     found, flat = np.empty((seen.size, 3), np.int64), raised.reshape(-1)
     places, sums = np.empty((len(seeds), 3), np.int64), np.zeros((4, len(seeds)))

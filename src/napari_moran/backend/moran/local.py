@@ -12,8 +12,7 @@ from napari_moran.backend.image import Array
 from napari_moran.backend.moran.settings import SegmentSettings
 from napari_moran.backend.moran.statistic import PAPER_ORDER, Statistic, frame_statistic
 from napari_moran.backend.progress import Progress, silent
-from napari_moran.backend.results.objects import NO_PIXEL, source_stages
-from napari_moran.backend.source.stacks import plan_stack
+from napari_moran.backend.source.stacks import NO_PIXEL, plan_stack, source_stages
 from napari_moran.backend.stages import NO_REUSE, Stages
 
 
@@ -119,7 +118,7 @@ def local_moran(
             progress(done * steps + step, len(indices) * steps)
 
         report(0, 1)
-        frame = kept.reuse("frame", (), lambda: stack.frame(indices[done], report))
+        frame = stack.kept_frame(indices[done], kept, report)
         if not frame.count and len(indices) == 1:
             raise InputError(NO_PIXEL)
         return frame_statistic(frame, used, kept, report)

@@ -16,6 +16,7 @@ class SegmentSettings(FinderSettings):
     """How `segment` finds objects."""
 
     analysis: ClassVar[str] = "segment"
+    retired: ClassVar[tuple[str, ...]] = ("noise_ratio", "texture", "photon")
 
     method: str = setting(
         "refined",
@@ -26,7 +27,7 @@ class SegmentSettings(FinderSettings):
     order: float | None = setting(
         None,
         "Order",
-        "The reach of the Moran window: about a quarter of the objects' diameter.",
+        "The reach of the Moran window: a fifth to a quarter of the objects' diameter.",
         unit="px",
         low=1,
         high=MAX_ORDER,
@@ -63,7 +64,7 @@ class SegmentSettings(FinderSettings):
     level: float | None = setting(
         None,
         "Least contrast",
-        "How far an object must stand out, in intensity units. Fix it to treat images alike.",
+        "How far an object must stand out, in intensity units.",
         low=0,
         method="refined",
         automatic=True,
@@ -78,37 +79,11 @@ class SegmentSettings(FinderSettings):
         method="refined",
         automatic=True,
     )
-    noise_ratio: float | None = setting(
-        None,
-        "Noise correlation",
-        "The lag's spread over that of independent pixels.",
-        low=0.1,
-        high=1000,
-        method="refined",
-        automatic=True,
-    )
-    texture: float | None = setting(
-        None,
-        "Background texture",
-        "Unevenness beyond the pixel noise, as an SD in intensity units.",
-        low=0,
-        method="refined",
-        automatic=True,
-    )
-    photon: float | None = setting(
-        None,
-        "Photon value",
-        "What one photon adds to a pixel, in intensity units; it skews dim noise.",
-        low=0,
-        method="refined",
-        automatic=True,
-    )
     padded: bool | None = setting(
         None,
         "Zeros are padding",
-        "Whether flat patches of zero (or the lowest value) lie outside the picture.",
+        "Whether flat patches of the lowest value lie outside the picture; unset, each image says.",
         method="refined",
-        automatic=True,
     )
     alpha: float = setting(
         0.05,

@@ -10,6 +10,7 @@ from napari_moran.backend.image import Array
 
 # A Gaussian is cut off this many sigmas from its centre.
 GAUSSIAN_REACH = 3.0
+MIRROR = cv2.BORDER_REFLECT
 
 
 def gaussian_taps(sigma: float, sigmas_out: float = GAUSSIAN_REACH) -> Array:
@@ -34,6 +35,11 @@ def blur(values: Array, sigmas: Sequence[float], border: int = cv2.BORDER_CONSTA
     return convolve(values, [gaussian_taps(sigma) for sigma in sigmas], border)
 
 
+def smoothed(values: Array, sigmas: Sequence[float], exists: Array | None = None) -> Array:
+    """Return the Gaussian mean of the pixels that exist, mirrored at the border."""
+    return mean_of_existing(lambda plane: blur(plane, sigmas, MIRROR), values, exists)
+
+
 def erode(values: Array, sizes: Sequence[int]) -> Array:
     """Return the least value in a box of odd `sizes`, or in its part within the array."""
     return _in_box(cv2.erode, values, sizes)
@@ -44,11 +50,6 @@ def dilate(values: Array, sizes: Sequence[int]) -> Array:
     return _in_box(cv2.dilate, values, sizes)
 
 
-def median_in_plane(values: Array) -> Array:
-    """Return the median of each 5 × 5 pixels."""
-    return per_plane(lambda plane: cv2.medianBlur(plane, 5), values)
-
-
 def enlarge(values: Array, factors: Sequence[int], shape: Sequence[int]) -> Array:
     """Interpolate between the centres of blocks of `factors` pixels, and crop to `shape`."""
     if values.ndim == 3 and factors[0] > 1:
@@ -56,18 +57,6 @@ def enlarge(values: Array, factors: Sequence[int], shape: Sequence[int]) -> Arra
         values = cv2.resize(columns, None, fx=1, fy=factors[0]).reshape(-1, *values.shape[1:])
     large = per_plane(lambda plane: cv2.resize(plane, None, fx=factors[-1], fy=factors[-2]), values)
     return large[tuple(slice(length) for length in shape)]
-
-
-def block_sums(values: Array, factors: Sequence[int]) -> Array:
-    """Add up blocks of `factors` pixels from the first corner; the last ones may be smaller."""
-    for axis, factor in enumerate(factors):
-        before = (slice(None),) * axis
-        sums = values[(*before, slice(0, None, factor))].astype(np.float32)
-        for offset in range(1, min(factor, values.shape[axis])):
-            part = values[(*before, slice(offset, None, factor))]
-            sums[(*before, slice(part.shape[axis]))] += part
-        values = sums
-    return values
 
 
 def square(width: float, dimensions: int) -> tuple[int, ...]:

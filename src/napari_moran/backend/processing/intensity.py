@@ -1,7 +1,6 @@
-"""A frame's pixels as float32, with padding and missing pixels as NaN."""
+"""Which of a frame's pixels are padding."""
 
 import math
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -12,39 +11,6 @@ from napari_moran.backend.processing.labelling import label_pieces, label_sizes
 from napari_moran.backend.source.frame import Frame, as_rows
 
 _FLAT_PATCH = 5
-
-
-@dataclass(frozen=True, eq=False)
-class Intensity:
-    """Pixels as `offset + unit * values`, with objects always high in `values`.
-
-    `unit` is a power of two, negative for dark objects, so scaling loses nothing and the
-    range of `values` is about 1. `exists` is None if every pixel does.
-    """
-
-    values: Array
-    exists: Array | None
-    offset: float
-    unit: float
-    padded: bool
-
-    @classmethod
-    def of(cls, frame: Frame, *, dark: bool = False, padded: bool | None = None) -> "Intensity":
-        """Convert a frame; `padded=None` decides whether its flat zero patches are padding."""
-        low, high = frame.limits
-        # Far from zero, float32 has too few digits left for the differences.
-        offset = low if abs(low) > 16 * (high - low) else 0.0
-        unit = math.ldexp(-1.0 if dark else 1.0, math.frexp(high / 2 - low / 2)[1])
-        values = np.empty(frame.pixels.shape, np.float32)
-        with np.errstate(over="ignore", invalid="ignore"):  # only in pixels that do not exist
-            shifted = frame.pixels - np.float64(offset) if offset else frame.pixels
-            exact = np.float32 if 1e-30 < abs(unit) < 1e30 else np.float64
-            np.multiply(shifted, exact(1 / unit), out=values, casting="unsafe")
-        if padded is None:
-            padded = find_padding(frame) is not None
-        if (exists := existing(frame, padded)) is not None:
-            np.copyto(values, np.nan, where=~exists)
-        return cls(values, exists, offset, unit, padded)
 
 
 def existing(frame: Frame, padded: bool) -> Array | None:

@@ -1,0 +1,99 @@
+"""The noise of single pixels, and how often it makes a maximum of some height."""
+
+import math
+from collections.abc import Sequence
+from itertools import product
+
+import cv2
+import numpy as np
+from scipy import special
+
+from napari_moran.backend.engine import constants as c
+from napari_moran.backend.image import Array
+from napari_moran.backend.processing.filters import MIRROR, mean_of_existing, per_plane
+from napari_moran.backend.source.frame import as_rows
+
+# What float32 rounding makes of values from 0 to 1.
+ROUNDING = 1e-5
+# Second differences along both axes cancel slopes and edges (Immerkær 1996). So scaled, their
+# mean size on Gaussian noise is its SD.
+_DIFFERENCES = np.array([1, -2, 1], np.float32)
+_TO_SD = math.sqrt(math.pi / 2) / 6
+
+
+def roughness(values: Array) -> Array:
+    """Return each pixel's own estimate of the noise's SD."""
+    taps = _DIFFERENCES * _TO_SD, _DIFFERENCES
+    rough = per_plane(lambda plane: cv2.sepFilter2D(plane, -1, *taps, borderType=MIRROR), values)
+    return np.asarray(np.abs(rough, out=rough))
+
+
+def least_noise(rough: Array, known: Array | None) -> float:
+    """Return a share of the mean noise, or half a grey level where the picture has few."""
+    own = as_rows(rough) if known is None else rough[known]
+    if not own.size:
+        return ROUNDING
+    mean = cv2.mean(own)[0]
+    half_step = cv2.minMaxLoc(own, (own > ROUNDING / 5).view(np.uint8))[0] / _TO_SD / 2
+    # The tones of a drawing are no grey levels: it is smooth nearly everywhere.
+    return max(c.LEAST_NOISE * mean, min(half_step, 10 * mean), ROUNDING)
+
+
+def local_noise(rough: Array, known: Array | None, least: float) -> Array:
+    """Return the noise's SD in a square around each pixel."""
+
+    def average(values: Array) -> Array:
+        box = (c.NOISE_WINDOW,) * 2
+        return per_plane(lambda plane: cv2.blur(plane, box, borderType=MIRROR), values)
+
+    mean = mean_of_existing(average, rough, known)
+    return np.asarray(np.maximum(mean, np.float32(least), out=mean))
+
+
+def mend_spikes(values: Array, rough: Array, noise: Array, known: Array | None) -> bool:
+    """Draw hot and dead pixels back to their neighbours' range; say if there were any.
+
+    Those near the noise may be single photons, and stay.
+    """
+    suspect = rough > noise * np.float32(2 * c.SPIKE)
+    *planes, y, x = at = np.unravel_index(
+        np.flatnonzero(suspect if known is None else suspect & known), values.shape
+    )
+    if not y.size or min(values.shape[-2:]) < 2:
+        return False
+    rows, columns = (
+        (abs(place - 1), place, length - 1 - abs(length - 2 - place))
+        for place, length in zip((y, x), values.shape[-2:], strict=True)
+    )
+    around = [values[(*planes, *place)] for place in product(rows, columns)]
+    own = around.pop(4)
+    low, high = np.min(around, axis=0), np.max(around, axis=0)
+    nearest = np.clip(own, low, high)
+    # The trace keeps rounding from deciding the ties of whole numbers.
+    spike = abs(own - nearest) > (c.SPIKE + 0.01) * (high - low) + ROUNDING
+    values[at] = np.where(spike, nearest, own)
+    return bool(spike.any())
+
+
+def filter_moments(weights: Sequence[Array]) -> tuple[float, float]:
+    """Return a separable filter's SD and skewness on independent pixels that have 1 of each."""
+    squares, cubes = (math.prod(float((part**n).sum()) for part in weights) for n in (2, 3))
+    return math.sqrt(squares), cubes / squares**1.5
+
+
+def normal_score(sds: Array, noise: Array, background: Array, skew_kept: float) -> Array:
+    """Return the z that is as rare as so many SDs of photon noise (Wilson and Hilferty 1931).
+
+    Counts of photons have a skewness of their SD over their mean, and the darkest pixel stands
+    for no light. `skew_kept` is the share of that skewness which the filter lets through.
+    """
+    skew = skew_kept * noise / np.maximum(background, noise / 3)
+    return np.asarray(6 / skew * (np.cbrt(1 + skew * sds / 2) - 1) + skew / 6)
+
+
+def false_maxima(z: Array, shape: Sequence[int], sigmas: Sequence[float]) -> Array:
+    """Return how many maxima above `z` noise has, smoothed by `sigmas` (Worsley et al. 1996)."""
+    tests = np.ones(np.shape(z))
+    for length, sigma in zip(shape, sigmas, strict=True):
+        tests *= np.minimum(1 + length * z / (2 * math.sqrt(math.pi) * sigma), length)
+    return np.asarray(tests * special.ndtr(-z))

@@ -1,0 +1,138 @@
+"""One frame as the settings see it, with the stages that later calls reuse."""
+
+import math
+import zlib
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from napari_moran.backend.clusters.settings import DetectSettings
+from napari_moran.backend.engine import constants as c
+from napari_moran.backend.engine.candidates import Candidates
+from napari_moran.backend.engine.lag import Lag
+from napari_moran.backend.engine.level import Grain
+from napari_moran.backend.engine.noise import false_maxima
+from napari_moran.backend.engine.picture import Picture, Survey, survey_of
+from napari_moran.backend.engine.scale import blobs_of
+from napari_moran.backend.engine.spots import FWHM_PER_SIGMA, Spots
+from napari_moran.backend.image import Array
+from napari_moran.backend.moran.settings import SegmentSettings
+from napari_moran.backend.moran.window import check_order, window_sigma
+from napari_moran.backend.source.frame import Frame
+from napari_moran.backend.stages import NO_REUSE, Stages
+
+Finder = SegmentSettings | DetectSettings
+
+# A spot under this width, in pixels, cannot be told from a hot pixel.
+SMALLEST_SPOT = 2.0
+# A narrower Gaussian falls between the pixels.
+_LEAST_SIGMA = 0.65
+
+
+def setting_names(settings: Finder) -> tuple[str, str]:
+    """Return what the settings call the objects' size and their least SNR."""
+    segments = isinstance(settings, SegmentSettings)
+    return ("order", "threshold") if segments else ("spot_size", "min_snr")
+
+
+def bars(settings: Finder) -> tuple[float, float]:
+    """Return the level and the least SNR of calibrated settings, as the sensitivity moves them."""
+    strictness = c.LEVEL_RANGE**-settings.sensitivity
+    snr = getattr(settings, setting_names(settings)[1]) or 0
+    return (settings.level or 0) * strictness, snr * strictness**0.25
+
+
+class View:
+    """A frame and its cells. Its methods take the settings that it was made with, or calibrated."""
+
+    def __init__(
+        self,
+        frame: Frame,
+        settings: Finder,
+        stages: Stages = NO_REUSE,
+        cells: Array | None = None,
+        survey: Survey | None = None,
+    ) -> None:
+        self.frame, self._cells = frame, cells
+        self._segments = isinstance(settings, SegmentSettings)
+        mend = (getattr(settings, "spot_size", None) or SMALLEST_SPOT) >= SMALLEST_SPOT
+        key = self._segments, settings.dark, mend, settings.padded, survey
+        self._stages = Stages() if stages is NO_REUSE else stages.within("engine", key)
+
+        def picture() -> Picture:
+            whole = survey or survey_of([frame], settings.padded, islands=self._segments)
+            return Picture.of(frame, whole, dark=settings.dark, mend=mend)
+
+        self.picture = self._stages.reuse("picture", (), picture)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the whole frame, if this is a part of one."""
+        return (self.frame.whole or self.frame.pixels).shape
+
+    @property
+    def share_of_whole(self) -> float:
+        """How much of the whole frame this is."""
+        whole = self.frame.whole
+        return max(self.frame.count, 1) / max(whole.existing, 1) if whole else 1.0
+
+    @property
+    def blobs(self) -> Array:
+        """The blobs that vote for the size."""
+        return self._stages.reuse(
+            "blobs",
+            self._cells_key,
+            lambda: blobs_of(self._subject, self._inside, large=self._segments),
+        )
+
+    def seen(self, settings: Finder) -> Spots | Lag:
+        """Return the frame under the finder's filter."""
+        if isinstance(settings, DetectSettings):
+            sigma = max((settings.spot_size or 0) / FWHM_PER_SIGMA, _LEAST_SIGMA)
+            return self._stages.reuse("seen", sigma, lambda: Spots(self.picture, sigma))
+        order = settings.order or 1
+        check_order(math.floor(order), self.shape)
+        key = order, self._cells_key
+        return self._stages.reuse("seen", key, lambda: Lag(self._subject, window_sigma(order)))
+
+    def grain(self, settings: Finder) -> Grain:
+        """Return the small ups and downs within the cells."""
+        seen = self.seen(settings)
+        key = seen.sigma, self._cells_key
+        return self._stages.reuse("grain", key, lambda: seen.grain(self._inside))
+
+    def candidates(self, settings: Finder) -> tuple[Candidates, Array]:
+        """Return all of the frame's candidates, and the numbers of those in the cells."""
+        every = self.seen(settings).candidates
+        level, snr = bars(settings)
+        every = replace(every, kept=(every.height >= level) & (every.snr >= snr))
+        if self._cells is None:
+            return every, np.arange(len(every))
+        return every, np.flatnonzero(self._cells[tuple(every.positions.T)] > 0)
+
+    def by_chance(self, settings: Finder, z: Array) -> Array:
+        """Return how many candidates above `z` noise alone would give in the cells."""
+        sigmas = self.seen(settings).noise_sigmas
+        return self._share_searched * false_maxima(z, self.frame.pixels.shape, sigmas)
+
+    @cached_property
+    def _inside(self) -> Array | None:
+        return None if self._cells is None else self._cells > 0
+
+    @cached_property
+    def _cells_key(self) -> int | None:
+        return None if self._inside is None else zlib.crc32(np.packbits(self._inside).data)
+
+    @cached_property
+    def _share_searched(self) -> float:
+        masks = [mask for mask in (self._inside, self.picture.exists) if mask is not None]
+        return np.count_nonzero(masks[0] & masks[-1]) / masks[0].size if masks else 1.0
+
+    @property
+    def _subject(self) -> Picture:
+        """To segmentation nothing exists outside the cells, or their glow would be an object."""
+        inside = self._inside
+        if inside is None or not self._segments:
+            return self.picture
+        return self._stages.reuse("in cells", self._cells_key, lambda: self.picture.within(inside))

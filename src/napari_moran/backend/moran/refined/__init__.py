@@ -1,1 +1,0 @@
-"""The default segmentation: the Moran test against the local background."""
