@@ -33,17 +33,16 @@ def open_viewer(paths: Sequence[str | Path] = ()) -> "Viewer":
     """Return a viewer with the files or a sample open, and the dock at work."""
     _check_window_can_open()
 
-    from napari_moran.backend.finding.segment import segment
     from napari_moran.widgets import reader, sample_data
     from napari_moran.widgets.model.layers import is_image
     from napari_moran.widgets.model.selection import bring_into_view
     from napari_moran.widgets.segmentation.dock import SegmentationDock
-    from napari_moran.widgets.shared.compiling import warm_up
+    from napari_moran.widgets.shared.compiling import warm_up_all
 
     # Read first, so that a bad file is one sentence in the terminal and no window.
     layers = [layer for path in paths for layer in reader.file_layers(Path(path))]
     # After installing, the kernels compile while napari builds its window.
-    threading.Thread(target=warm_up, args=[segment], name="napari-moran-warm-up").start()
+    threading.Thread(target=warm_up_all, name="napari-moran-warm-up").start()
     viewer = new_viewer()
     for data, options, kind in layers or sample_data.puncta():
         getattr(viewer, f"add_{kind}")(data, **options)

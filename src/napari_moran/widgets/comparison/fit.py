@@ -21,7 +21,6 @@ from napari_moran.widgets.model.finder import FinderModel
 from napari_moran.widgets.model.request import Request
 from napari_moran.widgets.shared.actions import button
 from napari_moran.widgets.shared.form import SettingsForm
-from napari_moran.widgets.shared.plot import Plot
 from napari_moran.widgets.shared.style import (
     MUTED,
     Fold,
@@ -63,6 +62,8 @@ class FitTab(Tab[ComparisonModel]):
     title = "Fit"
 
     def build(self) -> None:
+        from napari_moran.widgets.shared.plot import Plot
+
         model = self.model
         self._runner = model.new_runner(bar=True)
         model.rechosen.connect(self._runner.cancel)

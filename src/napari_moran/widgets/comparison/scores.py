@@ -7,7 +7,6 @@ from qtpy.QtWidgets import QGridLayout, QLabel
 
 from napari_moran.widgets.comparison.charts import curve_chart, curve_colours, score_text
 from napari_moran.widgets.comparison.model import ComparisonModel
-from napari_moran.widgets.shared.plot import Plot
 from napari_moran.widgets.shared.style import MUTED, legend, legend_text, text_label, tooltip
 from napari_moran.widgets.shared.tabs import Tab
 
@@ -46,12 +45,19 @@ class ScoresTab(Tab[ComparisonModel]):
                 for offset, cell in enumerate(self._cells[name]):
                     cell.setToolTip(tooltip(help))
                     grid.addWidget(cell, line, 2 * side + offset)
-        self.plot, self._key = Plot(model, height=115), legend({})
-        self.plot.clicked.connect(self._clicked)
         self.rows.addLayout(grid)
+        model.soon(self._add_plot)
+
+    def _add_plot(self) -> None:
+        """This has a turn of its own, since the first plot takes as long as all the dock."""
+        from napari_moran.widgets.shared.plot import Plot
+
+        self.plot, self._key = Plot(self.model, height=115), legend({})
+        self.plot.clicked.connect(self._clicked)
         self.add(self.plot, self._key, grows=self.plot)
-        model.changed.connect(self._show_scores)
-        model.detailed.connect(self._show_curve)
+        self.model.changed.connect(self._show_scores)
+        self.model.detailed.connect(self._show_curve)
+        self._show_scores()
 
     def _show_scores(self) -> None:
         """Show the numbers; those that do not apply to these marks are hidden."""

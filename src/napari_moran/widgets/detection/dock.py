@@ -47,4 +47,4 @@ class DetectionDock(ObjectsDock):
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(DetectionModel(napari_viewer, Later()))
-        self.form.findChild(NumberBox, "kernel").setSingleStep(2)  # it is odd
+        self.form.controls["kernel"].findChild(NumberBox).setSingleStep(2)  # it is odd

@@ -9,7 +9,6 @@ from napari_moran.widgets.model.base import Call
 from napari_moran.widgets.model.finder import FinderModel
 from napari_moran.widgets.shared.choice import Choice
 from napari_moran.widgets.shared.exports import export
-from napari_moran.widgets.shared.plot import Plot
 from napari_moran.widgets.shared.style import tooltip
 from napari_moran.widgets.shared.tabs import Tab
 
@@ -27,6 +26,8 @@ class PlotsTab(Tab[FinderModel]):
     title = "Plots"
 
     def build(self) -> None:
+        from napari_moran.widgets.shared.plot import Plot
+
         model = self.model
         self.which, self.plot = Choice("plot", PLOT_NAMES), Plot(model, brush=True)
         self.plot.setToolTip(tooltip("Click a bin or drag a box to see its clusters."))

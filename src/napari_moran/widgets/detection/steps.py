@@ -23,7 +23,6 @@ from napari_moran.widgets.model.placement import Placement
 from napari_moran.widgets.model.request import Shown
 from napari_moran.widgets.shared.actions import button
 from napari_moran.widgets.shared.exports import export
-from napari_moran.widgets.shared.plot import Plot
 from napari_moran.widgets.shared.style import row, tamed, text_label
 from napari_moran.widgets.shared.tabs import Tab
 
@@ -37,6 +36,8 @@ class StepsTab(Tab[FinderModel]):
     title = "Steps"
 
     def build(self) -> None:
+        from napari_moran.widgets.shared.plot import Plot
+
         model = self.model
         self.layers, self._runner = ResultLayers(model), model.new_follower()
         self.slider = tamed(QSlider(Qt.Orientation.Horizontal))

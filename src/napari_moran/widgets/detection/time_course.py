@@ -14,7 +14,6 @@ from napari_moran.io.tables import write_table
 from napari_moran.widgets.model.finder import FinderModel
 from napari_moran.widgets.model.request import Request, Shown
 from napari_moran.widgets.shared.actions import FIGURES, TABLES, menu_button, save_as
-from napari_moran.widgets.shared.plot import Plot
 from napari_moran.widgets.shared.style import tooltip
 from napari_moran.widgets.shared.tabs import Tab
 
@@ -25,6 +24,8 @@ class TimeTab(Tab[FinderModel]):
     title, slow = "Time", True
 
     def build(self) -> None:
+        from napari_moran.widgets.shared.plot import Plot
+
         model = self.model
         self._runner = model.new_runner(bar=True)
         self._asked: Any = None

@@ -16,7 +16,6 @@ from napari_moran.widgets.ranking.features import FeatureMenu
 from napari_moran.widgets.ranking.matches import THUMBNAIL_PX, Matches, pixmap
 from napari_moran.widgets.ranking.matrix import MatrixTab
 from napari_moran.widgets.ranking.model import RankingModel
-from napari_moran.widgets.ranking.pair import PairView
 from napari_moran.widgets.ranking.ratings import RatingsTab
 from napari_moran.widgets.ranking.sources import SourcesForm
 from napari_moran.widgets.shared.actions import (
@@ -51,8 +50,8 @@ class RankingTab(Tab[RankingModel]):
         self.query.setToolTip(tooltip("The query: the cell that the others are compared with."))
         heading = row(self._picture, QLabel("Most like"), self.query)
         heading.layout().setStretch(2, 1)
-        self.pair = PairView(model)
-        self.add(heading, self.matches, self.pair, grows=self.matches)
+        model.soon(self._add_pair)
+        self.add(heading, self.matches, grows=self.matches)
         self.query.currentIndexChanged.connect(
             model.guarded(lambda: model.open_pair(self.query.value))
         )
@@ -60,6 +59,13 @@ class RankingTab(Tab[RankingModel]):
             lambda at: model.guarded(lambda: model.open_pair(model.query, at))()
         )
         model.paired.connect(self._show)
+
+    def _add_pair(self) -> None:
+        """This has a turn of its own, since the first plot takes as long as all the dock."""
+        from napari_moran.widgets.ranking.pair import PairView
+
+        self.pair = PairView(self.model)
+        self.add(self.pair)
 
     def _show(self) -> None:
         model, result, query = self.model, self.model.result, self.model.query
@@ -108,7 +114,7 @@ class RankingDock(Dock):
         self.sources, self.features = SourcesForm(model), FeatureMenu()
         visible = ("method", "step", "log2", "per_cell")
         self.form = SettingsForm(SimilaritySettings, visible, skip=("features", "cells_from"))
-        self.form.findChild(NumberBox, "kernel").setSingleStep(2)  # it is odd
+        self.form.controls["kernel"].findChild(NumberBox).setSingleStep(2)  # it is odd
         self.form.bind(model)
         self._feature_row = Form()
         self._feature_row.add("Features", self.features, "Tick several for a hybrid.")

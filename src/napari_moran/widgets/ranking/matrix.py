@@ -11,7 +11,6 @@ from napari_moran.backend.similarity.result import Similarity
 from napari_moran.io.figures import charts
 from napari_moran.io.figures.charts import Chart, Heat, Series
 from napari_moran.widgets.ranking.model import RankingModel
-from napari_moran.widgets.shared.plot import Plot
 from napari_moran.widgets.shared.style import (
     MUTED,
     ColourBar,
@@ -39,6 +38,8 @@ class MatrixTab(Tab[RankingModel]):
     title = "Matrix"
 
     def build(self) -> None:
+        from napari_moran.widgets.shared.plot import Plot
+
         model = self.model
         self._runner = model.new_follower()
         self.plot, self._key = Plot(model, height=_HEIGHT), legend({})

@@ -9,7 +9,6 @@ from napari_moran.io.figures.ranking import calibration_chart
 from napari_moran.io.ratings import read_ratings
 from napari_moran.widgets.ranking.model import RankingModel
 from napari_moran.widgets.shared.actions import ask_to_open, button
-from napari_moran.widgets.shared.plot import Plot
 from napari_moran.widgets.shared.style import text_label
 from napari_moran.widgets.shared.table import Table
 from napari_moran.widgets.shared.tabs import Tab
@@ -26,6 +25,8 @@ class RatingsTab(Tab[RankingModel]):
     title = "Ratings"
 
     def build(self) -> None:
+        from napari_moran.widgets.shared.plot import Plot
+
         model = self.model
         self._runner = model.new_follower()
         self._path: Path | None = None

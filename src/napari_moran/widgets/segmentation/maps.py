@@ -23,7 +23,6 @@ from napari_moran.widgets.model.object_views import LayerOption
 from napari_moran.widgets.model.request import Shown
 from napari_moran.widgets.segmentation.scatter import brushed_pixels, scatterplot
 from napari_moran.widgets.shared.actions import FIGURES, ask_to_save
-from napari_moran.widgets.shared.plot import Plot
 from napari_moran.widgets.shared.style import MUTED, text_label
 from napari_moran.widgets.shared.tabs import Tab
 
@@ -66,6 +65,8 @@ class ScatterplotTab(Tab[FinderModel]):
         model.rested.connect(self.draw)
 
     def build(self) -> None:
+        from napari_moran.widgets.shared.plot import Plot
+
         self.plot = Plot(self.model, brush=True, height=150)
         self.add(self.plot, self._hint, grows=self.plot)
         self.plot.brushed.connect(self._brush)

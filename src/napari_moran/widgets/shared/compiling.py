@@ -1,5 +1,6 @@
 """The wait for numba on the first use after installing."""
 
+import importlib
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,16 @@ from napari_moran.samples.puncta import puncta
 def warm_up(analysis: Callable[[Any], Any]) -> None:
     """Have an analysis load or compile its kernels, on a small image."""
     analysis(puncta(size=96).image)
+
+
+def warm_up_all() -> None:
+    """Warm both finders up, and import what the other docks would on the GUI thread."""
+    from napari_moran import detect_clusters, segment
+
+    for analysis in (segment, detect_clusters):
+        warm_up(analysis)
+    for module in ("backend.comparison.fit", "batch.collection", "batch.ranking"):
+        importlib.import_module(f"napari_moran.{module}")
 
 
 class _Compilations(event.Listener):

@@ -12,7 +12,6 @@ from napari_moran.io.wording import size_column
 from napari_moran.widgets.model.finder import FinderModel
 from napari_moran.widgets.shared.choice import Choice
 from napari_moran.widgets.shared.form import SettingsForm
-from napari_moran.widgets.shared.plot import Plot
 from napari_moran.widgets.shared.style import MUTED, row, text_label
 from napari_moran.widgets.shared.table import first_things_first
 from napari_moran.widgets.shared.tabs import Tab
@@ -29,6 +28,8 @@ class FilterTab(Tab[FinderModel]):
     title = "Filter"
 
     def build(self) -> None:
+        from napari_moran.widgets.shared.plot import Plot
+
         model = self.model
         self.column, self.plot = Choice("filter_column"), Plot(model, brush="x", height=120)
         self.form = SettingsForm(model.kind, ["keep"], skip=model.kind.specs())

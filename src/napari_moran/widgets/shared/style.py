@@ -4,7 +4,7 @@ import html
 from typing import Any
 
 from napari.utils.theme import get_theme
-from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import (
     QComboBox,
@@ -140,14 +140,23 @@ class Fold(QWidget):
         )
         self.button.toggled.connect(lambda _: self.setText(self._title))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
-        lay_out(QVBoxLayout(self), self.button, self._content)
+        lay_out(QVBoxLayout(self), self.button)
+        # napari styles each widget in a dock twice as it opens; these can join in the next turn.
+        QTimer.singleShot(0, self._attach)
         self.setText(title)
 
     def setText(self, title: str) -> None:
         """Change the title, in which "&&" stands for "&"."""
         self._title, is_open = title, self.button.isChecked()
         self.button.setText(f"{'▾' if is_open else '▸'} {title}")
-        self._content.setVisible(is_open)
+        if is_open or self._content.parent() is not None:
+            self._attach()
+
+    def _attach(self) -> None:
+        if self._content.parent() is None:
+            self._content.hide()
+            self.layout().addWidget(self._content)
+        self._content.setVisible(self.button.isChecked())
 
     def expand(self, animate: bool = False) -> None:
         """Open it."""
