@@ -28,7 +28,7 @@ def test_groups_are_compared_by_their_motion_under_one_calibration(tmp_path, mon
     drug = compared.table.set_index("group").loc["drug"]
     assert drug["ratio"] == pytest.approx(0.25, abs=0.1)
     assert "Diffusion" in (tmp_path / "out/report.html").read_text("utf-8")
-    assert (tmp_path / "out/drug/cell0.trackmate.xml").exists()
+    assert 'filename="cell0.tif"' in (tmp_path / "out/drug/cell0.trackmate.xml").read_text("utf-8")
 
 
 def test_a_movie_of_slices_gives_what_python_gives(tmp_path, capsys):

@@ -74,8 +74,11 @@ def test_tables_labels_and_figure(result, tmp_path):
 
 
 def test_positions_as_people_save_them(tmp_path):
-    (path := tmp_path / "p.csv").write_text("My spots\n\nFrame;X;Y\n0;1,5;2\n\n1;2,5;2\n")
-    assert nm.track(read_positions(path)).table["x"].tolist() == [1.5, 2.5]
+    (path := tmp_path / "p.csv").write_text(
+        "Spots\n\nFrame;X [px];Y;Time (s)\n0;1,5;2;0\n\n1;2,5;2;3\n"
+    )
+    table = nm.track(read_positions(path)).table
+    assert table[["x", "time_s"]].to_numpy().tolist() == [[1.5, 0], [2.5, 3]]
     path.write_text("t,y\n0,1\n")
     with pytest.raises(nm.InputError, match="t, y and x"):
         read_positions(path)

@@ -75,7 +75,8 @@ def _task(job: Job) -> Task:
         image, finder, cells = cells_of(image, finder, job.cells)
         region = job.region and read_region(job.region, image)
         channels.append((plan_stack(image, finder, region), finder))
-    return Task(channels, job.annotations, cells, stages=[Stages() for _ in channels])
+    stages = [Stages() for _ in channels]
+    return Task(channels, job.annotations, cells, stages, paths=job.source.paths)
 
 
 def _through(recipe: Recipe, task: Task, until: str = "") -> Analysed:

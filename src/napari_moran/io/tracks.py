@@ -5,19 +5,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from napari_moran.backend.tracking.recording import INTENSITIES
+from napari_moran.backend.tracking.recording import READ_COLUMNS, plain_name
 from napari_moran.backend.tracking.result import Tracks
 from napari_moran.io.images.write import write_labels
 from napari_moran.io.tables import read_table, write_table
 from napari_moran.io.wording import counted, rounded
 
-_POSITION_COLUMNS = ("t", "frame", "z", "y", "x", "time_s", "z_um", "y_um", "x_um", *INTENSITIES)
-
 
 def read_positions(path: str | Path) -> pd.DataFrame:
     """Read a table of t (or frame), z, y and x, with the times, µm and intensities that it has."""
-    table = read_table(path, lambda names: {"x", "y"} <= {*names}, needs="t, y and x")
-    names = [name for name in _POSITION_COLUMNS if name in table.columns]
+    table = read_table(
+        path, lambda names: {"x", "y"} <= {*map(plain_name, names)}, needs="t, y and x"
+    )
+    names = [name for name in table.columns if plain_name(name) in ("frame", *READ_COLUMNS)]
     positions = pd.DataFrame(table.numbers(*names), columns=names)
     return positions.set_axis(positions.index + 1)
 

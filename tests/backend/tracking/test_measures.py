@@ -87,7 +87,11 @@ def test_lifetimes_and_appearances_in_a_field_that_spots_leave(sim):
     curve = result.survival.set_index("lifetime_frames")
     for lifetime in (5, 15):
         row = curve.loc[:lifetime].iloc[-1]
-        assert abs(row["survival"] - (1 - 1 / life) ** lifetime) < 2.5 * row["survival_se"] < 0.16
+        assert (
+            abs(row["survival"] - (1 - 1 / life) ** (lifetime - 1))
+            < 2.5 * row["survival_se"]
+            < 0.16
+        )
     assert result.tracks["lifetime_frames"].median() < 0.75 * life * np.log(2)
     rate = count / 200 / 40**2 / 0.5
     assert result.by_cell["appearances_per_um2_s"][0] == pytest.approx(rate, rel=0.25)

@@ -61,6 +61,12 @@ def test_slices_are_taken_as_frames(sample, axes):
     assert result.table["y"].tolist() == nm.track(data).table["y"].tolist()
 
 
+def test_time_stamps_that_do_not_rise_are_not_used():
+    table = SPOTS.assign(time_s=[5, 5])
+    assert "type the frame interval" in nm.track(table).warnings[0]
+    assert not nm.track(table, frame_interval_s=2).warnings
+
+
 def test_a_dim_frame_is_found_again_and_a_blink_is_not(sim):
     paths, heights = sim.grid(4, 15) + sim.walk(16, 15, 0.5, 0), np.full((16, 15), 100.0)
     heights[0, 7], heights[1, 7] = 60, 0

@@ -10,18 +10,16 @@ import napari_moran as nm
 from napari_moran.samples.movie import moving_clusters
 from napari_moran.widgets.reader import image_layers
 from napari_moran.widgets.shared.controls import NumberBox
-from napari_moran.widgets.tracking.dock import TrackingDock
 
 MOVIE = moving_clusters(size=160, frames=50)
 
 
 @pytest.fixture
-def opened(viewer, settle):
+def opened(viewer, open_dock, settle):
     def on(image):
         for data, options, _ in image_layers(image) if image else ():
             viewer.add_image(data, **options)
-        dock = TrackingDock(viewer)
-        viewer.window.add_dock_widget(dock, name=dock.title)
+        dock = open_dock("Cluster Tracking")
         dock.said = []
         dock.model.said.connect(lambda text, *more: dock.said.append(f"{text} {more}"))
         dock.model.failed.connect(dock.said.append)
@@ -182,6 +180,33 @@ def test_points_and_labels_can_be_linked(opened, viewer, settle):
     settle(dock)
     assert (~dock.model.result.table["found_again"]).sum() == len(found.table)
     assert "taken as frames" in dock.said[-1]
+
+
+def test_other_channels_are_traced_and_drawn_cells_are_summarised(opened, viewer, settle):
+    data = np.stack([MOVIE.image.data[:20], 2 * MOVIE.image.data[:20]], axis=1)
+    dock = opened(nm.Image(data, "TCYX", channel_names=("coat", "dynamin"), name="field"))
+    dock.picker.images.choose(viewer.layers[0])
+    halves = [[(0, x), (159, x), (159, x + 79), (0, x + 79)] for x in (0, 80)]
+    dock.cells.choose(viewer.add_shapes(np.array(halves), shape_type="polygon"))
+    settle(dock)
+    result = dock.model.result
+    assert result.traces["intensity_dynamin"].sum() == pytest.approx(
+        2 * result.traces["intensity"].sum()
+    )
+    assert result.by_cell["tracks"].min() > 5
+    cells = dock.tabs.open("Cells")
+    settle(dock)
+    assert cells.table.model().rowCount() == 2
+
+
+def test_another_docks_result_is_followed(dock, open_dock, settle):
+    settle(finder := open_dock("Moran Segmentation"))
+    dock.spots.choose(finder.model.layers.get("labels"))
+    settle(dock)
+    assert "press Run" in dock.said[-1]
+    finder.model.run_all()
+    settle(finder, dock)
+    assert dock.model.result.recording.objects is finder.model.result
 
 
 def test_volumes_their_projection_and_a_single_frame(opened, viewer, settle):

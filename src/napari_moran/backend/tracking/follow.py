@@ -19,7 +19,7 @@ from napari_moran.backend.tracking.settings import TrackSettings
 from napari_moran.backend.tracking.spots import Spots, track_numbers
 from napari_moran.backend.tracking.traces import measure_traces
 
-# With more rivals than this for each link, about a fifth of the links are wrong.
+# With more rivals than this for each link, over a tenth of the links are wrong.
 _CROWDED = 0.5
 # Lifetimes are bleaching's, more than the clusters', if it alone ends this share of the deaths.
 _BLEACHED = 0.5

@@ -41,7 +41,8 @@ def observed(
     """Return whether each track's start and end were seen, and for how long it was followed.
 
     Following stops where a track first nears the border, whatever it does there. To censor only
-    those that end there would keep the time at risk and drop the deaths.
+    those that end there would keep the time at risk and drop the deaths. A spot that shows only
+    once is mostly noise, so its start does not count.
     """
     start, end = paths.frame[paths.first], paths.frame[paths.last]
     last_sure = len(recording.frames) - 1 - dark
@@ -50,7 +51,7 @@ def observed(
     censored = (leaves <= end) | merged
     until = np.where(censored, np.minimum(leaves, end), end + 1)
     return {
-        "start_seen": (start > dark) & clear[paths.first] & ~split,
+        "start_seen": (start > dark) & clear[paths.first] & ~split & (paths.length > 1),
         "censored": censored,
         "followed_frames": np.maximum(recording.clock[until] - recording.clock[start], 0),
     }
@@ -74,6 +75,7 @@ def survival_curve(tracks: pd.DataFrame, first_t: int, bleaching_rate: float) ->
     """
     times, censored = tracks["followed_frames"].to_numpy().round(6), tracks["censored"].to_numpy()
     born, old = tracks["start_seen"].to_numpy(), (tracks["t_start"] == first_t).to_numpy()
+    old = old & (tracks["frames"] > 1).to_numpy()
     at = np.unique(np.append(0, times[born | old]))
     survival, error, at_risk = kaplan_meier(times[born], censored[born], at)
     return pd.DataFrame(

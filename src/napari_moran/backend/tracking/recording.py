@@ -1,6 +1,7 @@
 """What is to be tracked, in one form, whether it came from pixels or from a table."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,8 +18,9 @@ from napari_moran.backend.tracking.spots import Spots
 
 _MOST_FRAMES = 1_000_000
 _FURTHEST_PX = 1e9
-_OTHER_NAMES = {"frame": "t"}
-INTENSITIES = ("corrected_intensity", "intensity", "mass")
+_BAD_TIMES = "The time stamps do not rise from frame to frame; type the frame interval."
+_INTENSITIES = ("corrected_intensity", "intensity", "mass")
+READ_COLUMNS = ("t", "z", "y", "x", "time_s", "z_um", "y_um", "x_um", *_INTENSITIES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,8 @@ class Recording:
         """Return the recording with evenly spaced frames, if an interval is given."""
         if interval_s is None:
             return self
-        return replace(self, times_s=self.frames * interval_s, time_source="typed")
+        rest = tuple(text for text in self.warnings if text != _BAD_TIMES)
+        return replace(self, times_s=self.frames * interval_s, time_source="typed", warnings=rest)
 
     @cached_property
     def interval_s(self) -> float | None:
@@ -95,7 +98,7 @@ class Recording:
         frame = np.searchsorted(self.frames, table["t"].to_numpy())
         position = np.zeros((len(table), 3))
         position[:, -len(self.axes) :] = table[list(self.axes.lower())].to_numpy(float)
-        known = [name for name in INTENSITIES if name in table and table[name].dtype.kind in "uif"]
+        known = [name for name in _INTENSITIES if name in table and table[name].dtype.kind in "uif"]
         light = table[known[0]].to_numpy(float) if known else np.full(len(table), np.nan)
         room = math.prod(self.shape) * float(self.aspect.prod()) if self.shape else 0.0
         size = float(self.widths[2])
@@ -158,9 +161,15 @@ def from_table(
     return _with_times(recording, np.interp(recording.frames, seen, stamps), "the table")
 
 
+def plain_name(name: object) -> str:
+    """Return a column's name as it is known here: "Time (s)" is time_s, and "X [px]" is x."""
+    words = re.findall(r"[^\W_]+", str(name).casefold().replace("\N{GREEK SMALL LETTER MU}", "u"))
+    return re.sub(r"^([zyx])_(px|pixels?)$", r"\1", "_".join(words))
+
+
 def _named(given: pd.DataFrame) -> pd.DataFrame:
-    plain = [str(name).strip().casefold() for name in given.columns]
-    plain = [_OTHER_NAMES.get(n, n) if _OTHER_NAMES.get(n) not in plain else n for n in plain]
+    plain = [*map(plain_name, given.columns)]
+    plain = ["t" if name == "frame" and "t" not in plain else name for name in plain]
     for name in "tzyx":
         if plain.count(name) > 1:
             raise InputError(f"The table has two columns named {name}; remove or rename one.")
@@ -169,8 +178,9 @@ def _named(given: pd.DataFrame) -> pd.DataFrame:
                 f"The table has no column {name}; it needs t (the frame), y and x (in pixels), "
                 "and z in 3-D."
             )
-    known = ("t", "z", "y", "x", "time_s", *INTENSITIES)
-    names = [new if new in known else str(old) for new, old in zip(plain, given, strict=True)]
+    names = [
+        new if new in READ_COLUMNS else str(old) for new, old in zip(plain, given, strict=True)
+    ]
     table = given.set_axis(names, axis=1)
     return table.loc[:, ~table.columns.duplicated()]
 
@@ -187,5 +197,5 @@ def _with_times(recording: Recording, times_s: Sequence[float] | Array, source: 
     times = np.asarray(times_s, float)
     if len(times) == len(recording.frames) and (np.diff(times) > 0).all():
         return replace(recording, times_s=times, time_source=source)
-    problem = "The time stamps do not rise from frame to frame; type the frame interval."
-    return replace(recording, notes=(*recording.notes, problem)) if len(times) else recording
+    warnings = (*recording.warnings, _BAD_TIMES)
+    return replace(recording, warnings=warnings) if len(times) else recording

@@ -51,6 +51,7 @@ class Task:
     zarr_path: Path | None = None
     progress: Progress = silent
     brief: bool = False
+    paths: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)

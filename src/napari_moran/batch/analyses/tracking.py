@@ -87,7 +87,9 @@ def analyse(before: None, settings: TrackSettings, task: Task) -> Analysed:
         ],
         files={
             ".tracks.labels.tif": partial(write_track_labels, result=result),
-            ".trackmate.xml": partial(write_trackmate, result=result, image_path=stack.image.name),
+            ".trackmate.xml": partial(
+                write_trackmate, result=result, image_path=task.paths[0].name
+            ),
         },
     )
 

@@ -19,6 +19,7 @@ from napari_moran.io.trackmate import write_trackmate
 from napari_moran.io.tracks import write_tables, write_track_labels
 from napari_moran.widgets.model.base import Call
 from napari_moran.widgets.model.layers import origin_of
+from napari_moran.widgets.model.regions import is_region
 from napari_moran.widgets.shared.actions import (
     FIGURES,
     TABLES,
@@ -44,6 +45,7 @@ class TrackingDock(Dock):
     """Follows clusters through a movie, and shows how they move and how long they live."""
 
     title = "Cluster Tracking"
+    suits = "For movies: how clusters move, and how long they live."
     overlays_image = True
     model: TrackingModel
 
@@ -64,6 +66,10 @@ class TrackingDock(Dock):
             sliders={"spot_size": (1.5, 12.0), "sensitivity": (-1.0, 1.0)},
             skip=(*SourceSettings.specs(), "average", "positive", "cut_cells"),
             fold_title="More about finding",
+        )
+        self.cells = LayerChoice(model, "cells", self._holds_cells, none="Automatic")
+        self.finding.more.add(
+            "Cells drawn in", self.cells, "A Shapes or Labels layer of the cells."
         )
         self.linking.bind(model)
         self.finding.bind(model)
@@ -98,7 +104,8 @@ class TrackingDock(Dock):
         self.arrange(*controls, looks, self.key, tabs=self.tabs, buttons=buttons)
 
         self.picker.changed.connect(model.guarded(lambda: model.pick(self.picker.picked)))
-        self.spots.changed.connect(model.guarded(self._spots_chosen))
+        for choice in (self.spots, self.cells):
+            choice.changed.connect(model.guarded(self._layers_chosen))
         self.colour_by.currentIndexChanged.connect(model.guarded(self._colour))
         model.changed.connect(self._show)
         for event in (self.viewer.layers.events.inserted, self.viewer.layers.events.removed):
@@ -117,14 +124,18 @@ class TrackingDock(Dock):
         )
         return holds_spots(layer) and foreign
 
+    def _holds_cells(self, layer: Layer) -> bool:
+        origin = origin_of(layer)
+        return is_region(layer) and (origin is None or origin.model is not self.model)
+
     def _offer_spots(self) -> None:
         self._source.setVisible(self.spots.count() > 1)
         if self.picker.layer is None and self.spots.layer is None:
             self.spots.setCurrentIndex(min(1, self.spots.count() - 1))
 
-    def _spots_chosen(self) -> None:
+    def _layers_chosen(self) -> None:
         self.finding.setVisible(self.spots.layer is None)
-        self.model.take_spots(self.spots.layer)
+        self.model.take(self.spots.layer, self.cells.layer)
 
     def _colour(self) -> None:
         self.model.colour(column := self.colour_by.value or "track")

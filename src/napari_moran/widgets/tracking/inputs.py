@@ -8,12 +8,11 @@ import pandas as pd
 from napari.layers import Labels, Layer, Points
 
 from napari_moran.backend.errors import InputError
-from napari_moran.backend.finder_settings import MeasureSettings
+from napari_moran.backend.finder_settings import FinderSettings, MeasureSettings
 from napari_moran.backend.finders import Finder
 from napari_moran.backend.finding.measure import measure
 from napari_moran.backend.image import Image
 from napari_moran.backend.progress import Progress
-from napari_moran.backend.settings import SourceSettings
 from napari_moran.backend.source.stacks import plan_stack
 from napari_moran.backend.tracking.movie import as_movie
 from napari_moran.backend.tracking.recording import Recording, from_objects, from_table
@@ -21,6 +20,7 @@ from napari_moran.backend.tracking.track import record
 from napari_moran.widgets.model.images import spacing_of
 from napari_moran.widgets.model.layers import result_in
 from napari_moran.widgets.model.placement import Placement
+from napari_moran.widgets.model.regions import region_reader
 from napari_moran.widgets.model.source import Source
 
 
@@ -51,9 +51,9 @@ def from_points(layer: Points, source: Source | None, finder: Finder) -> Input:
     return Input(layer, Placement.on(layer, axes=axes), lambda _: from_table(table, *steps))
 
 
-def from_pixels(source: Source, labels: Labels | None, finder: Finder) -> Input:
+def from_pixels(source: Source, labels: Labels | None, cells: Layer | None, asked: Finder) -> Input:
     """Find the spots in the movie, or measure those that a Labels layer outlines."""
-    image, finder = as_movie(source.image, finder.replace(axes=None))
+    image, finder = as_movie(source.image, source.localised(asked))
     stack = plan_stack(image, finder)
     # The layer may have another letter for its frames.
     time = source.image.axes[image.axes.index("T")]
@@ -68,14 +68,21 @@ def from_pixels(source: Source, labels: Labels | None, finder: Finder) -> Input:
         raise InputError("The labels do not have the movie's shape; press Run where they are made.")
     drawn = None if labels is None else labels.data
 
+    read_cells = None if cells is None else region_reader(cells, source.layer)
+
     def read(progress: Progress) -> Recording:
-        region = source.read_region() if source.read_region else None
-        if drawn is None:
-            return record(image, finder, region, progress=progress)
-        pixels = MeasureSettings(**{name: vars(finder)[name] for name in SourceSettings.specs()})
-        return from_objects(
-            measure(np.array(drawn), image, region=region, settings=pixels, progress=progress)
+        whole, used = source.resolved(asked)
+        region, outlines = (
+            call and call() for call in (whole.read_region, read_cells or whole.read_cells)
         )
+        if drawn is None:
+            return record(whole.image, used, region, outlines, progress)
+        movie, used = as_movie(whole.image, used)
+        how = MeasureSettings(**{name: vars(used)[name] for name in FinderSettings.specs()})
+        measured = measure(
+            np.array(drawn), movie, cells=outlines, region=region, settings=how, progress=progress
+        )
+        return from_objects(measured)
 
     return Input(source.layer, place, read)
 

@@ -48,6 +48,7 @@ class TrackingModel(LiveModel[Shown]):
         self.values |= DetectSettings().as_dict()
         self.picked, self.colour_by = Picked(), "track"
         self.spots: Layer | None = None
+        self.cells: Layer | None = None
         self.edits: tuple[Edit, ...] = ()
         # Each movie keeps its edits, for when it is chosen again.
         self._edits_of: WeakKeyDictionary[Layer, tuple[Edit, ...]] = WeakKeyDictionary()
@@ -89,15 +90,16 @@ class TrackingModel(LiveModel[Shown]):
         self.picked = picked
         self.update(**picked.values)
 
-    def take_spots(self, layer: Layer | None) -> None:
-        """Link the points or labels of a layer; with None, find spots in the image."""
+    def take(self, spots: Layer | None, cells: Layer | None) -> None:
+        """Take the spots and the cells from layers; with None, they are found in the image."""
 
         def renew() -> None:
             self._stages = Stages()
             self.invalidate(REST_MS)
 
-        self.spots = layer
-        self.subscriptions.follow("spots", layer, renew)
+        self.spots, self.cells = spots, cells
+        self.subscriptions.follow("spots", spots, renew)
+        self.subscriptions.follow("cells", cells, renew)
         renew()
 
     def plan(self) -> Callable[[Progress], Shown] | None:
@@ -200,7 +202,7 @@ class TrackingModel(LiveModel[Shown]):
             return None
         if self.picked.needs_axes and len(source.axes) > 3:
             raise InputError(ASK_AXES)
-        return from_pixels(source, self.spots, finder)
+        return from_pixels(source, self.spots, self.cells, finder)
 
     def _rows(self, track: int | None) -> pd.DataFrame:
         table = pd.DataFrame({"track": []}) if self.shown is None else self.shown.result.table

@@ -33,8 +33,8 @@ class TracksTab(Tab[TrackingModel]):
 
     title = "Tracks"
 
-    def __init__(self, model: TrackingModel) -> None:
-        super().__init__(model)
+    def build(self) -> None:
+        model = self.model
         self.table, self.strip = Table(), Strip()
         self.table.setMinimumHeight(90)
         self.trace, self.msd = Plot(model, height=125), Plot(model, height=125)
@@ -100,8 +100,8 @@ class _ChartsTab(Tab[TrackingModel]):
 
     keyed = True
 
-    def __init__(self, model: TrackingModel) -> None:
-        super().__init__(model)
+    def build(self) -> None:
+        model = self.model
         self.words = text_label()
         self.plots = Plot(model, height=150, key=self.keyed), Plot(model, height=120)
         self.add(self.words, *self.plots, grows=self.plots[0])
@@ -159,8 +159,8 @@ class IntensityTab(_ChartsTab):
     title = "Intensity"
     keyed = False  # a cohort's lifetime shows on the axis
 
-    def __init__(self, model: TrackingModel) -> None:
-        super().__init__(model)
+    def build(self) -> None:
+        super().build()
         self._channel = Choice("trace_channel")
         self.rows.insertWidget(0, self._channel)
         self._channel.currentIndexChanged.connect(self.redraw)
@@ -188,8 +188,7 @@ class CellsTab(Tab[TrackingModel]):
 
     title = "Cells"
 
-    def __init__(self, model: TrackingModel) -> None:
-        super().__init__(model)
+    def build(self) -> None:
         self.table = Table()
         self.add(self.table)
 
