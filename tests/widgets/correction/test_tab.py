@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QMessageBox
 import napari_moran as nm
 from napari_moran.backend.edits.correct import correct
 from napari_moran.io.edits import load_edits
+from napari_moran.widgets.measuring.dock import MeasuringDock
 from napari_moran.widgets.model.napari_private import main_window
 
 CONTROL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
@@ -188,6 +189,23 @@ def test_space_moves_the_image_and_escape_gives_the_mouse_back(start, pixels, vi
     user.drag((52, 64), (60, 64), (76, 64))
     assert len({*centres, camera.center}) == 3
     assert not corrector.corrections.edits
+
+
+def test_measured_labels_keep_their_own_corrections(pixels, viewer, settle, hand, exported):
+    viewer.add_image(pixels)
+    labels = nm.measure(pixels > 350, pixels).labels
+    first, second = (viewer.add_labels(labels.copy()) for _ in range(2))
+    viewer.window.add_dock_widget(dock := MeasuringDock(viewer))
+    dock.labels.choose(first)
+    dock.tabs.open("Correct")
+    settle(dock)
+    (user := hand(dock)).press("add_tool")
+    user.click((44, 84))
+    assert exported(user)["edited"].tolist() == [False] * 9 + [True]
+    assert np.array_equal(first.data, labels)
+    dock.labels.choose(second)
+    settle(dock)
+    assert len(dock.model.result.table) == 9
 
 
 def test_a_movie_is_corrected_frame_by_frame(start, pixels, viewer, exported, settle):

@@ -52,14 +52,14 @@ class _Guard(QObject):
 
     def _removed(self, event: Event) -> None:
         """A removal cannot be stopped, nor held up by a dialog; it can be taken back."""
-        layer, layers = event.value, self._model.viewer.layers
+        layer, index, layers = event.value, event.index, self._model.viewer.layers
 
         def answered(answer: int) -> None:
             if not self._settled(layer, answer) and layer not in layers:
-                layers.insert(0, layer)
+                layers.insert(min(index, len(layers)), layer)
 
         if _unsaved(layer):
-            question = self._question(layer, "Put the image back")
+            question = self._question(layer, "Put the layer back")
             question.finished.connect(answered)
             question.open()
 

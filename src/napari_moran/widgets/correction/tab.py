@@ -77,7 +77,9 @@ class CorrectTab(Tab[FinderModel]):
 
     def _save(self) -> None:
         corrections = self.corrector.corrections
-        if path := save_corrections(self.model, self.corrector.request.source.layer, corrections):
+        if path := save_corrections(
+            self.model, self.corrector.request.source.corrected_layer, corrections
+        ):
             self.model.mention(f"Saved {path.name}.")
         self._show()
 

@@ -46,7 +46,9 @@ class MeasuringModel(FinderModel):
         if self.labels is None:
             return source
         read = labels_reader(self.labels, source.layer)
-        return replace(super().completed(source), read_labels=lambda: Regions(read()))
+        return replace(
+            super().completed(source), read_labels=lambda: Regions(read()), labels=self.labels
+        )
 
 
 class MeasuringDock(ObjectsDock):

@@ -1,21 +1,20 @@
 """An image's corrections, with undo. They stay on its layer, and so outlive any dock."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from napari.layers import Layer
-from psygnal import SignalInstance
+from psygnal import Signal
 
 from napari_moran.backend.edits.edit import Edit
 from napari_moran.backend.settings import SourceSettings
-
-# The corrections of some layer have changed.
-corrected = SignalInstance()
+from napari_moran.widgets.model.images import axes_of
 
 
 class Corrections:
     """Every state that the corrections have been in, and which of them is on disk."""
 
-    def __init__(self) -> None:
+    def __init__(self, tell: Callable[[], object]) -> None:
+        self._tell = tell
         self.start_from(())
 
     def start_from(self, saved: Iterable[Edit]) -> None:
@@ -37,7 +36,7 @@ class Corrections:
         """Take a step that can be undone."""
         self._now += 1
         self._states[self._now :] = [tuple(edits)]
-        corrected.emit()
+        self._tell()
 
     def can_step(self, by: int) -> bool:
         """Tell whether there is something to undo (-1) or to redo (1)."""
@@ -46,16 +45,25 @@ class Corrections:
     def step(self, by: int) -> None:
         """Undo (-1) or redo (1), if possible."""
         self._now += by * self.can_step(by)
-        corrected.emit()
+        self._tell()
 
 
-def all_corrections(layer: Layer) -> dict[tuple[str, object], Corrections]:
-    """Return an image layer's corrections by analysis and channel."""
-    kept: dict[tuple[str, object], Corrections] = vars(layer).setdefault("moran_corrections", {})
+class LayerCorrections(dict[tuple[str, str | None], Corrections]):
+    """A layer's corrections by analysis and channel."""
+
+    changed = Signal()
+
+
+def all_corrections(layer: Layer) -> LayerCorrections:
+    """Return what has been corrected on a layer."""
+    kept: LayerCorrections = vars(layer).setdefault("moran_corrections", LayerCorrections())
     return kept
 
 
 def corrections_on(layer: Layer, settings: SourceSettings) -> Corrections:
-    """Return the corrections of what these settings find in an image layer."""
-    channel = None if settings.channel == layer.metadata.get("channel") else settings.channel
-    return all_corrections(layer).setdefault((settings.analysis, channel), Corrections())
+    """Return the corrections of what these settings find in a layer."""
+    # A layer of one channel may go by several names, or by none.
+    several = getattr(layer, "rgb", False) or "C" in axes_of(layer) + (settings.axes or "")
+    chosen = several and settings.channel != layer.metadata.get("channel")
+    kept, key = all_corrections(layer), (settings.analysis, settings.channel if chosen else None)
+    return kept.setdefault(key, Corrections(kept.changed.emit))

@@ -55,7 +55,7 @@ class Corrector:
     @property
     def corrections(self) -> Corrections:
         """Those of the objects on screen."""
-        return corrections_on(self.request.source.layer, self.request.settings)
+        return corrections_on(self.request.source.corrected_layer, self.request.settings)
 
     def use(self, in_use: bool) -> None:
         """Take the keys and mark the corrections, or put all tools down."""

@@ -240,7 +240,7 @@ class FinderModel(LiveModel[Shown]):
             self.use_cells(self.layers.last_edited)
 
     def _request(self, source: Source) -> Request:
-        edits = corrections_on(source.layer, settings := self.settings).edits
+        edits = corrections_on(source.corrected_layer, settings := self.settings).edits
         return replace(Request.whole(source, settings, self.calibration), edits=edits)
 
     def _work(

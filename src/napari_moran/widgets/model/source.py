@@ -36,6 +36,8 @@ class Source:
     read_region: Reader | None = None
     read_cells: Reader | None = None
     read_labels: Reader | None = None
+    # The Labels layer that is measured, if any.
+    labels: Layer | None = None
     # The path and the scene that it was read from.
     file: tuple[str, int] | None = None
     # For the dock's main thread of work only.
@@ -46,6 +48,11 @@ class Source:
     _with_file: dict[Hashable, tuple["Source", dict[str, object]]] = field(
         default_factory=dict, init=False
     )
+
+    @property
+    def corrected_layer(self) -> Layer:
+        """The layer that keeps the corrections; those of one set of labels fit no other."""
+        return self.layer if self.labels is None else self.labels
 
     @property
     def axes(self) -> str:

@@ -14,7 +14,7 @@ from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Image
 from napari_moran.backend.progress import Progress
 from napari_moran.batch.collection import Source, file_sources
-from napari_moran.widgets.model.corrections import corrected, corrections_on
+from napari_moran.widgets.model.corrections import all_corrections, corrections_on
 from napari_moran.widgets.model.fields import channel_layers, field_image
 from napari_moran.widgets.model.images import image_of
 from napari_moran.widgets.model.layers import is_image
@@ -71,8 +71,6 @@ class SourcesForm(Form):
         events = model.viewer.layers.events
         for event in (events.inserted, events.removed, events.renamed):
             model.subscriptions.listen(event, lambda _: model.soon(self._layers_changed))
-        corrected.connect(self._hand_over)
-        model.subscriptions.on_close(lambda: corrected.disconnect(self._hand_over))
         self._layers_changed()
         self._hand_over()
 
@@ -168,6 +166,8 @@ class SourcesForm(Form):
         for layer in layers - before.keys():
             subscriptions.follow((self, layer), layer, lambda: self._model.soon(self._tell))
             subscriptions.listen(layer.events.data, self._replaced, (self, layer))
+            changed = all_corrections(layer).changed
+            subscriptions.listen(changed, lambda *_: self._hand_over(), (self, layer))
         self._versions = {layer: before.get(layer, object()) for layer in layers}
         names, self._names = self._names, [layer.name for layer in layers]
         if names != self._names or before != self._versions:
