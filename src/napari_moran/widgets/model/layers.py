@@ -32,8 +32,6 @@ class Origin:
     role: str
     model: DockModel | None
 
-    dock = property(lambda self: self.model)
-
 
 def origin_of(layer: Layer) -> Origin | None:
     """Return what is behind a result layer; None for any other, or once it is edited."""

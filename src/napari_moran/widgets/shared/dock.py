@@ -18,7 +18,6 @@ from qtpy.QtWidgets import (
 from napari_moran.backend.settings import Settings
 from napari_moran.widgets.model.base import Call, DockModel
 from napari_moran.widgets.model.napari_private import guard_removals
-from napari_moran.widgets.shared.former import Former
 from napari_moran.widgets.shared.status import Status
 from napari_moran.widgets.shared.style import MUTED, text_label, tones_style
 
@@ -47,7 +46,7 @@ class Later(QObject):
         QTimer.singleShot(milliseconds, lambda: call())
 
 
-class Dock(Former, QWidget):
+class Dock(QWidget):
     """A view on `model`: add controls to `body` and buttons to `footer`."""
 
     # The name in napari's Plugins menu.
@@ -60,10 +59,10 @@ class Dock(Former, QWidget):
     # A dock has been opened or closed in this viewer.
     siblings_changed = Signal()
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: DockModel) -> None:
         super().__init__()
-        model = model if isinstance(model, DockModel) else self._former_model(model, Later())
-        self.model, self.viewer, self.status = model, model.viewer, Status()
+        self.model: Any = model
+        self.viewer, self.status = model.viewer, Status()
         self.status.watch(model)
 
         content, scroll = QWidget(), QScrollArea()

@@ -14,7 +14,7 @@ from napari_moran.io.settings import save_settings
 from napari_moran.io.tables import write_table
 from napari_moran.widgets.model.base import Call
 from napari_moran.widgets.model.finder import FinderModel
-from napari_moran.widgets.shared.actions import FIGURES, SETTINGS, TABLES, ask_to_save, save_as  # noqa: F401
+from napari_moran.widgets.shared.actions import FIGURES, SETTINGS, TABLES, ask_to_save
 
 _KINDS = {"csv": TABLES, "pdf": FIGURES, "json": SETTINGS, "tif": "TIFF image (*.tif)"}
 
@@ -58,11 +58,3 @@ def _copy_folder(labels: Path, path: Path) -> None:
 def _write_values(path: Path, result: Objects[Any]) -> None:
     levels = result.levels.astype(object).where(result.levels.notna(), None)
     save_settings(path, result.settings, levels=levels.to_dict("records"))
-
-
-def settings_button(dock: Any, current: Any, load: Callable[[Path], object]) -> Any:
-    """For docks that have no model of their own yet."""
-    from napari_moran.widgets.shared import actions
-
-    dock.kind = type(dock.settings)
-    return actions.settings_button(dock, load, current=current)

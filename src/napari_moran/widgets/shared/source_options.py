@@ -7,7 +7,7 @@ from napari.layers import Layer
 from napari_moran.backend.image import Image
 from napari_moran.backend.settings import SourceSettings
 from napari_moran.backend.source.channels import STAINS
-from napari_moran.widgets.model.images import axes_of, full_resolution, likely_colour  # noqa: F401
+from napari_moran.widgets.model.images import axes_of, full_resolution
 
 _PLANES = {"Z": "slices", "T": "frames", "C": "channels"}
 

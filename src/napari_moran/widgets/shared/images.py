@@ -1,3 +1,0 @@
-"""Moved."""
-
-from napari_moran.widgets.model.images import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from napari_moran.widgets.model.placement import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from napari_moran.widgets.model.selection import *  # noqa: F403
