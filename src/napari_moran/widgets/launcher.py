@@ -83,6 +83,7 @@ def _make_room(viewer: "Viewer", dock: "QDockWidget") -> None:
     from napari_moran.widgets.model.napari_private import layer_panels, main_window
 
     window, panels = main_window(viewer), layer_panels(viewer)
+    window.centralWidget().layout().setContentsMargins(0, 0, 0, 0)
     QApplication.processEvents()
     narrowest = [panel.minimumSizeHint().width() for panel in (dock, *panels)]
     window.resizeDocks([dock, *panels], narrowest, Qt.Orientation.Horizontal)

@@ -86,7 +86,7 @@ def test_cells_from_a_file_or_another_file_s_layer(viewer, open_dock, settle, an
     settle(dock)
     expected = nm.segment(SAMPLE.image, channel=FOCI, cells_from=NUCLEI)
     assert [*dock.model.result.summary["count"]] == [*expected.summary["count"]]
-    assert (dock.settings.channel, dock.settings.cells_from) == (None, "dna")
+    assert (dock.settings.channel, dock.settings.cells_from) == ("foci", "dna")
 
     answer(tmp_path / "a_foci.cells.tif")
     dock.cells.choice.setCurrentText("A file…")

@@ -124,13 +124,13 @@ def test_maps_and_brushing_show_the_statistic(dock, image, qtbot, settle):
     dock.model.update(order=3)
     for role in ("classes", "local_i", "p"):
         control(dock, f"show_{role}").setChecked(True)
-    dock.tabs.open("Scatterplot")
+    dock.tabs.open("Plot")
     settle(dock)
     for role in ("classes", "local_i"):
         assert np.array_equal(dock.model.layers.get(role).data, getattr(moran, role))
     assert 10.0 ** -dock.model.layers.get("p").data == pytest.approx(moran.p, abs=1e-6)
     assert dock.picker.images.count() == 1
-    plot, boxes = dock.tabs["Scatterplot"].plot, []
+    plot, boxes = dock.tabs["Plot"].plot, []
     assert f"{moran.global_i:.3f}" in plot.chart.title
     plot.brushed.connect(lambda *box: boxes.append(box))
     qtbot.mousePress(plot.viewport(), LEFT, pos=plot.rect().center() - QPoint(40, -20))

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from napari import Viewer
@@ -89,7 +89,9 @@ class Calibration:
             from napari_moran.batch.calibrating import calibrate_folder
             from napari_moran.batch.recipe import Recipe
 
-            recipe, like = Recipe(start), _file_image(source)  # type: ignore[arg-type]
+            recipe, like = Recipe(source.for_batch(start)), _file_image(source)
+            if source.stain:
+                like = replace(like, channel_names=(source.stain,))
             return calibrate_folder(self.inputs, recipe, like, progress=progress).finder
         (own, local), samples = source.resolved(start), []
         if self.on == THIS_IMAGE:

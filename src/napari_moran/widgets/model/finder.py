@@ -18,7 +18,14 @@ from napari_moran.backend.source.channels import channels
 from napari_moran.io.wording import counted, describe_objects
 from napari_moran.widgets.model.calibration import OPEN_IMAGES, Calibration
 from napari_moran.widgets.model.corrections import corrections_on
-from napari_moran.widgets.model.fields import channel_layers, field_image, field_of, stain_name
+from napari_moran.widgets.model.fields import (
+    channel_layers,
+    field_image,
+    field_of,
+    file_of,
+    fits,
+    stain_name,
+)
 from napari_moran.widgets.model.layers import is_image, own_labels
 from napari_moran.widgets.model.live import LiveModel
 from napari_moran.widgets.model.object_views import ObjectViews
@@ -113,7 +120,7 @@ class FinderModel(LiveModel[Shown]):
             and old
             and (not new or field_of(old.layer) != field_of(new.layer))
         ):
-            self.use_cells(None)
+            self.use_cells(self._picture_of(self.values["cells_from"]))
         elif new is not old:
             self.renew_source()
         else:
@@ -122,8 +129,8 @@ class FinderModel(LiveModel[Shown]):
     def use_cells(self, cells: Layer | str | bool | None) -> None:
         """Count in a layer's cells or those of `cells_from`; else this is `outline_cells`."""
         self.cells_layer = layer = cells if isinstance(cells, Layer) else None
-        if layer is not None and self.layer is not None and is_image(layer):
-            cells = stain_name(layer, self.layer)
+        if layer is not None and self.picked.source is not None and is_image(layer):
+            cells = stain_name(layer, self.picked.source.layer)
         self.values["cells_from"] = cells if isinstance(cells, str) else None
         if "outline_cells" in self.values:
             self.values["outline_cells"] = cells if isinstance(cells, bool) else None
@@ -150,7 +157,8 @@ class FinderModel(LiveModel[Shown]):
         named = channel_layers(source.layer, self.viewer.layers) | {
             self.values["cells_from"]: cells
         }
-        return replace(source, image=field_image(source.layer, named, source.axes))
+        stain = stain_name(source.layer, cells) if source.file and "" in named else None
+        return replace(source, image=field_image(source.layer, named, source.axes), stain=stain)
 
     def lacking(self) -> str:
         """Return what the user has to do before there can be a result, if anything."""
@@ -164,8 +172,8 @@ class FinderModel(LiveModel[Shown]):
     def tune(self, settings: FinderSettings) -> None:
         """Take over settings, on the same pixels."""
         source = SourceSettings.specs()
-        if self.cells_layer is not None and settings.cells_from != self.values["cells_from"]:
-            self.use_cells(None)
+        if settings.cells_from != self.values["cells_from"]:
+            self.use_cells(self._picture_of(settings.cells_from))
         self.update(
             **{key: value for key, value in settings.as_dict().items() if key not in source}
         )
@@ -238,6 +246,12 @@ class FinderModel(LiveModel[Shown]):
         if role == "cells":
             self.values["grow"] = 0.0  # these outlines are grown already
             self.use_cells(self.layers.last_edited)
+
+    def _picture_of(self, stain: str | None) -> Layer | None:
+        """Return the open file of another stain of the picked image's field."""
+        own = self.picked.source.layer if self.picked.source else None
+        fitting = [each for each in self.viewer.layers if own and file_of(each) and fits(own, each)]
+        return next((each for each in fitting if stain_name(each, own) == stain), None)
 
     def _request(self, source: Source) -> Request:
         edits = corrections_on(source.corrected_layer, settings := self.settings).edits

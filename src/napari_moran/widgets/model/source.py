@@ -40,6 +40,8 @@ class Source:
     labels: Layer | None = None
     # The path and the scene that it was read from.
     file: tuple[str, int] | None = None
+    # What its file's name calls it, where another file of the field gives the cells.
+    stain: str | None = None
     # For the dock's main thread of work only.
     stages: Stages = field(default_factory=Stages, init=False)
     # The last result found in chunks and its labels' folder, so that an export need not run again.
@@ -58,6 +60,10 @@ class Source:
     def axes(self) -> str:
         """The letters of the layer's dimensions."""
         return self.image.axes.replace("S", "")[-self.layer.ndim :]
+
+    def for_batch(self, settings: S) -> S:
+        """Return the settings as they apply to a folder, where a field's files are its channels."""
+        return settings.replace(channel=settings.channel or self.stain)
 
     def localised(self, settings: S) -> S:
         """Return settings that were made for the file as they apply to `image`."""

@@ -50,7 +50,7 @@ _HINT = "Drag a box to see those pixels in the image."
 class ScatterplotTab(Tab[FinderModel]):
     """It and the maps follow the result on a thread of their own, so the objects never wait."""
 
-    title = "Scatterplot"
+    title = "Plot"
 
     def __init__(self, model: FinderModel) -> None:
         super().__init__(model)

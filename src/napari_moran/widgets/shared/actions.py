@@ -41,9 +41,9 @@ def settings_button(
     model: LiveModel[Any],
     load: Callable[[Path], object],
     more: Mapping[str, Call] | None = None,
-    current: Callable[[], Mapping[str, Settings]] | None = None,
+    current: Callable[[], Settings | Mapping[str, Settings]] | None = None,
 ) -> QPushButton:
-    """Return the Settings menu; `current()` gives several by role in place of the model's."""
+    """Return the Settings menu; `current()` gives what to save in place of the model's settings."""
 
     def save() -> None:
         write = partial(save_settings, settings=current() if current else model.settings)

@@ -101,7 +101,7 @@ class Control(QWidget):
             self._add_number(slider, empty if spec.optional and not spec.automatic else "")
         else:
             self._add_choice()
-        if spec.automatic:
+        if spec.automatic or (spec.kind is bool and spec.optional):
             self._add_auto()
         self.set(spec.default)
 

@@ -1,6 +1,7 @@
 """The base of every dock: a scrolling body above a status line and a row of buttons."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, ClassVar, TypeVar
 
 from napari import Viewer
@@ -40,7 +41,8 @@ class Later(QObject):
         self._asked.connect(self._start, Qt.ConnectionType.QueuedConnection)
 
     def __call__(self, milliseconds: int, call: Call) -> None:
-        self._asked.emit(milliseconds, call)
+        with suppress(RuntimeError):  # Python is ending, and Qt has gone
+            self._asked.emit(milliseconds, call)
 
     def _start(self, milliseconds: int, call: Call) -> None:
         QTimer.singleShot(milliseconds, lambda: call())

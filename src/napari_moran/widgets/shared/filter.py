@@ -41,7 +41,7 @@ class FilterTab(Tab[FinderModel]):
             flag.clicked.connect(
                 lambda on, name=name: self._set(name, [Condition(name, "==", 0)] * on)
             )
-        hint = text_label("Drag over what to keep; click to keep all again.", MUTED)
+        hint = text_label("Drag over what to keep; click to undo.", MUTED)
         self.add(
             self.column, self.plot, hint, row(*self._flags.values()), self.form, grows=self.plot
         )

@@ -56,6 +56,7 @@ class LayersTab(Tab[FinderModel]):
                 toggle.toggled.connect(key.setVisible)
         self._too_many = text_label(f"More than {MOST_OUTLINES:,} outlines are not drawn.", MUTED)
         self.add(self._too_many)
+        self._too_many.hide()
         self.rows.addStretch()
         model.views.dropped.connect(lambda role: self._toggles[role].setChecked(False))
 

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from napari_moran.backend.errors import InputError
+from napari_moran.backend.finder_settings import FinderSettings
 from napari_moran.backend.settings import SourceSettings
 from napari_moran.io.settings import load_settings
 from napari_moran.widgets.correction.tab import CorrectTab
@@ -75,7 +76,7 @@ class ObjectsDock(Dock):
             self._run,
             button(model, "Keep", "Copy the objects to a layer that stays.", model.keep),
             menu_button(model, "Export", "Save the result of the whole image.", exports),
-            settings_button(model, self._load, more),
+            settings_button(model, self._load, more, lambda: self.settings),
         )
         self.arrange(self.picker, self.form, self.picker.details, tabs=self.tabs, buttons=buttons)
         self._run.hide()
@@ -88,6 +89,11 @@ class ObjectsDock(Dock):
             self._take_over(earlier[-1])
         if self.picker.layer is None and "method" in model.values:
             model.runner.warm_up(partial(warm_up, model.analysis))
+
+    @property
+    def settings(self) -> FinderSettings:
+        source, settings = self.model.source, cast(FinderSettings, self.model.settings)
+        return source.for_batch(settings) if source else settings
 
     def fix_settings(self) -> None:
         """Keep the values chosen on this image, so that other images are treated alike."""
