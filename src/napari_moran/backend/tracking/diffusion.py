@@ -83,7 +83,9 @@ def describe_movement(paths: Paths, immobile_px: float) -> Movement:
         extent = spread * length / (length - 1) / step_variance
         error = _error_variance(msd, length * (msd[3] < 8 * msd[0]))
         z = _extent_z(extent, np.minimum(error / step_variance, 0.45), length, dims)
-        still = (spread < immobile_px**2) & ((extent < 1) | (spread < (immobile_px / 3) ** 2))
+        # In a few frames a slow spot has not got far either.
+        limit = immobile_px * np.where(length < LEAST_FOR_CLASS, 0.5, 1)
+        still = (spread < limit**2) & ((extent < 1) | (spread < (immobile_px / 3) ** 2))
         kind = np.select(
             [
                 still & (length >= LEAST_FOR_DIFFUSION),
