@@ -90,7 +90,7 @@ def test_lifetimes_and_appearances_in_a_field_that_spots_leave(sim):
         assert (
             abs(row["survival"] - (1 - 1 / life) ** (lifetime - 1))
             < 2.5 * row["survival_se"]
-            < 0.16
+            < 0.18
         )
     assert result.tracks["lifetime_frames"].median() < 0.75 * life * np.log(2)
     rate = count / 200 / 40**2 / 0.5

@@ -64,7 +64,7 @@ class TrackingDock(Dock):
             DetectSettings,
             ("spot_size", "sensitivity"),
             sliders={"spot_size": (1.5, 12.0), "sensitivity": (-1.0, 1.0)},
-            skip=(*SourceSettings.specs(), "average", "positive", "cut_cells"),
+            skip=(*SourceSettings.specs(), "average", "positive", "cut_cells", "padded", "taught"),
             fold_title="More about finding",
         )
         self.cells = LayerChoice(model, "cells", self._holds_cells, none="Automatic")
