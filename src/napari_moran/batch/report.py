@@ -15,6 +15,9 @@ from napari_moran.io.results.plots import plots_by_group
 from napari_moran.io.results.records import Record
 from napari_moran.io.results.report import Listed, Page, Panel, Section, Shown, write_page
 
+# At the top; each also stands under its image.
+_MOST_WARNINGS = 4
+
 
 def write_report(results: Results) -> None:
     """Write a result folder's report, from what the folder holds."""
@@ -102,7 +105,7 @@ def _unusual(experiment: Experiment, record: Record) -> list[str]:
 
 
 def _common_warnings(records: Sequence[Record], said: Sequence[str]) -> list[str]:
-    """Return the warnings that most images have, whatever their numbers, with one example."""
+    """Return the warnings that several images have, whatever their numbers, with one example."""
     examples: dict[str, tuple[str, str]] = {}
     counts: Counter[str] = Counter()
     for record in records:
@@ -112,8 +115,8 @@ def _common_warnings(records: Sequence[Record], said: Sequence[str]) -> list[str
         examples = {kind: (record.name, each) for kind, each in kinds.items()} | examples
     return [
         f"In {count:,} of {len(records):,} images, such as {': '.join(examples[kind])}"
-        for kind, count in counts.items()
-        if count > 1 and 2 * count >= len(records)
+        for kind, count in counts.most_common(_MOST_WARNINGS)
+        if count > 1
     ]
 
 
