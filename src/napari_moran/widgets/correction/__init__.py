@@ -1,1 +1,1 @@
-"""Correcting objects by hand, in a finder dock or on an image of a batch."""
+"""Correcting an image of a batch by hand."""

@@ -18,7 +18,6 @@ from napari_moran.batch.corrected_files import correction_files, redrawn
 from napari_moran.batch.correcting import automatic_objects, update_results
 from napari_moran.batch.results import Results
 from napari_moran.io.edits import load_edits, save_edits
-from napari_moran.widgets.correction.tab import CorrectTab
 from napari_moran.widgets.model.base import Call, DockModel
 from napari_moran.widgets.model.corrections import corrections_on
 from napari_moran.widgets.model.finder import FinderModel
@@ -28,6 +27,7 @@ from napari_moran.widgets.model.selection import bring_into_view
 from napari_moran.widgets.model.source import Picked, Source
 from napari_moran.widgets.reader import image_layers
 from napari_moran.widgets.shared.actions import button
+from napari_moran.widgets.shared.correct_tab import CorrectTab
 from napari_moran.widgets.shared.dock import Dock, Later, open_docks
 from napari_moran.widgets.shared.object_tabs import LayersTab, TableTab
 from napari_moran.widgets.shared.style import MUTED, text_label

@@ -10,13 +10,13 @@ from napari_moran.backend.errors import InputError
 from napari_moran.backend.finder_settings import FinderSettings
 from napari_moran.backend.settings import SourceSettings
 from napari_moran.io.settings import load_settings
-from napari_moran.widgets.correction.tab import CorrectTab
 from napari_moran.widgets.model.finder import FinderModel
 from napari_moran.widgets.shared.actions import button, menu_button, settings_button
 from napari_moran.widgets.shared.calibrate import CalibrationRows
 from napari_moran.widgets.shared.cells import CELL_SETTINGS, CellsTab, RegionsTab
 from napari_moran.widgets.shared.cells_from import CellsRow
 from napari_moran.widgets.shared.compiling import warm_up
+from napari_moran.widgets.shared.correct_tab import CorrectTab
 from napari_moran.widgets.shared.dock import Dock, open_docks
 from napari_moran.widgets.shared.exports import object_exports
 from napari_moran.widgets.shared.filter import FilterTab

@@ -6,13 +6,13 @@ from qtpy.QtWidgets import QPushButton
 
 from napari_moran.backend.edits.correct import edit_counts
 from napari_moran.io.edits import load_edits
-from napari_moran.widgets.correction.saving import KINDS, guard_corrections, save_corrections
 from napari_moran.widgets.model.correction_marks import COLOURS
 from napari_moran.widgets.model.corrector import KEYS, Corrector
 from napari_moran.widgets.model.finder import FinderModel
 from napari_moran.widgets.shared.actions import ask_to_open, button, menu_button
 from napari_moran.widgets.shared.style import MUTED, legend, legend_text, row, text_label
 from napari_moran.widgets.shared.tabs import Tab
+from napari_moran.widgets.shared.unsaved import KINDS, guard_corrections, save_corrections
 
 _HINTS = {
     "": "Choose a tool, then click or draw on the image. Corrections stay when a slider moves.",
