@@ -63,7 +63,7 @@ def batch(viewer):
     dock.images.field.setText("experiment")
     dock.start()
     settle(viewer)
-    dock.table.selectRow(4)
+    dock.review.choose("treated/cell1")
 
 
 SCENES = {

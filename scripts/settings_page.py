@@ -6,9 +6,11 @@ from pathlib import Path
 from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.colocalization.settings import ColocalizeSettings
 from napari_moran.backend.comparison.settings import CompareSettings, FitSettings
+from napari_moran.backend.finder_settings import FinderSettings, MeasureSettings
 from napari_moran.backend.moran.settings import SegmentSettings
 from napari_moran.backend.settings import SourceSettings
 from napari_moran.backend.similarity.settings import SimilaritySettings
+from napari_moran.backend.tracking.settings import TrackSettings
 from napari_moran.io.annotations.settings import AnnotationSettings
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "settings.md"
@@ -24,9 +26,12 @@ the result's `.settings` holds the value that was used. A keyword or flag that w
 such as `alpha` with the refined method, is refused.
 """
 SECTIONS = {
-    SourceSettings: ("The image", "Part of the settings of segmentation, detection and ranking."),
+    SourceSettings: ("The image", "Part of the settings of all that reads images."),
+    FinderSettings: ("Keeping and cells", "Part of segmentation, detection and measuring."),
     SegmentSettings: ("Segmentation", "`nm.SegmentSettings`, for `segment`."),
     DetectSettings: ("Detection", "`nm.DetectSettings`, for `detect`."),
+    MeasureSettings: ("Measuring", "`nm.MeasureSettings`, for `measure`."),
+    TrackSettings: ("Tracking", "`nm.TrackSettings`, for `track`."),
     SimilaritySettings: ("Ranking", "`nm.SimilaritySettings`, for `rank`."),
     ColocalizeSettings: ("Colocalization", "`nm.ColocalizeSettings`, for `colocalize`."),
     CompareSettings: ("Comparison", "`nm.CompareSettings`, for `compare`."),
@@ -44,6 +49,12 @@ def page():
     for kind, (title, note) in SECTIONS.items():
         inherited = kind.__base__.specs()
         specs = [spec for name, spec in kind.specs().items() if name not in inherited]
+        if kind is SimilaritySettings:
+            borrowed = [
+                spec for spec in specs if spec.name in DetectSettings.specs().keys() - {"method"}
+            ]
+            specs = [spec for spec in specs if spec not in borrowed]
+            note += f" As in detection: {', '.join(f'`{spec.name}`' for spec in borrowed)}."
         parts.append(f"## {title}\n\n{note}\n")
         for method in dict.fromkeys([None, *(spec.method for spec in specs)]):
             if method:
@@ -64,6 +75,8 @@ def values(spec):
             f"`{value}`" + ("" if words.casefold() == value else f" ({words})")
             for value, words in spec.choices.items()
         )
+    if spec.kind not in (bool, str, int, float):
+        return "from [teaching](teaching.md)"
     if spec.kind in (bool, str):
         return "yes, no" if spec.kind is bool else "text"
     end = f"to {number(spec.high)}" if math.isfinite(spec.high) else "or more"

@@ -271,9 +271,15 @@ class Teacher(Generic[S]):
         """Return candidates that the model now accepts or rejects, from clear to less clear."""
         odds = self._log_odds(self._steps[-1].model) * (1 if accepted else -1)
         rows = np.flatnonzero(odds > 0)
-        wanted = np.linspace(4, 1.5, count if rows.size else 0)
-        nearest = [rows[np.abs(odds[rows] - each).argmin()] for each in wanted]
-        return [self._question(row) for row in dict.fromkeys(nearest)]
+        few = min(len(rows), 3 * count)
+        chosen: list[Question] = []
+        for wanted in np.linspace(4, 1.5, count):
+            away = np.abs(odds[rows] - wanted)
+            offered = map(self._question, rows[away.argpartition(few - 1)[:few]] if few else ())
+            fresh = [question for question in offered if question not in chosen]
+            # One that the image's border cuts shows little.
+            chosen += sorted(fresh, key=lambda each: np.isnan(self.close_up(each)).any())[:1]
+        return chosen
 
     def without_image(self, image: int) -> S:
         """Return the settings that the answers about all the other images give."""
