@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from napari_moran.backend.engine import constants
-from napari_moran.backend.engine import method as engine
 from napari_moran.backend.engine.candidates import Candidates
+from napari_moran.backend.engine.view import bars
 from napari_moran.backend.finders import Finder
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.settings import DIAMETER_PER_ORDER, SegmentSettings
@@ -30,7 +30,7 @@ def diameter(settings: Finder) -> float:
 
 def features_of(frame: Frame, found: Candidates, settings: Finder) -> Array:
     """Return a row of `FEATURES` for each candidate, with intensities in units of the level."""
-    level, least_snr = engine._bars(settings.without("sensitivity"))
+    level, least_snr = bars(settings.without("sensitivity"))
     level = level or float(np.finfo(np.float32).tiny)
     height = np.maximum(found.height, 1e-3 * level)
     over_level = np.log(height / level)

@@ -19,9 +19,7 @@ from napari_moran.backend.results.numbering import Labelled, numbered, whole_num
 from napari_moran.backend.results.summaries import FrameFacts
 from napari_moran.backend.rules import passing
 from napari_moran.backend.source.regions import Regions
-from napari_moran.backend.source.stacks import NO_PIXEL as NO_PIXEL
 from napari_moran.backend.source.stacks import Index, Stack
-from napari_moran.backend.source.stacks import source_stages as source_stages
 
 S = TypeVar("S", bound=FinderSettings)
 

@@ -26,7 +26,7 @@ from napari_moran.widgets.shared.object_tabs import LayersTab, TableTab
 from napari_moran.widgets.shared.source import SourcePicker
 from napari_moran.widgets.shared.source_options import stack_modes
 from napari_moran.widgets.shared.tabs import Tab, Tabs
-from napari_moran.widgets.teaching.tab import TeachTab
+from napari_moran.widgets.shared.teach_tab import TeachTab
 
 # The tabs of every finder, which stand before its own.
 COMMON_TABS: tuple[type[Tab[FinderModel]], ...] = (

@@ -12,9 +12,9 @@ from napari_moran.widgets.model.regions import is_region
 from napari_moran.widgets.model.teaching import KEYS, Lesson
 from napari_moran.widgets.shared.actions import button
 from napari_moran.widgets.shared.choice import LayerChoice
+from napari_moran.widgets.shared.close_ups import ACCEPTED, ASKED, REJECTED, CloseUps
 from napari_moran.widgets.shared.style import MUTED, Fold, Form, legend, row, text_label
 from napari_moran.widgets.shared.tabs import Tab
-from napari_moran.widgets.teaching.close_ups import ACCEPTED, ASKED, REJECTED, CloseUps
 
 _HELP = {
     "yes": "The thing in the ring is an object.",

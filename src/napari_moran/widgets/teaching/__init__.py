@@ -1,1 +1,0 @@
-"""The Teach tab of the finder docks."""
