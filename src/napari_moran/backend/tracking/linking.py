@@ -52,7 +52,7 @@ def link(
     """Return each spot's successor, or NONE; `after` holds links to improve on."""
     chains, starts, frames = chains_of(spots, after), spots.starts, spots.frames
     by_y = np.lexsort((spots.position[:, 1], spots.frame))
-    order = by_y, spots.position[by_y, 1], starts, frames
+    order = by_y, starts, frames
     # The odds of a link over so many frames, against a death and a birth.
     blinks = motion.blink_rate * (1 - motion.dark_rate) * motion.dark_rate ** np.arange(max_gap)
     odds = np.append([0, 1 - motion.blink_rate], blinks) * (1 - motion.birth_rate)
@@ -110,7 +110,7 @@ def assign(rows: Array, columns: Array, gains: Array) -> tuple[Array, Array]:
 def _offers(
     c: Chains,
     m: Motion,
-    order: tuple[Array, Array, Array, Array],
+    order: tuple[Array, Array, Array],
     window: tuple[int, int, int],
     odds: Array,
     loners: Array,
@@ -119,11 +119,12 @@ def _offers(
     blind: bool,
 ) -> tuple[Array, Array, Array]:
     """Undo the links across a boundary, and list the links that would gain likelihood."""
-    (by_y, ys, starts, frames), (earliest, slot, latest) = order, window
+    (by_y, starts, frames), (earliest, slot, latest) = order, window
     boundary, count = starts[slot], 0
     for i in range(starts[earliest], boundary):
         if c.after[i] >= boundary:
             c.before[c.after[i]] = c.after[i] = NONE
+    heads, ys, bounds = _loose_heads(c, by_y, starts[slot : latest + 1])
     room = _OFFERS * (boundary - starts[earliest])
     ends, partners, gains = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
     for own in range(earliest, slot):
@@ -136,15 +137,15 @@ def _offers(
                 if lag >= len(odds):
                     break
                 reach = min(limit, _reach(m, c.points[starts[other], 3] - c.points[i, 3]))
-                low, high = starts[other], starts[other + 1]
+                low, high = bounds[other - slot], bounds[other - slot + 1]
                 while low < high:
                     middle = (low + high) // 2
                     low, high = (middle + 1, high) if ys[middle] < y - reach else (low, middle)
-                for place in range(low, starts[other + 1]):
+                for place in range(low, bounds[other - slot + 1]):
                     if ys[place] > y + reach:
                         break
-                    j = by_y[place]
-                    if c.before[j] != NONE or squared_step(c.points, i, j) > reach * reach:
+                    j = heads[place]
+                    if squared_step(c.points, i, j) > reach * reach:
                         continue
                     ratio = odds[lag] * joined(c, m, i, j)
                     ratio *= loners[0, i] if c.before[i] == NONE else 1.0
@@ -163,6 +164,19 @@ def _offers(
                             continue
                     ends[at], partners[at], gains[at] = i, j, gain
     return ends[:count], partners[:count], gains[:count]
+
+
+@kernel
+def _loose_heads(c: Chains, by_y: Array, starts: Array) -> tuple[Array, Array, Array]:
+    """List these frames' spots that have no predecessor, their rising y, and each frame's start."""
+    heads, ys = np.empty(starts[-1] - starts[0], np.int64), np.empty(starts[-1] - starts[0])
+    bounds, count = np.zeros(len(starts), np.int64), 0
+    for frame in range(1, len(starts)):
+        for place in range(starts[frame - 1], starts[frame]):
+            heads[count], ys[count] = by_y[place], c.points[by_y[place], 1]
+            count += c.before[by_y[place]] == NONE
+        bounds[frame] = count
+    return heads, ys, bounds
 
 
 @kernel

@@ -47,18 +47,22 @@ def look_again(
     sigmas, usual = sigmas_of(recording.widths), np.full(track.max() + 1, np.nan)
     light = np.full(len(frame), np.nan)
 
-    def read(now: int) -> tuple[slice, Array, Array, Array]:
+    def read(now: int) -> tuple[slice, Array, Array, Array, Array]:
         own = slice(*np.searchsorted(spots.frame, [now, now + 1]))
         volume, seen = read_volume(objects, now), spots.position[own] / aspect
-        return own, volume, seen, fit_heights(volume, seen, sigmas)[0]
+        pixels, widths = volume if sigmas[0] else volume[0], sigmas[sigmas > 0].tolist()
+        smooth = blur(pixels, widths, cv2.BORDER_REFLECT).reshape(volume.shape)
+        return own, volume, smooth, seen, fit_heights(volume, seen, sigmas)[0]
 
     frames = each_ahead(read, range(frame.max(initial=-1) + 1), objects.stack.shape[1:], progress)
-    for now, (own, volume, seen, heights) in enumerate(frames):
+    for now, (own, volume, smooth, seen, heights) in enumerate(frames):
         before = usual[track[own]]
         if len(wanted := np.flatnonzero(frame == now)):
             known = seen, np.nan_to_num(np.fmin(heights, before))
             sought = place[wanted] / aspect, spread[wanted, None] / aspect
-            found, height = _search(volume, sigmas, *sought, usual[track[source[wanted]]], known)
+            theirs = usual[track[source[wanted]]]
+            with np.errstate(divide="ignore", invalid="ignore"):
+                found, height = _search(volume, smooth, sigmas, *sought, theirs, known)
             place[wanted], light[wanted] = found * aspect, height * total_light(sigmas)
         usual[track[own]] = np.where(np.isnan(before), heights, 0.7 * before + 0.3 * heights)
     there = np.isfinite(light)
@@ -85,6 +89,7 @@ def _expected(
 
 def _search(
     volume: Array,
+    smooth: Array,
     sigmas: Array,
     places: Array,
     spreads: Array,
@@ -98,8 +103,6 @@ def _search(
     grid = np.rint(places).astype(int)[:, None] + np.argwhere(np.ones(2 * reach + 1)) - reach
     inside = ((grid >= 0) & (grid < volume.shape)).all(axis=2)
     _, background, noise = fit_heights(volume, places, sigmas)
-    pixels = volume if used[0] else volume[0]
-    smooth = blur(pixels, sigmas[used].tolist(), cv2.BORDER_REFLECT).reshape(volume.shape)
     # Filtered with its own shape, a spot keeps 1/√2 of its height along each axis.
     heights = smooth[tuple(np.moveaxis(grid * inside[..., None], 2, 0))] - background[:, None]
     heights *= 2 ** (used.sum() / 2)
