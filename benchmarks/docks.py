@@ -24,6 +24,8 @@ TITLES = (
     "Compare with Annotations",
     "SimMolCC Ranking",
     "Colocalization",
+    "Cluster Tracking",
+    "Measure Labels",
     "Batch",
 )
 

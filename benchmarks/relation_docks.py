@@ -27,7 +27,7 @@ def measure(window, actions):
 
 
 def changing(dock, **values):
-    return lambda: dock.form.apply(dock.settings.replace(**values))
+    return lambda: dock.model.update(**values)
 
 
 if __name__ == "__main__":

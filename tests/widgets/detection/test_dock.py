@@ -5,11 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from napari.layers import Shapes
-from qtpy.QtWidgets import QCheckBox, QFileDialog, QPushButton, QWidget
+from qtpy.QtWidgets import QCheckBox, QFileDialog, QLabel, QPushButton, QRadioButton, QWidget
 
 import napari_moran as nm
 from napari_moran.backend.clusters.published.features import PLOTS
 from napari_moran.backend.clusters.published.steps import STEP_NAMES
+from napari_moran.samples.movie import moving_clusters
 from napari_moran.samples.tirf import tirf_cell, tirf_movie
 from napari_moran.widgets.reader import image_layers
 
@@ -40,7 +41,9 @@ def test_it_shows_pythons_result_and_links_its_views(dock, settle, tmp_path):
     table = expected.table
     assert np.array_equal(dock.model.layers.get("labels").data, expected.labels)
     assert dock.status.text.startswith(f"{len(table)} clusters")
-    assert dock.status.text.endswith("in 2 cells; 3 outside them left out")
+    assert dock.status.text.endswith("in 2 cells")
+    assert "outside the cells" in dock.findChild(QLabel, "notes").text()
+    assert dock.findChild(QLabel, "warnings").isHidden()
     outlined = dock.model.layers.get("cells").to_labels(expected.cells.shape) > 0
     assert (outlined == (expected.cells > 0)).mean() > 0.98
 
@@ -166,6 +169,32 @@ def test_a_movie_is_averaged_and_followed_over_time(viewer, open_dock, settle, t
     assert dock.model.shown.request.corner == {"T": 1}
     assert dock.tabs["Time"].course is course
     assert "Frame" in (tmp_path / "time.svg").read_text()
+
+
+def test_a_movie_whose_spots_move_is_shown_by_frame(viewer, open_dock, settle):
+    movie = moving_clusters(frames=8, size=128).image
+    add(viewer, movie)
+    dock = open_dock("TIRF Cluster Detection")
+    whole = nm.detect_clusters(movie)
+    for frame in (1, 5):
+        viewer.dims.set_current_step(0, frame)
+        settle(dock)
+        assert dock.status.text.startswith(f"Preview of frame {frame}")
+        assert np.array_equal(dock.model.layers.get("labels").data[0] > 0, whole.labels[frame] > 0)
+    dock.findChild(QPushButton, "run").click()
+    settle(dock)
+    assert np.array_equal(dock.model.layers.get("labels").data, whole.labels)
+
+
+def test_dark_spots_are_a_click_away(dock, viewer, settle):
+    pixels = SAMPLE.image.data.max() - SAMPLE.image.data
+    viewer.add_image(pixels)
+    dock.cells.choice.choose(False)
+    next(each for each in dock.findChildren(QRadioButton) if each.text() == "Dark").click()
+    settle(dock)
+    expected = nm.detect_clusters(pixels, polarity="dark", outline_cells=False)
+    assert len(expected.table) > 30
+    assert np.array_equal(dock.model.result.labels, expected.labels)
 
 
 def test_images_with_nothing_to_find_leave_every_tab_working(dock, viewer, settle):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,9 @@ from qtpy.QtWidgets import QFileDialog, QPushButton
 import napari_moran as nm
 from napari_moran.batch import collection
 from napari_moran.batch.ranking import EXPORTS
+from napari_moran.samples.foci import foci
 from napari_moran.samples.tirf import tirf_cell
+from napari_moran.widgets.reader import image_layers
 
 COUNTS = {"few/a.tif": 12, "many/b.tif": 36, "few/c.tif": 13, "many/d.tif": 38}
 IMAGES = {
@@ -108,6 +111,8 @@ def test_matrix_ratings_and_exports(dock, settle, tmp_path, monkeypatch):
     settle(dock)
     assert "4 images in 2 groups" in dock.tabs["Matrix"].verdict.text()
     result = dock.model.shown.similarity
+    ends = [label.text() for label in dock.tabs["Matrix"].bar.ends]
+    assert ends == [f"Score {np.nanmin(result.matrix):.3f}", "1"]
     rows = dock.tabs["Matrix"].plot.getAxis("left")._tickLevels[0][::-1]
     assert [f"{name}.tif" for _, name in rows] == [result.names[at] for at in result.order]
     dock.tabs["Matrix"].plot.clicked.emit(2.5, 3.5)
@@ -131,3 +136,20 @@ def test_matrix_ratings_and_exports(dock, settle, tmp_path, monkeypatch):
         settle(dock)
     assert {path.name for path in (tmp_path / "out").iterdir()} == set(EXPORTS.values())
     assert "expected_rating" in pd.read_csv(tmp_path / "out/ranking.csv")
+
+
+def test_open_channels_take_their_cells_from_another(viewer, open_dock, settle):
+    images = [replace(foci(seed, size=256).image, name=f"field {seed}") for seed in range(2)]
+    for image in images:
+        for data, options, _ in image_layers(image)[:2]:
+            viewer.add_image(data, **options)
+    dock = open_dock("SimMolCC Ranking")
+    settle(dock)
+    dock.sources.cells.setCurrentText("DAPI")
+    settle(dock)
+    expected = nm.similarity(images, channel="foci", cells_from="DAPI")
+    assert dock.model.result.names == ["field 0 - foci", "field 1 - foci"]
+    assert dock.model.result.matrix == pytest.approx(expected.matrix)
+    dock.tabs["Ranking"].matches.selectRow(0)
+    settle(dock)
+    assert np.array_equal(dock.model.layers.get("match").data, images[1].data[1])

@@ -1,13 +1,11 @@
 """The TIRF Cluster Detection dock."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from napari import Viewer
 
-from napari_moran.backend.clusters.result import Clusters
 from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.finding.detect import detect_clusters
-from napari_moran.backend.results.objects import Objects
 from napari_moran.widgets.detection.plots import PlotsTab
 from napari_moran.widgets.detection.shapes import offer_boxes
 from napari_moran.widgets.detection.steps import StepsTab
@@ -29,11 +27,6 @@ class DetectionModel(FinderModel):
     def __init__(self, viewer: Viewer, later: Later) -> None:
         super().__init__(viewer, later)
         offer_boxes(self)
-
-    def describe(self, result: Objects[Any]) -> str:
-        line = super().describe(result)
-        outside = result.outside if isinstance(result, Clusters) else 0
-        return line + f"; {outside:,} outside them left out" * bool(outside and result.outlines)
 
 
 class DetectionDock(ObjectsDock):

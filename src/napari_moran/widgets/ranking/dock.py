@@ -106,7 +106,7 @@ class RankingDock(Dock):
     """Ranks cells by how alike their clusters are to a query's."""
 
     title = "SimMolCC Ranking"
-    suits = "For finding the cells whose clusters look most alike."
+    suits = "For finding cells whose clusters look alike."
     model: RankingModel
 
     def __init__(self, napari_viewer: Viewer) -> None:

@@ -72,7 +72,11 @@ class MatrixTab(Tab[RankingModel]):
             except InputError as error:
                 return str(error)
 
-        self._runner.submit(work, self.verdict.setText)
+        def done(verdict: str) -> None:
+            self.verdict.setText(verdict)
+            self.model.soon(self.scroll_into_view, 50)
+
+        self._runner.submit(work, done)
 
     def _draw(self, result: Similarity, chart: Chart, colours: dict[str, str]) -> None:
         self.plot.show_chart(chart)
@@ -83,7 +87,6 @@ class MatrixTab(Tab[RankingModel]):
         self.plot.showAxis("left", bool(names))
         self.plot.setMinimumHeight(max(_HEIGHT, (_NAME_PX + 2) * len(names)))
         self._key.setText(legend_text(colours))
-        self.model.soon(self.scroll_into_view, 50)
         if isinstance(heat := chart.marks[0], Heat) and heat.limits:
             self.bar.show_ends(f"Score {heat.limits[0]:.3f}", "1")
 
@@ -125,4 +128,4 @@ def _matrix_chart(result: Similarity) -> tuple[Chart, dict[str, str]]:
         along = np.flatnonzero(groups == group) + 0.5
         beside = np.full(len(along), 0.03 * size)
         marks.append(Series(np.r_[along, -beside], size + np.r_[beside, -along], "dots", colour))
-    return Chart(marks), colours
+    return Chart(marks, x_range=(-0.05 * size, size), y_range=(0, 1.05 * size)), colours

@@ -152,9 +152,9 @@ class Plot(pg.PlotWidget):
         pen, tint = pg.mkPen(series.colour, width=1.5), QColor(series.colour)
         tint.setAlpha(80 if series.kind == "band" else 140)
         if series.kind == "bars":
-            floor = -0.3 if self.chart and self.chart.log_y else 0
-            y = np.nan_to_num(y, nan=floor)
-            options = {"stepMode": "center", "fillLevel": floor, "brush": tint}
+            base = -0.3 if self.chart and self.chart.log_y else 0
+            y = np.nan_to_num(y, nan=base)
+            options = {"stepMode": "center", "fillLevel": base, "brush": tint}
             item = pg.PlotDataItem(x, y, pen=pg.mkPen(series.colour), **options)
         elif series.kind == "band":
             outline = np.r_[x, x[::-1]], np.r_[y, self._scaled(series.upper, "y")[::-1]]
