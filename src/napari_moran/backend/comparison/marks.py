@@ -108,7 +108,7 @@ def _marks_of(source: Any) -> Marks:
             source.axes,
             labels.shape,
             source.table[list(source.axes.lower())].to_numpy(float),
-            source.table["score"].to_numpy(float),
+            source.table["score"].fillna(np.inf).to_numpy(float),  # added by hand, so surest
             separate="TZ" if used.stack == "each" else "T",
             plane={"T": used.t, "Z": used.z} if used.stack == "plane" else {},
             region=source.region,
