@@ -91,7 +91,9 @@ def test_the_published_score_is_the_cosine_of_numpys_histograms(images, options)
 
 def test_pieces_outside_the_papers_range_are_reported(images):
     pixels = images[2].data.astype(float)
-    result = nm.similarity([pixels, 6 * pixels, 100 * pixels], "published", features="intensity")
+    result = nm.similarity(
+        [pixels, 6 * pixels, 100 * pixels], "published", features="intensity", per_image=True
+    )
     none, some, every = result.table.itertuples()
     assert none.outside_range == 0 < some.outside_range < some.pieces
     assert every.outside_range == every.pieces
@@ -121,7 +123,7 @@ def test_results_score_as_their_images_do(images, result, method, detector):
 
 def test_a_field_can_give_one_entry_per_cell(images):
     field = np.hstack([images[2].data, images[5].data])
-    result = nm.similarity([field, images[0].data, images[3].data], per_cell=True)
+    result = nm.similarity([field, images[0].data, images[3].data], per_cell=True, per_image=True)
     assert result.names == ["image 0 (cell 1)", "image 0 (cell 2)", "image 1", "image 2"]
     assert {result.rank(at)["index"][0] for at in (2, 3)} == {0, 1}
     assert result.table["pieces"].min() > 100

@@ -22,6 +22,9 @@ from napari_moran.backend.source.regions import CELLS, Regions, regions_for
 from napari_moran.backend.source.stacks import Stack
 from napari_moran.backend.stages import Stages
 
+# A blank channel must give no cell, and a real nucleus is never a close call.
+_FALSE_NUCLEI = 1e-4
+
 
 class NoCell(InputError):
     """The image is to be counted in cells, and none was found."""
@@ -88,6 +91,7 @@ def nuclei_settings(settings: FinderSettings) -> SegmentSettings:
     return SegmentSettings(
         order=order,
         level=settings.nuclei_level,
+        false_objects=_FALSE_NUCLEI,
         threshold=settings.nuclei_threshold,
         sensitivity=settings.nuclei_sensitivity,
         polarity="dark" if stained else "bright",
