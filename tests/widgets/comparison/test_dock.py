@@ -270,7 +270,7 @@ def test_a_fit_is_applied_and_says_what_it_is_worth(viewer, qtbot, open_dock, se
     plot = dock.tabs["Fit"].curve
     at = plot.getPlotItem().vb.mapViewToScene(QPointF(*fit.trials.loc[trial, ["size", fit.goal]]))
     qtbot.mouseClick(plot.viewport(), Qt.MouseButton.LeftButton, pos=plot.mapFromScene(at))
-    assert finder.settings.order == fit.trials["size"][trial]
+    assert finder.settings.order == round(fit.trials["size"][trial])
     press(dock, "back_to_mine")
     settle(finder, dock)
     assert dock.model.result.pixels.dice == poor

@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 from napari.layers import Shapes
 from qtpy.QtWidgets import QCheckBox, QFileDialog, QLabel, QPushButton, QRadioButton, QWidget
+from scipy import ndimage
 
 import napari_moran as nm
 from napari_moran.backend.clusters.published.features import PLOTS
 from napari_moran.backend.clusters.published.steps import STEP_NAMES
-from napari_moran.samples.movie import moving_clusters
 from napari_moran.samples.tirf import tirf_cell, tirf_movie
 from napari_moran.widgets.reader import image_layers
 
@@ -76,7 +76,9 @@ def test_it_shows_pythons_result_and_links_its_views(dock, settle, tmp_path):
 
 def test_the_outline_can_be_corrected_supplied_and_switched_off(dock, viewer, settle):
     first = dock.model.result
-    dock.tabs.open("Cells").findChild(QPushButton, "edit_outlines").click()
+    dock.tabs.open("Cells")
+    settle(dock)
+    dock.findChild(QPushButton, "edit_outlines").click()
     painted = viewer.layers.selection.active
     assert painted.mode == "paint"
     painted.fill(np.argwhere(first.cells == 2)[0], 0)
@@ -100,13 +102,15 @@ def test_the_outline_can_be_corrected_supplied_and_switched_off(dock, viewer, se
     assert not dock.model.layers.get("cells").visible
 
 
-def test_a_stroke_extends_the_cell_that_it_starts_at(dock, viewer):
+def test_a_stroke_extends_the_cell_that_it_starts_at(dock, viewer, settle):
     def label_at(pixel):
         event = SimpleNamespace(position=painted.data_to_world(pixel))
         painted.mouse_drag_callbacks[0](painted, event)
         return painted.selected_label
 
-    dock.tabs.open("Cells").findChild(QPushButton, "edit_outlines").click()
+    dock.tabs.open("Cells")
+    settle(dock)
+    dock.findChild(QPushButton, "edit_outlines").click()
     painted = viewer.layers.selection.active
     in_second = np.argwhere(painted.data == 2).mean(axis=0)
     assert [label_at(in_second), label_at((0, 319))] == [2, 3]
@@ -172,7 +176,10 @@ def test_a_movie_is_averaged_and_followed_over_time(viewer, open_dock, settle, t
 
 
 def test_a_movie_whose_spots_move_is_shown_by_frame(viewer, open_dock, settle):
-    movie = moving_clusters(frames=8, size=128).image
+    spots = np.zeros((6, 128, 128))
+    spots[tuple(np.random.default_rng(0).integers(0, spots.shape, (150, 3)).T)] = 1500
+    pixels = np.random.default_rng(1).poisson(20 + ndimage.gaussian_filter(spots, (0, 1.3, 1.3)))
+    movie = nm.Image(pixels, "TYX")
     add(viewer, movie)
     dock = open_dock("TIRF Cluster Detection")
     whole = nm.detect_clusters(movie)

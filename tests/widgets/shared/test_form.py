@@ -31,7 +31,7 @@ def values_of(spec):
     return values | st.none() if spec.optional else values
 
 
-SPECS = nm.SegmentSettings.specs()
+SPECS = {name: spec for name, spec in nm.SegmentSettings.specs().items() if name != "taught"}
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

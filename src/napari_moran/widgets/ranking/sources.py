@@ -129,6 +129,7 @@ class SourcesForm(Form):
             file,
             series=layer.metadata.get("series", 0),
             edits=corrections_on(layer, DetectSettings(channel=stain or None)).edits,
+            peek=lambda: image,
             stain=stain,
             siblings=siblings,
             whole=field,
