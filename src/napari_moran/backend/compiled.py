@@ -16,6 +16,7 @@ import numba
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
+U = TypeVar("U")
 
 # Below this many pixels a band is not worth handing to another thread.
 _LEAST_BAND = 1 << 15
@@ -52,6 +53,16 @@ def in_bands(work: Callable[[int, int], T], length: int, pixels_each: int = _LEA
     first, *others = pairwise(length * part // parts for part in range(parts + 1))
     pending = [_pool(os.getpid()).submit(work, *band) for band in others]
     return [work(*first), *(future.result() for future in pending)]
+
+
+def beside(one: Callable[[], T], other: Callable[[], U]) -> tuple[T, U]:
+    """Return the results of two calls that are made at once; both may use `in_bands`."""
+    if thread_count() == 1:
+        return one(), other()
+    with ThreadPoolExecutor(1, "napari-moran") as helper:
+        first = helper.submit(one)
+        second = other()
+        return first.result(), second
 
 
 @cache

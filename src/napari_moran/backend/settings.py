@@ -89,8 +89,10 @@ class Settings:
     retired: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
+        values = vars(self)
         for name, spec in self.specs().items():
-            object.__setattr__(self, name, spec.checked(getattr(self, name)))
+            if values[name] is not spec.default:
+                values[name] = spec.checked(values[name])
 
     @classmethod
     def specs(cls) -> dict[str, Spec]:
@@ -127,7 +129,7 @@ class Settings:
 
     def replace(self, **changes: Any) -> Self:
         """Return a copy with some values changed; None makes a value automatic again."""
-        return dataclasses.replace(self, **changes)
+        return type(self)(**vars(self) | changes) if changes else self
 
     def without(self, *names: str) -> Self:
         """Return a copy in which these settings, where it has them, are at their defaults."""

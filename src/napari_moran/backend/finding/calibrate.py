@@ -10,6 +10,8 @@ from typing import TypeVar, cast
 import numpy as np
 
 from napari_moran.backend.clusters.settings import DetectSettings
+from napari_moran.backend.compiled import beside
+from napari_moran.backend.engine import method as engine
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finder_settings import FinderSettings
 from napari_moran.backend.finders import Finder
@@ -188,6 +190,11 @@ def calibrate_frames(samples: Sequence[Sample], settings: S, stages: Stages = NO
     undecided = (
         bool(sought) and outlines_itself(settings) and vars(settings)["outline_cells"] is None
     )
+    if alone and sought and isinstance(settings, DetectSettings) and outlines_itself(settings):
+        # The spots' filter needs no outline, and its stages are kept for later.
+        frame = samples[0].frame
+        ahead = engine.candidates if settings.spot_size else engine.searched
+        beside(partial(cells_in, frame, settings, own[0]), partial(ahead, frame, settings, stages))
     if sought:
         settings = calibrate_cells(sought, settings)
     if not isinstance(settings, Finder):

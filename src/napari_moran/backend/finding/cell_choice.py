@@ -70,7 +70,7 @@ def hold_the_spots(
         spots += np.bincount(inside[heights >= least], minlength=2)
         searched = engine.searched(frame, settings, stages)
         labels = labels if searched is None else labels[searched]
-        pixels += labels.size - (covered := np.count_nonzero(labels)), covered
+        pixels += labels.size - (covered := np.count_nonzero(labels > 0)), covered
     few = spots[0] < _FEW_SPOTS * len(frames)
     return bool(few or spots[1] * pixels[0] > _DENSER * spots[0] * pixels[1])
 

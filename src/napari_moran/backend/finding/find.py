@@ -111,7 +111,7 @@ class Search(Generic[S]):
         if not (frame.count or index):
             raise InputError(NO_PIXEL)
         cells, found = self.cells(frame), Found.nothing(frame.pixels.shape)
-        if frame.count and (cells is None or cells.compartments.any()):
+        if frame.count and (cells is None or cells.compartments.max()):
             parts = cells and cells.compartments
             find = partial(method_of(self.settings).find, survey=None, progress=progress)
             found = find(frame, self.settings, self.stages, cells=parts)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from napari_moran.backend.compiled import beside
 from napari_moran.backend.finder_settings import FinderSettings
 from napari_moran.backend.finding.cells import Cells
 from napari_moran.backend.image import Array
@@ -67,23 +68,27 @@ def measure_frame(
 ) -> Measured:
     """Measure a frame's objects, and the cells and regions that they were sought in."""
     others = stages.reuse("others", settings.dark, lambda: other_pictures(stack, frame, settings))
-    totals = Totals.of(frame, found.labels, found.count, others)
-    around = surroundings(frame, found.labels, totals.boxes)
-    table = frame_table(stack, frame.index, totals, around, found.columns, cells, settings)
 
-    searched = frame.valid if found.searched is None else found.searched
-    dark = dark_level(frame, searched)
-    of_cells = None
-    if cells is not None:
+    def table() -> pd.DataFrame:
+        totals = Totals.of(frame, found.labels, found.count, others)
+        around = surroundings(frame, found.labels, totals.boxes)
+        return frame_table(stack, frame.index, totals, around, found.columns, cells, settings)
+
+    def facts() -> FrameFacts:
+        searched = frame.valid if found.searched is None else found.searched
+        values = frame_values(settings, found.chosen, dark_level(frame, searched))
+        if cells is None:
+            return FrameFacts(frame.index, values, searched_sizes(frame, searched))
         key = cells, None if searched is None else int(np.count_nonzero(searched)), settings.dark
-        of_cells = stages.reuse(
+        rows = stages.reuse(
             "cell rows", key, lambda: _cell_rows(stack, frame, others, cells, searched)
         )
         inside = cells.outlines.labels > 0
-        searched = inside if searched is None else inside & searched
-    values = frame_values(settings, found.chosen, dark)
-    facts = FrameFacts(frame.index, values, searched_sizes(frame, searched), of_cells)
-    return Measured(found, table, facts, cells)
+        sizes = searched_sizes(frame, inside if searched is None else inside & searched)
+        return FrameFacts(frame.index, values, sizes, rows)
+
+    of_frame, rows = (facts(), table()) if cells is None else beside(facts, table)
+    return Measured(found, rows, of_frame, cells)
 
 
 def frame_table(
