@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.labelling import label_pieces
@@ -36,7 +36,7 @@ def cut(mask: Array, stroke: Array, along: int, points: Array) -> Array | None:
         if len({*wanted} - {0}) == 2:
             # The line itself, and the specks that it shaves off a ragged rim, go to the nearer.
             parts = (pieces == wanted[0]) + 2 * (pieces == wanted[1])
-            nearest = ndi.distance_transform_edt(parts == 0, return_indices=True)[1]
+            nearest = scipy.ndimage.distance_transform_edt(parts == 0, return_indices=True)[1]
             return np.asarray(parts[tuple(nearest)] * mask)
     return None
 
@@ -58,5 +58,5 @@ def _pieces(mask: Array, stroke: Array, along: int) -> Array:
     knife[tuple(line(stroke[:, flat], knife.shape).T)] = True
     knife = knife if mask.ndim == 2 else np.expand_dims(knife, along)
     pieces, _ = label_pieces(mask & ~knife, diagonal=False)
-    beside = np.unique(pieces[ndi.binary_dilation(mask & knife) & (pieces > 0)])
+    beside = np.unique(pieces[scipy.ndimage.binary_dilation(mask & knife) & (pieces > 0)])
     return np.asarray(np.searchsorted(beside, pieces, "right") * np.isin(pieces, beside))

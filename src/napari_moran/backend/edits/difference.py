@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 
 from napari_moran.backend.edits.edit import Edit, Rows, runs_of
 from napari_moran.backend.edits.places import Corner, View, innermost, start_of
@@ -77,7 +77,7 @@ def _changes(old: Labelled, new: Labelled) -> Iterator[tuple[Array, Array | None
 
 
 def _pixels(labelled: Labelled) -> Callable[[int], Array]:
-    boxes = ndi.find_objects(labelled.labels)
+    boxes = scipy.ndimage.find_objects(labelled.labels)
     return lambda n: np.argwhere(labelled.labels[boxes[n - 1]] == n) + start_of(boxes[n - 1])
 
 

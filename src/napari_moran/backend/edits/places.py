@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 
 from napari_moran.backend.edits.edit import Edit, pixels_of
 from napari_moran.backend.errors import InputError
@@ -94,6 +94,6 @@ def innermost(pixels: Array) -> Array:
     mask[tuple(own.T)] = True
     # A slice is no thin volume: its pixels would all be equally deep.
     steps = np.where(np.ptp(own, axis=0) > 0, 1, max(mask.shape))
-    depth = ndi.distance_transform_edt(mask, steps)[tuple(own.T)]
+    depth = scipy.ndimage.distance_transform_edt(mask, steps)[tuple(own.T)]
     off_centre = np.square(own - own.mean(axis=0)).sum(axis=1)
     return np.asarray(pixels[np.lexsort((off_centre, -depth))[0]])

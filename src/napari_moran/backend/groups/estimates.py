@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+import scipy
 
 from napari_moran.backend.image import Array
 
@@ -59,7 +59,7 @@ class _TTest(NamedTuple):
 
     @property
     def limit(self) -> float:
-        return float(stdtrit(self.freedom, 0.975))
+        return float(scipy.special.stdtrit(self.freedom, 0.975))
 
     @property
     def interval(self) -> Array:
@@ -68,7 +68,7 @@ class _TTest(NamedTuple):
     @property
     def p(self) -> float:
         statistic = abs(self.difference) / self.error if self.error else math.inf
-        return float(2 * stdtr(self.freedom, -statistic))
+        return float(2 * scipy.special.stdtr(self.freedom, -statistic))
 
 
 def estimate(treated: Array, control: Array, *, paired: bool) -> Estimate:
