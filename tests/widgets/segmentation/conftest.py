@@ -29,19 +29,6 @@ def dock(add, image, open_dock, settle):
 
 
 @pytest.fixture
-def answer(monkeypatch):
-    """Return a function that sets what the next file dialogs answer."""
-    from qtpy.QtWidgets import QFileDialog
-
-    def set_answer(path):
-        for dialog in ("getSaveFileName", "getOpenFileName"):
-            monkeypatch.setattr(QFileDialog, dialog, lambda *_: (str(path), ""))
-        return path
-
-    return set_answer
-
-
-@pytest.fixture
 def pick(settle):
     """Return a function that chooses an entry of a button's menu, and waits for the dock."""
     from qtpy.QtWidgets import QPushButton

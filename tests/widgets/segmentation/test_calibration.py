@@ -59,6 +59,18 @@ def test_a_folder_s_calibration_previews_its_batch(
     assert other.calibration.on.currentText() == "Folder images"
 
 
+def test_cells_that_the_user_gave_count_whatever_the_other_images_show(viewer, open_dock, settle):
+    for pixels in IMAGES:
+        viewer.add_image(pixels)
+    dock = open_dock("TIRF Cluster Detection")
+    dock.calibration.on.choose("open")
+    settle(dock)
+    assert dock.model.result.settings.outline_cells is False
+    dock.cells.choice.choose(viewer.add_shapes([[[0, 0], [127, 60]]]))
+    settle(dock)
+    assert 0 < dock.model.result.table["x"].max() < 61
+
+
 def test_a_movie_s_preview_is_a_frame_of_its_run(viewer, open_dock, settle):
     viewer.add_image(np.stack(IMAGES), axis_labels="TYX")
     dock = open_dock("Moran Segmentation")

@@ -49,7 +49,9 @@ class _Annotated:
         def arguments(
             image: Any, *, settings: Any, stages: Any, progress: Any, **masks: Any
         ) -> Any:
-            source = {name: getattr(settings, name) for name in SourceSettings.specs()}
+            source = {
+                name: getattr(settings, name) for name in (*SourceSettings.specs(), "cells_from")
+            }
             return Case(image, self.comparison.truth, self.comparison.region, source | masks)
 
         case: Case = self.request.run(arguments, silent, NO_REUSE)
@@ -156,7 +158,7 @@ class FitTab(Tab[ComparisonModel]):
         source, result = self.model.finder, self.model.result
         if result is None or self.model.stale:
             raise InputError("Compare a result with an annotation first.")
-        if source is None or source.shown is None:
+        if source is None or source.shown is None or "method" not in source.values:
             raise InputError(
                 "Only a live result has settings to fit; choose the layer of an open "
                 "Moran Segmentation or TIRF Cluster Detection dock."

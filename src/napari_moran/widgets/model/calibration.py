@@ -58,7 +58,9 @@ class Calibration:
             fixed = self._calibrated(source, start, progress)
             automatic = [name for name, spec in start.specs().items() if spec.automatic]
             known[key] = {name: getattr(fixed, name) for name in automatic}
-        return known[key]
+        # Whether other images show cells has no say where the user has outlined these.
+        unsaid = "outline_cells" if own.read_cells else None
+        return {name: value for name, value in known[key].items() if name != unsaid}
 
     def images(self, source: Source, settings: FinderSettings) -> list[Image]:
         """Return the images, unread, that show the source's stain as it was acquired.

@@ -76,7 +76,12 @@ def _filled(
 def _as_opened(read: Callable[[], Array], marks: Annotation | None) -> Regions:
     """A layer has lost its file's names and overlaps; they hold until it is changed."""
     labels = read()
-    if marks is not None and np.array_equal(labels.squeeze(), np.squeeze(marks.labels)):
+    opened = None if marks is None else marks.labels
+    if (
+        marks is not None
+        and opened is not None
+        and np.array_equal(labels.squeeze(), opened.squeeze())
+    ):
         return marks.as_regions()
     return Regions(labels)
 

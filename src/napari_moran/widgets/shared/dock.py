@@ -88,7 +88,7 @@ class Dock(QWidget):
         model.subscriptions.listen(self.viewer.events.theme, self._restyle)
         guard_removals(self.viewer)
         # Collected together with its dock, a model may have been emptied already.
-        self.destroyed.connect(lambda: vars(model).get("closed", True) or model.shut_down())
+        self.destroyed.connect(lambda: model.shut_down() if vars(model) else None)
         QCoreApplication.instance().aboutToQuit.connect(model.quit)
         model.soon(self._tell_siblings)
 
