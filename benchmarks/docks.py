@@ -17,6 +17,7 @@ from napari_moran.samples.puncta import puncta
 from napari_moran.samples.synapses import synapses
 from napari_moran.widgets.launcher import new_viewer
 from napari_moran.widgets.reader import image_layers
+from napari_moran.widgets.shared.dock import Dock, open_docks
 
 TITLES = (
     "Moran Segmentation",
@@ -144,7 +145,8 @@ def many(window):
 def opening(window):
     """Open each dock on two channels; all but the first still have their modules to import."""
     for title in TITLES:
-        window.viewer.window.remove_dock_widget(window.dock)
+        for dock in open_docks(window.viewer, Dock):  # Compare opens a finder beside it
+            window.viewer.window.remove_dock_widget(dock)
         window.viewer.layers.clear()
         for data, options, _ in image_layers(synapses().image):
             window.viewer.add_image(data, **options)

@@ -54,7 +54,7 @@ if __name__ == "__main__":
     actions = {
         "a slider that ends every overlap": changing(dock, min_overlap_percent=80),
         "and back": changing(dock, min_overlap_percent=0),
-        "swapping": dock.swap,
+        "swapping": dock.model.swap,
     }
     measure(window, actions)
     window.viewer.close()

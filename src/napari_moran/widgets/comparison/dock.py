@@ -92,7 +92,7 @@ class ComparisonDock(Dock):
         self.view.currentIndexChanged.connect(lambda _: model.look_at(self.view.value))
         model.rechosen.connect(self.check_covering)
         model.changed.connect(self._show_controls)
-        model.soon(self._find_objects)
+        model.soon(self._find_objects, 20)  # in a later turn than the first plot
 
     @property
     def all_settings(self) -> dict[str, Any]:
