@@ -1,19 +1,22 @@
 """Writing labels as an ImageJ RoiSet.zip."""
 
 import io
+import struct
 import zipfile
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-from roifile import ROI_TYPE, ImagejRoi
 
 from napari_moran.backend.compiled import kernel
 from napari_moran.backend.image import Array
-from napari_moran.io.annotations.imagej import CLOSE, LINE, MOVE
 from napari_moran.io.atomic import atomic_path
 
+# As in ImageJ's RoiEncoder; roifile takes twice as long to write these few fields.
+_HEADER, _SECOND_HEADER = struct.Struct(">4shBx5H18xi16xii"), struct.Struct(">4x5i40x")
+_VERSION, _RECTANGLE, _TRACED = 227, 1, 8
+_MOVE, _LINE, _CLOSE = 0, 1, 4
 # Polygons have 16-bit coordinates; a composite's are floats.
 _LARGEST_SHORT = 2**15 - 1
 
@@ -29,16 +32,14 @@ def write_roi_set(
     with zipfile.ZipFile(content, "w") as archive:
         for index in np.ndindex(labels.shape[:-2]):
             place = {axis: at + 1 for axis, at in zip(axes, index, strict=False)}
+            suffix = "".join(f"-{axis.lower()}{at}" for axis, at in place.items())
+            position = 0, channel + 1, place.get("Z", 0), place.get("T", 0)
+            if not place or channels == len(place) == 1:
+                position = sum(place.values()), 0, 0, 0
             for label, rings in traced_rings(np.asarray(labels[index])):
-                roi = _roi(rings)
-                roi.name = "-".join([str(label), *(f"{a.lower()}{n}" for a, n in place.items())])
-                if channels == 1 and len(place) == 1:
-                    roi.position = index[0] + 1
-                elif place:
-                    roi.c_position = channel + 1
-                    roi.z_position, roi.t_position = place.get("Z", 0), place.get("T", 0)
+                name = f"{label}{suffix}"
                 # ZipInfo's own date is fixed, so the same labels give the same bytes.
-                archive.writestr(zipfile.ZipInfo(f"{roi.name}.roi"), roi.tobytes())
+                archive.writestr(zipfile.ZipInfo(f"{name}.roi"), _roi(name, rings, position))
     with atomic_path(path) as partial:
         partial.write_bytes(content.getbuffer())
 
@@ -54,23 +55,25 @@ def traced_rings(plane: Array) -> Iterator[tuple[int, list[Array]]]:
         yield label, [corners[start:stop] for _, start, stop in own]
 
 
-def _roi(rings: list[Array]) -> ImagejRoi:
-    corners = np.concatenate(rings)
-    xs, ys = corners.T.tolist()
+def _roi(name: str, rings: list[Array], position: tuple[int, int, int, int]) -> bytes:
+    """Encode a polygon, or else a composite; `position` is in a stack, and then C, Z and T."""
+    xs, ys = (np.concatenate(rings) if rings[1:] else rings[0]).T.tolist()
     left, top, right, bottom = min(xs), min(ys), max(xs), max(ys)
-    roi = ImagejRoi(left=left, top=top, right=right, bottom=bottom, version=227)
-    if len(rings) == 1 and max(right, bottom, len(corners)) <= _LARGEST_SHORT:
-        roi.roitype, roi.n_coordinates = ROI_TYPE.TRACED, len(corners)
-        roi.integer_coordinates = corners - (left, top)
-        return roi
-    path = []
-    for ring in rings:
-        steps = np.column_stack([np.full(len(ring), LINE), ring])
-        steps[0, 0] = MOVE
-        path += [steps.ravel(), np.array([CLOSE])]
-    roi.multi_coordinates = np.concatenate(path).astype(np.float32)
-    roi.roitype, roi.shape_roi_size = ROI_TYPE.RECT, len(roi.multi_coordinates)
-    return roi
+    if len(rings) == 1 and max(right, bottom, len(xs)) <= _LARGEST_SHORT:
+        kind, corners, path = _TRACED, len(xs), []
+        offsets = [x - left for x in xs] + [y - top for y in ys]
+        shape = struct.pack(f">{len(offsets)}h", *offsets)
+    else:
+        kind, corners, path = _RECTANGLE, 0, []
+        for ring in rings:
+            steps = [value for x, y in ring.tolist() for value in (_LINE, x, y)]
+            path += [_MOVE, *steps[1:], _CLOSE]
+        shape = struct.pack(f">{len(path)}f", *path)
+    box = top % 2**16, left % 2**16, bottom % 2**16, right % 2**16
+    end = _HEADER.size + len(shape)
+    header = _HEADER.pack(b"Iout", _VERSION, kind, *box, corners, len(path), position[0], end)
+    second = _SECOND_HEADER.pack(*position[1:], end + _SECOND_HEADER.size, len(name))
+    return header + shape + second + name.encode("utf-16-be")
 
 
 @kernel
