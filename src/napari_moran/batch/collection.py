@@ -66,6 +66,8 @@ class Ranked:
     settings: dict[str, SimilaritySettings]
     notes: list[str]
     cautions: list[str]
+    # Each reads an image as it was analysed, with its settings and the cells from its file.
+    read: dict[str, Callable[[], tuple[Image, DetectSettings, object]]]
 
 
 def file_sources(
@@ -145,7 +147,8 @@ class Collection:
         notes = [each.describe(recipe.finder, calibrations) for each in calibrations if each.values]
         ranked = {name: each.source for name, each in named.items()}
         groups = {name: each.group for name, each in ranked.items()}
-        return Ranked(result, ranked, unreadable, own, notes, cautions(calibrations, groups))
+        read = {name: each.read for name, each in named.items()}
+        return Ranked(result, ranked, unreadable, own, notes, cautions(calibrations, groups), read)
 
 
 @dataclass(frozen=True)

@@ -153,3 +153,20 @@ def test_open_channels_take_their_cells_from_another(viewer, open_dock, settle):
     dock.tabs["Ranking"].matches.selectRow(0)
     settle(dock)
     assert np.array_equal(dock.model.layers.get("match").data, images[1].data[1])
+
+
+def test_a_file_beside_each_image_gives_its_cells(dock, settle, tmp_path, monkeypatch):
+    left = np.zeros((192, 192), np.uint8)
+    left[5:-5, 5:96] = 1
+    for name in IMAGES:
+        tifffile.imwrite((tmp_path / name).with_suffix(".left.tif"), left)
+    chosen = str(tmp_path / "few/a.left.tif")
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (chosen, ""))
+    dock.sources.cells.setCurrentText("A file…")
+    settle(dock)
+    assert dock.settings.cells_from == "{name}.left.tif"
+    dock.tabs["Ranking"].matches.selectRow(0)
+    settle(dock)
+    clusters = dock.model.layers.get("match clusters").data
+    assert clusters[:, :96].any()
+    assert not clusters[:, 104:].any()

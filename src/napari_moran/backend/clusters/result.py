@@ -29,3 +29,9 @@ class Clusters(Objects[DetectSettings]):
     def published(self) -> Steps | None:
         """The published method's steps, with their counts and histograms."""
         return self.steps if isinstance(self.steps, Steps) else None
+
+    @property
+    def extras(self) -> dict[str, Mapping[str, int]]:
+        """Under "counts", the published method's number of pieces after each step."""
+        steps = self.published
+        return {"counts": {step: steps.count_after(step) for step in steps}} if steps else {}

@@ -92,7 +92,8 @@ def sweeps_around(settings: Finder, size: float) -> tuple[Sweep, ...]:
     sizes = tuple(dict.fromkeys(near.tolist()))
     title = method.choices["published"]
     if isinstance(settings, SegmentSettings):
-        published = Sweep("published", title, name, sizes, "alpha", _ALPHAS)
+        whole = tuple(dict.fromkeys(map(round, sizes)))
+        published = Sweep("published", title, name, whole, "alpha", _ALPHAS)
     else:
         published = Sweep(
             "published", title, "kernel", _KERNELS, "histograms", (settings.histograms,)

@@ -104,9 +104,10 @@ def picture(
     settings: SimilaritySettings,
     progress: Progress = silent,
     edits: Sequence[Edit] = (),
+    cells: object = None,
 ) -> tuple[Image, Array]:
     """Return an entry's image as one plane, and the labels that its score rests on."""
-    found, frame = _detected(source, settings.detection(), progress, edits=edits)
+    found, frame = _detected(source, settings.detection(), progress, cells, edits)
     pixels, labels = frame.pixels, found.labels
     if settings.method == "published" and entry.pieces:
         labels = _published(frame, found, settings.detection())[settings.step]

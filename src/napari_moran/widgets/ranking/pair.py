@@ -79,7 +79,10 @@ class PairView(QWidget):
                 key = source.version, source.edits, entry.name, settings
                 side = known.get(key)
                 if side is None:
-                    image, labels = picture(source.read(), entry, settings, progress, source.edits)
+                    whole, used, cells = ranked.read[entry.field]()
+                    own = {name: getattr(used, name) for name in ("channel", "cells_from", "axes")}
+                    settings = settings.replace(**own)
+                    image, labels = picture(whole, entry, settings, progress, source.edits, cells)
                     side = _Side(entry.name, image, own_labels(labels), _limits(image.data))
                 sides.append((key, side))
             return sides
