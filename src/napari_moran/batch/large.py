@@ -4,7 +4,6 @@ import math
 from pathlib import Path
 from typing import Any
 
-import psutil
 
 from napari_moran.backend.chunks import limits
 from napari_moran.backend.chunks.find import find_in_chunks, why_not_in_chunks
@@ -79,6 +78,8 @@ def needs_chunks(stack: Stack, settings: Finder, *, related: bool = False) -> bo
     frame, whole = math.prod(stack.shape[len(stack.stepped) :]), math.prod(stack.shape)
     if frame <= limits.LARGEST_FRAME and whole <= limits.LARGEST_STACK:
         return False
+    import psutil
+
     cause = why_not_in_chunks(settings)
     if related:
         cause = "relating objects needs all of it at once; analyse a part of it"

@@ -8,7 +8,7 @@ from functools import cache, partial
 
 import cv2
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 
 from napari_moran.backend.cells.coverslip import fit_coverslip, quantile
 from napari_moran.backend.image import Array
@@ -140,7 +140,7 @@ def _candidates(above: Array, light: Array, known: Array, spread: float) -> Arra
 
 def _levels(light: Array, labels: Array) -> Array:
     """Return each label's upper quartile, after a 0 for the coverslip."""
-    boxes = enumerate(ndi.find_objects(labels), 1)
+    boxes = enumerate(scipy.ndimage.find_objects(labels), 1)
     return np.array([0, *(quantile(light[box][labels[box] == n], 0.75) for n, box in boxes)])
 
 

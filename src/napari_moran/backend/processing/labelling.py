@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 
 from napari_moran.backend.compiled import kernel
 from napari_moran.backend.image import Array
@@ -16,7 +16,7 @@ def label_pieces(mask: Array, *, diagonal: bool = True) -> tuple[Array, int]:
         flags = np.ascontiguousarray(mask, bool).view(np.uint8)
         count, labels = cv2.connectedComponents(flags, connectivity=8 if diagonal else 4)
         return labels, count - 1
-    labels, count = ndi.label(mask, np.ones((3,) * mask.ndim) if diagonal else None)
+    labels, count = scipy.ndimage.label(mask, np.ones((3,) * mask.ndim) if diagonal else None)
     return labels, int(count)
 
 
