@@ -10,7 +10,7 @@ from napari_moran.backend.processing.filters import dilate, enlarge, erode, smoo
 _FAR = np.float32(1e30)
 
 
-def background_under(mean: Array, sd: Array, bins: Bins, sigma: float) -> Array:
+def background_under(mean: Array, sd: Array, bins: Bins, width: float) -> Array:
     """Return the background of a smoothed picture whose noise is `sd`, on its bins.
 
     A wide square slid under the picture follows ramps, seams and tissue edges, and bridges
@@ -18,7 +18,7 @@ def background_under(mean: Array, sd: Array, bins: Bins, sigma: float) -> Array:
     is added.
     """
     shape, ndim = mean.shape, mean.ndim
-    width = bins.across(c.BACKGROUND_SIGMAS * sigma)[-1]
+    width = bins.across(width)[-1]
     step = coarse_step(width)
     every = np.s_[..., ::step, ::step]
     mean, sd, width = np.ascontiguousarray(mean[every]), sd[every], width / step

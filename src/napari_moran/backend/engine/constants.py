@@ -31,7 +31,7 @@ SIZE_SPREAD = 0.4
 # The sigma, in pixels, of a spot in a well-sampled microscope; it wins when nothing votes.
 USUAL_SIGMA = 1.3
 # The order for each pixel of the blobs' sigma: a fifth of their diameter. Fitted.
-ORDER_PER_SIGMA = 0.58
+ORDER_PER_SIGMA = 0.62
 
 # Candidates
 
@@ -43,10 +43,10 @@ LEAST_SNR = 2.5
 # Two spots are one unless the response dips by this share between them, as it does not along
 # a spot that moved during the exposure.
 DIP = 0.15
-# What holds a square this many window sigmas wide is background: three typical diameters.
-BACKGROUND_SIGMAS = 20.0
+# What holds a square this many times the order wide is background: three typical diameters.
+BACKGROUND_ORDERS = 15.0
 # The background's mean leaves out what lies more than so many noise SDs above it.
-BACKGROUND_SDS = 3.3
+BACKGROUND_SDS = 3.6
 # Roundness is seen at this many window sigmas and twice that, where specks are gone. Fitted.
 ROUND_SIGMAS = 1.7
 
@@ -56,16 +56,18 @@ ROUND_SIGMAS = 1.7
 TEXTURE_REACH = 5.0
 # Simulated textures have maxima under 1.7 times their minima, and crowds of spots over 2.3.
 CROWDED = 2.0
-# Clutter ends at this many times the upper quartile of the finder's maxima. Fitted.
-SEGMENT_CLUTTER, DETECT_CLUTTER = 2.4, 3.2
+# The ordinary maximum is the one that is passed once in so many squares of the filter's sigma,
+# and clutter ends at so many times its height. Fitted.
+SEGMENT_AREA, SEGMENT_CLUTTER = 450.0, 2.4
+DETECT_AREA, DETECT_CLUTTER = 100.0, 3.4
 # The level is expected between these shares of the typical object's height. Fitted.
-LEAST_SHARE, MOST_SHARE = 0.08, 0.45
-# Unless the typical object is this many times that quartile, the field is full of objects.
-FULL = 3.8
-# Unless all significant candidates are this many times the clear ones, few are clutter. Fitted.
-CLUTTERED = 3.0
+LEAST_SHARE, MOST_SHARE = 0.04, 0.46
+# Bright spots have rings and ghosts, so outside a crowd detection expects this share. Fitted.
+SPOT_SHARE = 0.2
+# Unless the typical object is this many times the ordinary maximum, the field is full. Fitted.
+FULL = 3.6
 # The level may move about this far, as a natural logarithm, to a gap among the heights.
-LEVEL_LEEWAY = 0.35
+LEVEL_LEEWAY = 0.3
 # A level is weighted by the depth of its gap to this power. Fitted.
 GAP_POWER = 4.0
 # Where many objects are at the limit of the noise, this share of those may be false.
@@ -77,13 +79,13 @@ LEVEL_RANGE = 8.0
 
 # An edge lies a little under half an object's mean, since smoothing shrinks what is convex.
 EDGE = 0.45
-# A clean object's flank averages under this share of its height. More is haze, and lifts the edge.
+# Nothing is drawn where the lag is under this share of an object's own, lest it flood the haze.
 FLANK = 0.17
 # An object is smoothed until it is this many noise SDs high.
 CLEAR_SDS = 5.0
 # Outlines are evened out over this many window sigmas.
 EVENING = 0.45
 # Touching objects are two where the lag, or thickness times lag, falls below this share. Fitted.
-NECK = 0.94
+NECK = 0.92
 # A spot reaches at most this many spot sizes, and what holds a square so wide is its background.
 SPOT_REACH = 2.5

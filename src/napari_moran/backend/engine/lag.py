@@ -16,19 +16,27 @@ from napari_moran.backend.engine.noise import filter_moments, normal_score
 from napari_moran.backend.engine.picture import Picture, Places
 from napari_moran.backend.engine.spots import Spots
 from napari_moran.backend.image import Array
+from napari_moran.backend.moran.window import window_sigma
 from napari_moran.backend.processing.basins import Basins
 from napari_moran.backend.processing.filters import gaussian_taps, smoothed
 
 # A disc curves most, by 1 / e of its height, under a Gaussian of its radius over √2.
 _HEIGHT_PER_CURVATURE = math.e
+# Texture is measured on so many pixels.
+_TEXTURE_SAMPLE = 1 << 15
 
 
 @dataclass(frozen=True, eq=False)
 class Lag:
-    """A picture seen through the Moran window of this `sigma`, at the middle of each bin."""
+    """A picture seen through the Moran window of this `order`, at the middle of each bin."""
 
     picture: Picture
-    sigma: float
+    order: float
+
+    @property
+    def sigma(self) -> float:
+        """The window's sigma, in pixel widths."""
+        return window_sigma(self.order)
 
     @property
     def noise_sigmas(self) -> tuple[float, ...]:
@@ -70,7 +78,7 @@ class Lag:
     @cached_property
     def background(self) -> Array:
         """The local background."""
-        return background_under(self._mean, self.sd, self.bins, self.sigma)
+        return background_under(self._mean, self.sd, self.bins, c.BACKGROUND_ORDERS * self.order)
 
     @cached_property
     def lag(self) -> Array:
@@ -89,16 +97,17 @@ class Lag:
 
     @cached_property
     def _tested(self) -> tuple[Candidates, Array, Array]:
-        """The candidates, the basin of each, and all maxima's heights in SDs."""
+        """The candidates, the basin of each, and all maxima's heights."""
         basins, leaders = self._hills
         at = tuple(basins.peaks.T)
         tops = np.flatnonzero(leaders == np.arange(len(leaders)))
         at = tuple(basins.peaks[tops].T)
         lag = basins.heights[tops].astype(float)
-        # Noise alone makes a faint object look less round.
-        roundness = np.clip((self._round_height(at) + self.sd[at]) / lag, 0, 1)
-        height = lag * roundness
-        z, sd = self._z(at, lag)
+        round_height = self._round_height(at)
+        height = np.minimum(lag, round_height + self.sd[at] / 2)
+        roundness = height / lag
+        # The test is of the lag, less what is plainly a slope, a fibre or a glow.
+        z, sd = self._z(at, np.minimum(lag, round_height + 3 * self.sd[at]))
         good = z > c.LEAST_SNR
         unit = abs(self.picture.unit)
         found = Candidates(
@@ -110,7 +119,7 @@ class Lag:
             roundness[good],
             np.zeros(good.sum(), bool),
         )
-        return found, tops[good], height / sd
+        return found, tops[good], height * unit
 
     @property
     def candidates(self) -> Candidates:
@@ -126,9 +135,9 @@ class Lag:
         return np.r_[np.int32(0), numbers[leaders]].take(basins.labels), basins.heights[tops]
 
     def grain(self, inside: Array | None) -> Grain:
-        """Return the lag's maxima, and the picture's finest grain."""
-        fine = Spots(self.picture, min(self.sigma, c.USUAL_SIGMA)).grain(inside)
-        return Grain(fine.maxima, fine.minima, self._tested[2])
+        """Return the heights of the lag's maxima, and the picture's finest texture."""
+        fine = Spots(self.picture.middle(_TEXTURE_SAMPLE), c.USUAL_SIGMA).texture(None)
+        return Grain(self._tested[2], self.picture.windows(self.sigma, inside), *fine)
 
     def maps(self) -> tuple[Array, Array]:
         """Return each pixel's local I, in noise variances, and the chance of so high a lag."""
@@ -144,7 +153,7 @@ class Lag:
         _, gain, skew = self._window
         noise = self.picture.noise_at(self.bins.pixels(at), self.sigma)
         noise = noise / np.sqrt(np.broadcast_to(self._cover, self.lag.shape)[at])
-        return normal_score(lag / (noise * gain), noise, self.background[at], skew), noise * gain
+        return normal_score(lag / (noise * gain), skew * self.picture.skew(noise, self.background[at])), noise * gain
 
     def _round_height(self, at: Places) -> Array:
         """Return the height of a disc that curves as the picture does in its flattest direction.

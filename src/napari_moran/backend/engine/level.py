@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,17 +18,23 @@ _STEP = 0.04
 _AWAY = np.arange(-100, 101) * _STEP
 
 
-@dataclass(frozen=True, eq=False)
-class Grain:
-    """A frame's small ups and downs, each in SDs of its pixel noise.
+class Grain(NamedTuple):
+    """What a frame holds besides objects.
 
-    `maxima` and `minima` are the matched filter's, and `ordinary` are all maxima of the
-    finder's own filter, most of which are no objects.
+    Attributes
+    ----------
+    heights
+        Those of all the finder's maxima, in intensity units.
+    windows
+        The area that they lie in, in squares of the filter's sigma.
+    maxima, minima
+        All those of a filter matched to spots, in SDs of the pixel noise.
     """
 
+    heights: Array
+    windows: float
     maxima: Array
     minima: Array
-    ordinary: Array
 
 
 def least_snr(snrs: Array, by_chance: Array, false_objects: float) -> float:
@@ -43,38 +49,39 @@ def least_snr(snrs: Array, by_chance: Array, false_objects: float) -> float:
     return round(float(SNRS[np.argmax(by_chance <= by_chance[strict] + c.FALSE_SHARE * added)]), 2)
 
 
-def choose_level(heights: Array, noises: Array, grains: Sequence[Grain], *, segments: bool) -> float:
+def choose_level(heights: Array, noises: Array, grains: Sequence[Grain], *, spots: bool) -> float:
     """Return the least height of an object, given the significant candidates of all frames.
 
-    Where faint candidates outnumber the clear ones they are clutter, and the level is expected
-    at so many `times` the ordinary maximum. It moves from there to a gap among the heights, if
-    one is near, and is never within the reach of the background's texture.
+    The level is expected where clutter ends, at a few times the ordinary maximum. It moves from
+    there to a gap among the heights, if one is near, and stays above the background's texture.
     """
     heights, noises = heights[heights > 0], noises[heights > 0]
     if not heights.size:
         return 0.0
-    typical = _typical(np.sort(heights), len(grains))
-    noise = math.exp(np.average(np.log(noises), weights=np.minimum(heights / typical, 1) ** 2))
-    maxima, minima, ordinary = map(
-        np.concatenate, zip(*(vars(g).values() for g in grains), strict=True)
+    area, times, least = (
+        (c.DETECT_AREA, c.DETECT_CLUTTER, c.SPOT_SHARE) if spots else (c.SEGMENT_AREA, c.SEGMENT_CLUTTER, 0)
     )
-    texture = noise * _texture(maxima, minima)
+    typical = _typical(np.sort(heights), len(grains))
+    # From here on, heights are shares of the typical one, and noise is that around such objects.
+    heights = heights / typical
+    noise = math.exp(np.average(np.log(noises), weights=np.minimum(heights, 1) ** 2)) / typical
+    rank = int(sum(grain.windows for grain in grains) / area)
+    ordinary = _of_rank(np.concatenate([grain.heights for grain in grains]), rank) / typical
 
-    usual = noise * _of_rank(ordinary, len(ordinary) // 4) + 1e-9 * typical
-    # In a field full of objects, or one with few faint candidates, the faint ones are objects.
-    cluttered = min(typical / usual / c.FULL, 1)
-    if segments:  # the lag has few maxima but those of objects, so `usual` may be one
-        clear = np.sum(1 / (1 + (typical / 3 / heights) ** 4))
-        cluttered *= min(len(heights) / clear / c.CLUTTERED, 1)
-    times = c.SEGMENT_CLUTTER if segments else c.DETECT_CLUTTER
-    most = c.MOST_SHARE * cluttered**1.5
-    expected = max(min(most * typical, times * usual), c.LEAST_SHARE * typical, texture)
-    bounds = texture / expected, max(typical / expected, 1)
-    return expected * math.exp(_towards_gap(np.log(heights / expected), *bounds))
+    clutter = times * math.sqrt(max(ordinary**2 - noise**2, 0))
+    # In a field full of objects the ordinary maximum is one of them, and so are the fainter.
+    expected = min(max(clutter, least), c.MOST_SHARE) / max(c.FULL * ordinary, 1) ** 2
+    texture = noise * _texture(grains)
+    expected = max(expected, texture, c.LEAST_SHARE)
+    shift = _towards_gap(np.log(heights / expected), texture / expected, max(1 / expected, 1))
+    return typical * expected * math.exp(shift)
 
 
 def _towards_gap(logs: Array, least: float, most: float) -> float:
-    """Return a mean of the levels near 0, which moves smoothly, weighted towards gaps in `logs`."""
+    """Return a mean of the logarithms near 0, weighted towards gaps in `logs`.
+
+    Unlike the best of them, it moves smoothly. `least` and `most` bound the ratios.
+    """
     counts = np.histogram(logs, len(_AWAY), (_AWAY[0] - _STEP / 2, _AWAY[-1] + _STEP / 2))[0]
     density = np.log(_spread(counts / _STEP, c.LEVEL_LEEWAY / 2) + 1)
     gap = _spread(density, 2 * c.LEVEL_LEEWAY) - density
@@ -97,12 +104,13 @@ def _typical(ascending: Array, frames: int) -> float:
     return float(np.interp(energy[-1] / 2, energy, clipped))
 
 
-def _texture(maxima: Array, minima: Array) -> float:
+def _texture(grains: Sequence[Grain]) -> float:
     """Return how many noise SDs the background's own maxima reach, beyond what noise explains.
 
     Texture has minima as deep as its maxima are high. The gaps in a crowd are far shallower
     than its objects, and are no texture.
     """
+    maxima, minima = map(np.concatenate, zip(*(grain[2:] for grain in grains), strict=True))
     rank = len(minima) // 4
     if not rank:
         return 0.0

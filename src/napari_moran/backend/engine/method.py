@@ -51,6 +51,9 @@ def calibrate(
     if settings.level is not None and getattr(settings, snr_name) is not None:
         return settings
 
+    if isinstance(settings, SegmentSettings):  # a frame too small for the order fails alone
+        order = math.floor(settings.order or 1)
+        views = [view for view in views if order <= largest_order(view.shape)] or views
     found = [every.chosen(inside) for every, inside in (v.candidates(settings) for v in views)]
     height, noise, snr = (
         np.concatenate([getattr(each, name) for each in found])
@@ -62,8 +65,8 @@ def calibrate(
     if level is None:
         clear = snr >= least_snr(snr[:0], by_chance, allowed)
         grains = [view.grain(settings) for view in views]
-        segments = isinstance(settings, SegmentSettings)
-        level = choose_level(height[clear], noise[clear], grains, segments=segments)
+        spots = isinstance(settings, DetectSettings)
+        level = choose_level(height[clear], noise[clear], grains, spots=spots)
     least = getattr(settings, snr_name)
     if least is None:
         least = least_snr(snr[height >= level], by_chance, allowed)
@@ -84,9 +87,10 @@ def survey(frames: Sequence[Frame], settings: Finder) -> Survey:
     """Measure on parts of one large frame what all its chunks must share."""
     whole = survey_of(frames, settings.padded, islands=isinstance(settings, SegmentSettings))
     pictures = [View(frame, settings, survey=whole).picture for frame in frames]
-    noises = [picture.survey.least_noise or 0 for picture in pictures]
+    leasts = [(picture.survey.least_noise or 0, picture.survey.least_skew) for picture in pictures]
     weights = [frame.count + 1 for frame in frames]
-    return replace(whole, least_noise=float(np.average(noises, weights=weights)))
+    noise, skew = np.average(leasts, axis=0, weights=weights)
+    return replace(whole, least_noise=float(noise), least_skew=float(skew))
 
 
 def searched(frame: Frame, settings: Finder, stages: Stages = NO_REUSE) -> Array | None:
@@ -207,8 +211,8 @@ def reach(
         sigma = window_sigma(order)
         largest = _LARGEST_DIAMETERS * DIAMETER_PER_ORDER * order
         *deep, _, step = bin_steps(sigma, aspect)
-        step *= math.lcm(4, coarse_step(c.BACKGROUND_SIGMAS * sigma / step))
-        far, grid = 4 * c.BACKGROUND_SIGMAS * sigma + c.NOISE_WINDOW, (*deep, step, step)
+        step *= math.lcm(4, coarse_step(c.BACKGROUND_ORDERS * order / step))
+        far, grid = 4 * c.BACKGROUND_ORDERS * order + c.NOISE_WINDOW, (*deep, step, step)
     return tuple(math.ceil(far / step) for step in aspect), grid, largest
 
 
@@ -227,6 +231,5 @@ def _sizes(views: Sequence[View], settings: Finder) -> list[float]:
         found = np.clip(found, SMALLEST_SPOT, MAX_SPOT_SIZE)
     else:
         found = c.ORDER_PER_SIGMA * np.array(sigmas_voted(blobs))
-        shapes = [view.shape for view in views]
-        found = np.clip(found, 1, max(min(MAX_ORDER, *map(largest_order, shapes)), 1))
+        found = np.clip(found, 1, max(min(MAX_ORDER, max(largest_order(view.shape) for view in views)), 1))
     return list(dict.fromkeys(round(float(size), 2) for size in found))

@@ -19,6 +19,9 @@ ROUNDING = 1e-5
 # mean size on Gaussian noise is its SD.
 _DIFFERENCES = np.array([1, -2, 1], np.float32)
 _TO_SD = math.sqrt(math.pi / 2) / 6
+# A pixel less its four neighbours' mean has this share of the pixels' skewness.
+_SKEW_KEPT = (1 - 4 / 4**3) / (1 + 4 / 4**2) ** 1.5
+_SAMPLE = 1 << 16
 
 
 def roughness(values: Array) -> Array:
@@ -37,6 +40,22 @@ def least_noise(rough: Array, known: Array | None) -> float:
     half_step = cv2.minMaxLoc(own, (own > ROUNDING / 5).view(np.uint8))[0] / _TO_SD / 2
     # The tones of a drawing are no grey levels: it is smooth nearly everywhere.
     return max(c.LEAST_NOISE * mean, min(half_step, 10 * mean), ROUNDING)
+
+
+def least_skew(values: Array, known: Array | None) -> float:
+    """Return the skewness that the noise surely has, as a photomultiplier's does.
+
+    It shows in how many more pixels lie below their neighbours' mean than above it.
+    """
+    rows = as_rows(values)
+    every = max(rows.size // _SAMPLE, 1)
+    own = np.s_[1:-1:every, 1:-1]
+    around = rows[:-2:every, 1:-1] + rows[2::every, 1:-1] + rows[1:-1:every, :-2] + rows[1:-1:every, 2:]
+    excess = 4 * rows[own] - around
+    excess = excess if known is None else excess[as_rows(known)[own]]
+    more = np.count_nonzero(excess < -ROUNDING) - np.count_nonzero(excess > ROUNDING)
+    sure = (more - 4 * math.sqrt(excess.size)) / max(excess.size, 1)
+    return max(sure * 3 * math.sqrt(2 * math.pi) / _SKEW_KEPT, 0.0)
 
 
 def local_noise(rough: Array, known: Array | None, least: float) -> Array:
@@ -81,13 +100,8 @@ def filter_moments(weights: Sequence[Array]) -> tuple[float, float]:
     return math.sqrt(squares), cubes / squares**1.5
 
 
-def normal_score(sds: Array, noise: Array, background: Array, skew_kept: float) -> Array:
-    """Return the z that is as rare as so many SDs of photon noise (Wilson and Hilferty 1931).
-
-    Counts of photons have a skewness of their SD over their mean, and the darkest pixel stands
-    for no light. `skew_kept` is the share of that skewness which the filter lets through.
-    """
-    skew = skew_kept * noise / np.maximum(background, noise / 3)
+def normal_score(sds: Array, skew: Array) -> Array:
+    """Return the z that is as rare as so many SDs of skewed noise (Wilson and Hilferty 1931)."""
     return np.asarray(6 / skew * (np.cbrt(1 + skew * sds / 2) - 1) + skew / 6)
 
 

@@ -1,5 +1,7 @@
 """Segmentation's outlines: each object is cut at a share of its own height, and at its necks."""
 
+import math
+
 import cv2
 import numpy as np
 from scipy import ndimage as ndi
@@ -10,14 +12,15 @@ from napari_moran.backend.engine.lag import Lag
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.basins import Basins
 from napari_moran.backend.processing.filters import smoothed
-from napari_moran.backend.processing.labelling import label_pieces
+from napari_moran.backend.processing.labelling import keep_labels, label_pieces
 from napari_moran.backend.source.frame import as_volume
 
 
 def outline_objects(seen: Lag, chosen: Array, *, split: bool) -> tuple[Array, int, Array]:
     """Return labels for the `chosen` candidates, their number, and the candidate of each."""
     owners, tops = seen.territories(chosen)
-    owners[seen.lag < c.FLANK * np.r_[np.float32(0), tops].take(owners)] = 0
+    share = seen.lag / np.r_[np.float32(1), tops].take(owners)
+    owners *= share > c.FLANK
     mask = _drawn(seen, owners, tops, seen.candidates.noise[chosen] / abs(seen.picture.unit))
     steps = np.array((1, *seen.bins.steps)[-3:])
     _fill_holes(as_volume(mask), as_volume(owners), steps, (4 * seen.sigma) ** 2)
@@ -27,26 +30,10 @@ def outline_objects(seen: Lag, chosen: Array, *, split: bool) -> tuple[Array, in
     homes = seen.bins.middles(labels)
     hills, hill_homes, fallback = _parts(seen, mask, homes, count, split=split)
 
-    # An object may also claim crumbs of the noise around it.
-    sizes = np.bincount(homes.ravel(), minlength=count + 1)
-    both = np.flatnonzero((homes > 0) & (owners > 0))
-    piece, owner = homes.ravel()[both], owners.ravel()[both]
-    largest = np.zeros(len(tops) + 1, np.int64)
-    np.maximum.at(largest, owner, sizes[piece])
-    solid = np.zeros(count + 1, bool)
-    solid[piece[4 * sizes[piece] >= largest[owner]]] = True
-    rank = np.r_[-np.inf, seen.candidates.snr[chosen]]
-    best = _number(
-        as_volume(labels),
-        steps,
-        solid,
-        as_volume(hills),
-        hill_homes,
-        fallback,
-        as_volume(owners),
-        rank,
-    )
-    return labels, len(best), chosen[best - 1]
+    # Crumbs of the noise or haze around an object have no part of its core.
+    cores, rank = owners * (share > 1 - c.EDGE), np.r_[-np.inf, seen.candidates.snr[chosen]]
+    best = _number(as_volume(labels), steps, as_volume(hills), hill_homes, fallback, as_volume(cores), rank)
+    return keep_labels(labels, best > 0), np.count_nonzero(best), chosen[best[best > 0] - 1]
 
 
 def _drawn(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
@@ -65,24 +52,21 @@ def _drawn(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
         values = bins.middles(smooth).ravel()[at[own]] - background[own]
         edges = np.full(owners.shape, 1e30, np.float32)
         gains = np.ones(owners.shape, np.float32)
-        edge, height = _edges(values, owner[own], tops)
-        edges.ravel()[at[own]] = background[own] + edge[owner[own]]
-        gains.ravel()[at[own]] = (256 / c.EDGE / height)[owner[own]]
+        heights = _heights(values, owner[own], tops)[owner[own]]
+        edges.ravel()[at[own]] = background[own] + c.EDGE * heights
+        gains.ravel()[at[own]] = 256 / c.EDGE / heights
         _mark(as_volume(smooth), as_volume(edges), as_volume(gains), steps, as_volume(mask))
     return smoothed(mask, [c.EVENING * sigma for sigma in seen.noise_sigmas], None) > 127
 
 
-def _edges(values: Array, owner: Array, tops: Array) -> tuple[Array, Array]:
-    """Return each object's edge and height: its mean within that edge."""
-    count = len(tops)
-    height = tops.astype(float)
+def _heights(values: Array, owner: Array, tops: Array) -> Array:
+    """Return each object's mean within its edge, which begins at a share of its lag."""
+    heights = tops.astype(float)
     for _ in range(2):
-        sides = 2 * owner + (values > c.EDGE * height[owner])
-        sizes = np.bincount(sides, minlength=2 * count)
-        means = np.bincount(sides, values, 2 * count) / np.maximum(sizes, 1)
-        flank, height = means[::2], np.where(sizes[1::2] > 0, means[1::2], height)
-    haze = np.maximum(flank - c.FLANK * height, 0)
-    return c.EDGE * height + haze, height
+        within = values > c.EDGE * heights[owner]
+        sizes = np.bincount(owner, within, len(tops))
+        np.divide(np.bincount(owner, values * within, len(tops)), sizes, heights, where=sizes > 0)
+    return heights
 
 
 def _fill_holes(mask: Array, owners: Array, steps: Array, largest: float) -> None:
@@ -109,7 +93,7 @@ def _parts(
     bins = seen.bins
     filled = bins.means(mask.astype(np.float32))
     depth = _depth(filled > 0.99, bins.across(1))
-    thickness = smoothed(depth + filled, bins.across(1.5 * c.EVENING * seen.sigma), None)
+    thickness = smoothed(depth + filled, bins.across(math.sqrt(2) * c.EVENING * seen.sigma), None)
     basins = Basins.of(thickness * np.maximum(seen.lag, 0), filled > 0)
     at = tuple(basins.peaks.T)
     leaders = basins.joined(
@@ -156,14 +140,13 @@ def _mark(smooth: Array, edges: Array, gains: Array, steps: Array, mask: Array) 
 def _number(
     labels: Array,
     steps: Array,
-    solid: Array,
     hills: Array,
     homes: Array,
     fallback: Array,
     owners: Array,
     rank: Array,
 ) -> Array:
-    """Number the solid pieces' parts by their first pixel, and return each one's best owner."""
+    """Number the pieces' parts by their first pixel, and return each one's best owner."""
     depth, height, width = labels.shape
     bins = np.arange(width) // steps[2]
     numbers = np.zeros(len(homes) + len(fallback), np.int32)
@@ -179,7 +162,7 @@ def _number(
                 part = parts[bins[x]]
                 if homes[part] != piece:
                     part = fallback[piece]
-                if solid[piece] and numbers[part] == 0:
+                if numbers[part] == 0:
                     count += 1
                     numbers[part] = count
                 line[x] = number = numbers[part]

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from napari_moran.backend.engine import constants as c
-from napari_moran.backend.engine.noise import least_noise, local_noise, mend_spikes, roughness
+from napari_moran.backend.engine.noise import least_noise, least_skew, local_noise, mend_spikes, roughness
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import erode, square
 from napari_moran.backend.processing.intensity import existing, find_padding
@@ -32,11 +32,14 @@ class Survey:
         The lowest and highest value, without those that mark missing data.
     least_noise
         The SD assumed where the picture is clipped or flat, in intensity units.
+    least_skew
+        The skewness that the noise has at any brightness.
     """
 
     padded: bool
     limits: tuple[float, float]
     least_noise: float | None = None
+    least_skew: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +72,8 @@ class Picture:
             known = erode(exists.view(np.uint8), square(3, exists.ndim)).view(bool)
         rough = roughness(values)
         if survey.least_noise is None:
-            survey = replace(survey, least_noise=least_noise(rough, known) * abs(unit))
+            least = least_noise(rough, known) * abs(unit)
+            survey = replace(survey, least_noise=least, least_skew=least_skew(values, known))
         least = (survey.least_noise or 0) / abs(unit)
         noise = local_noise(rough, known, least)
         if mend and mend_spikes(values, rough, noise, known):
@@ -87,9 +91,33 @@ class Picture:
         exists = inside if self.exists is None else inside & self.exists
         return replace(self, values=self.values * exists, exists=exists)
 
+    def middle(self, pixels: int) -> "Picture":
+        """Return about so many pixels from the middle of each plane, or all if some are missing."""
+        if self.exists is not None:
+            return self
+        share = math.sqrt(min(pixels / self.values.size, 1))
+        spare = [int(length * (1 - share) / 2) for length in self.values.shape[-2:]]
+        box = (..., *(slice(cut, -cut or None) for cut in spare))
+        values, noise = (np.ascontiguousarray(each[box]) for each in (self.values, self.noise))
+        return replace(self, values=values, noise=noise)
+
     def intensity(self, values: Array) -> Array:
         """Return values as the frame has them."""
         return self.survey.limits[self.unit < 0] + self.unit * values.astype(float)
+
+    def windows(self, sigma: float, inside: Array | None) -> float:
+        """Return the searched size in squares, or cubes, of side `sigma`."""
+        masks = [mask for mask in (self.exists, inside) if mask is not None]
+        size = np.count_nonzero(masks[0] & masks[-1]) if masks else self.values.size
+        sides = [min(max(sigma / step, 1), length) for step, length in zip(self.aspect, self.values.shape, strict=True)]
+        return size / math.prod(sides) / (4 if len(sides) == 3 else 1)
+
+    def skew(self, noise: Array, background: Array) -> Array:
+        """Return the skewness of single pixels.
+
+        That of photon counts is their SD over their mean, with the darkest pixel for no light.
+        """
+        return np.maximum(noise / np.maximum(background, noise / 3), self.survey.least_skew)
 
     def noise_at(self, at: Places, sigma: float) -> Array:
         """Return the pixel noise as a filter of this sigma meets it at some places.

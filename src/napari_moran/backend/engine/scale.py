@@ -20,6 +20,7 @@ _SIGMAS = 1.0, math.sqrt(2), 2.0, math.sqrt(8)
 _SUITED = 8**0.25
 _GAIN = spot_gain(_SIGMAS[1] / _SUITED, _SIGMAS[2] / _SUITED)
 _NOISE_GAIN = math.sqrt((1 / 8 + 1 / 16 - 1 / 6) / math.pi)
+_SKEW_KEPT = 0.3
 # The sizes that are told apart, in octaves from the first suited sigma.
 _STEP = 1 / 16
 _OCTAVES = np.arange(-1.25, 6.5, _STEP)
@@ -43,7 +44,7 @@ def blobs_of(picture: Picture, inside: Array | None, *, large: bool) -> Array:
         masks = (None if mask is None else as_volume(mask)[z] for mask in (picture.exists, inside))
         if large:
             values = np.sqrt(values + np.float32(cv2.mean(values)[0] / 10 + ROUNDING))
-        found.append(_plane_blobs(values, noise, *masks, root=large))
+        found.append(_plane_blobs(values, noise, *masks, picture.survey.least_skew, root=large))
     octaves, heights, shares = np.hstack(found)
     if large:
         favour = abs(picture.unit) * 2 ** (c.SIZE_POWER * octaves)
@@ -70,7 +71,7 @@ def sigmas_voted(blobs: Sequence[Array]) -> list[float]:
 
 
 def _plane_blobs(
-    values: Array, noise: Array, exists: Array | None, inside: Array | None, *, root: bool
+    values: Array, noise: Array, exists: Array | None, inside: Array | None, skew: float, *, root: bool
 ) -> Array:
     """Return each blob's size in octaves, its height beyond the noise, and its share of a vote."""
     first, octave = smoothed(values, (_SIGMAS[0],) * 2, exists), 0
@@ -83,7 +84,8 @@ def _plane_blobs(
         second = smoothed(first, (1, 1), exists)
         third = smoothed(second, (math.sqrt(2),) * 2, exists)
         response = second - third
-        bar = noise * np.float32(c.VOTING_SDS * _NOISE_GAIN / 2**octave)
+        sds = c.VOTING_SDS + (c.VOTING_SDS**2 - 1) / 6 * skew * _SKEW_KEPT / 2**octave
+        bar = noise * np.float32(sds * _NOISE_GAIN / 2**octave)
         at, share = round_maxima(response, second, bar, _SIGMAS[1:3])
         y, x = np.divmod(at, first.shape[1])
         clear = (response[y, x] * share - bar[y, x]) / _GAIN

@@ -69,10 +69,11 @@ class Spots:
         if picture.exists is not None:
             cover = smoothed(picture.exists.astype(np.float32), self.noise_sigmas, None)
             noise /= np.sqrt(cover.ravel()[at])
+        skews = picture.skew(noise, surround[at])
         # A ridge or an edge has more photon noise than its surroundings, so shape counts twice.
         snr = np.maximum(
-            normal_score(own * share / noise, noise, surround[at], skew),
-            normal_score(matched / noise, noise, surround[at], matched_skew),
+            normal_score(own * share / noise, skews * skew),
+            normal_score(matched / noise, skews * matched_skew),
         )
         saddle = response[at] - np.maximum(c.DIP * response[at], gain * noise)
         good = snr > c.LEAST_SNR
@@ -89,14 +90,23 @@ class Spots:
         )
 
     def grain(self, inside: Array | None) -> Grain:
-        """Return all maxima and minima `inside`."""
-        heights = []
-        for at, share in (self._maxima, self._round_maxima(-self.response)):
-            if inside is not None:
-                at, share = at[inside.ravel()[at]], share[inside.ravel()[at]]
-            sd = self.picture.noise.ravel()[at] * self._moments(c.WIDE)[0]
-            heights.append(abs(self.response.ravel()[at]) * share / sd)
-        return Grain(heights[0], heights[1], heights[0])
+        """Return the heights of all maxima `inside`, and the texture there."""
+        heights = self._within(self._maxima, inside)[1]
+        heights *= abs(self.picture.unit) / spot_gain(c.NARROW, c.WIDE)
+        return Grain(heights, self.picture.windows(self.sigma, inside), *self.texture(inside))
+
+    def texture(self, inside: Array | None) -> list[Array]:
+        """Return all maxima and minima `inside`, in SDs of the noise."""
+        gain, noise = self._moments(c.WIDE)[0], self.picture.noise.ravel()
+        both = self._maxima, self._round_maxima(-self.response)
+        found = (self._within(each, inside) for each in both)
+        return [heights / noise[at] / gain for at, heights in found]
+
+    def _within(self, found: tuple[Array, Array], inside: Array | None) -> tuple[Array, Array]:
+        at, share = found
+        if inside is not None:
+            at, share = at[inside.ravel()[at]], share[inside.ravel()[at]]
+        return at, abs(self.response.ravel()[at]) * share
 
     def outline(self, positions: Array) -> tuple[Array, Columns]:
         """Return labels for spots at these pixels, and their centres.

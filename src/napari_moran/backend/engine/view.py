@@ -18,7 +18,7 @@ from napari_moran.backend.engine.scale import blobs_of
 from napari_moran.backend.engine.spots import FWHM_PER_SIGMA, Spots
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.settings import SegmentSettings
-from napari_moran.backend.moran.window import check_order, window_sigma
+from napari_moran.backend.moran.window import check_order
 from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.stages import NO_REUSE, Stages
 
@@ -94,7 +94,7 @@ class View:
         order = settings.order or 1
         check_order(math.floor(order), self.shape)
         key = order, self._cells_key
-        return self._stages.reuse("seen", key, lambda: Lag(self._subject, window_sigma(order)))
+        return self._stages.reuse("seen", key, lambda: Lag(self._subject, order))
 
     def grain(self, settings: Finder) -> Grain:
         """Return the small ups and downs within the cells."""
