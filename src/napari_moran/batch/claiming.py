@@ -8,6 +8,7 @@ from itertools import product
 from pathlib import Path
 
 from napari_moran.backend.errors import InputError
+from napari_moran.batch.calibrations import Calibration
 from napari_moran.batch.corrected_files import (
     ROLES,
     adopt,
@@ -72,6 +73,15 @@ def settings_change(old: Recipe, new: Recipe) -> str:
     """Say which setting is the first to differ, if any does."""
     was, now = ({"analysis": r.analysis} | entries_of(r.roles) | r.files for r in (old, new))
     return _first_change(was, now)
+
+
+def still_holds(calibration: Calibration, done: Sequence[Record], jobs: Sequence[Job]) -> bool:
+    """Tell whether most of the images that a calibration was made on are still as they were."""
+    by_name, records = {job.name: job for job in jobs}, {record.name: record for record in done}
+    if not records:
+        return by_name.keys() >= set(calibration.sampled)
+    there = [name for name in calibration.sampled if name in by_name]
+    return 2 * sum(_is_same_image(records.get(name), by_name[name]) for name in there) > len(there)
 
 
 def reusable(folder: ResultFolder, job: Job) -> Record | None:

@@ -21,6 +21,7 @@ from napari_moran.batch.claiming import (
     is_old,
     reusable,
     settings_change,
+    still_holds,
 )
 from napari_moran.batch.design import Design, Names
 from napari_moran.batch.finishing import finish
@@ -168,8 +169,7 @@ def _calibrated(
     if earlier.settings and not overwrite:
         same = not settings_change(Recipe.stored(earlier.settings, earlier.files), recipe)
         stored = [Calibration.from_dict(each) for each in earlier.calibration if same]
-        names = {job.name for job in jobs}
-        stored = [each for each in stored if records or names.issuperset(each.sampled)]
+        stored = [each for each in stored if still_holds(each, records, jobs)]
     if kept or not any(map(is_old, records)):
         jobs, stored = calibrate_jobs(jobs, recipe, stored, workers, poll)
     root, from_here = experiment.listing.root, ""
