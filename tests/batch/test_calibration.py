@@ -156,3 +156,25 @@ def test_blank_images_do_not_bind_those_that_join_later(tmp_path, write):
     assert nm.run_batch(tmp_path / "in", tmp_path / "out").calibration == []
     write("b")
     assert nm.run_batch(tmp_path / "in", tmp_path / "out").summary["count"].tolist() == [0, 16]
+
+
+def test_images_that_were_all_replaced_are_calibrated_anew(tmp_path, write):
+    for name in "abc":
+        write(name, gain=16)
+    first = nm.run_batch(tmp_path / "in", tmp_path / "out")
+    write("a", gain=17)
+    assert levels(nm.run_batch(tmp_path / "in", tmp_path / "out")) == levels(first)
+    for name in "abc":
+        write(name)
+    assert nm.run_batch(tmp_path / "in", tmp_path / "out").summary["count"].tolist() == [16] * 3
+
+
+def test_a_pixel_size_that_only_some_state_sets_them_apart(tmp_path, write):
+    stated = write("vivo/a", gain=8, PhysicalSizeX=0.14)
+    write("culture/b")
+    run = nm.run_batch(tmp_path / "in", tmp_path / "out")
+    assert run.summary["count"].tolist() == [16, 16]
+    assert "culture (no pixel size)" in run.cautions[0]
+    opened_plainly = nm.Image(tifffile.imread(stated), "YX", name="a.tif")
+    preview = calibrate_folder(tmp_path / "in", nm.SegmentSettings(), opened_plainly)
+    assert preview.finder.level == levels(run)["vivo/a"]

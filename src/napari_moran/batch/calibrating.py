@@ -9,7 +9,7 @@ from napari_moran.backend.errors import InputError
 from napari_moran.backend.finders import Finder
 from napari_moran.backend.image import Image
 from napari_moran.backend.progress import Progress, silent
-from napari_moran.backend.source.acquisition import Acquisition, Channels, alike, sets_of, spread
+from napari_moran.backend.source.acquisition import Acquisition, Channels, sets_of, spread
 from napari_moran.batch.analyses.table import ANALYSES
 from napari_moran.batch.calibrations import Calibration, values_fixed
 from napari_moran.batch.companions import partner_files
@@ -105,11 +105,14 @@ def calibrate_folder(
 
 def _job_like(jobs: list[Job], image: Image, finder: Finder) -> Job:
     kind = Acquisition.of(image, finder)
-    fitting = [
-        job
-        for job in jobs
-        if alike((replace(kind, stain=job.acquired[0].stain),), job.acquired[:1])
-    ]
+
+    def fits(own: Acquisition) -> bool:
+        # Another reader may have opened it without its pixel size.
+        seen = replace(kind, stain=own.stain, pixel_um=kind.pixel_um or own.pixel_um)
+        return not seen.differences(own)
+
+    fitting = [job for job in jobs if fits(job.acquired[0])]
+    fitting.sort(key=lambda job: bool(job.acquired[0].pixel_um) != bool(kind.pixel_um))
     named = [job for job in fitting if image.name and image.name in job.source.analysed[0].name]
     if not named:  # a file from elsewhere may still say its stain
         stains = [(job.acquired[0].stain.casefold(), job) for job in fitting]

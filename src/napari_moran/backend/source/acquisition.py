@@ -56,14 +56,19 @@ class Acquisition:
         )
 
     def differences(self, other: "Acquisition") -> list[str]:
-        """Return the facts that both state, and that plainly differ."""
-        names = (each.name for each in fields(self))
-        return [name for name in names if _differ(getattr(self, name), getattr(other, name))]
+        """Return the facts that both state and that plainly differ, or a pixel size of one alone.
+
+        A microscope states that for all its images or for none.
+        """
+        names = [each.name for each in fields(self)]
+        lone = {"pixel_um"} if (self.pixel_um is None) != (other.pixel_um is None) else set()
+        return [n for n in names if n in lone or _differ(getattr(self, n), getattr(other, n))]
 
     def describe(self, names: Sequence[str]) -> str:
         """Return some of the facts in words."""
         values = {name: getattr(self, name) for name in names}
-        return ", ".join(_WORDS.get(n, "{}").format(v) for n, v in values.items() if v)
+        words = [_WORDS.get(n, "{}").format(v) for n, v in values.items() if v]
+        return ", ".join(words + ["no pixel size"] * (values.get("pixel_um", 0) is None))
 
 
 Channels = tuple[Acquisition, ...]
