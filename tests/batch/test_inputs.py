@@ -73,3 +73,12 @@ def test_files_pair_by_the_last_place_of_a_word(tmp_path):
 def test_brackets_in_a_name_are_no_pattern(tmp_path):
     wanted, _ = touch(tmp_path, "a[1].one.zip", "a1.one.zip")
     assert named_files("{name}.*.zip", tmp_path, "a[1]") == [wanted]
+
+
+def test_a_result_folder_among_the_images_adds_none(tmp_path):
+    touch(tmp_path, "ko/a.tif", "out/.napari-moran/run.json", "out/ko/a.labels.tif", "out/plot.png")
+    listing = find_images(tmp_path, lone_labels=True)
+    assert (listing.images, len(listing.passed_over)) == ([tmp_path / "ko/a.tif"], 2)
+    assert (
+        tmp_path / "out/ko/a.labels.tif" in find_images(tmp_path / "out", lone_labels=True).images
+    )

@@ -5,11 +5,13 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from napari_moran.backend.errors import InputError
 from napari_moran.io.images.read import image_stem
 from napari_moran.io.images.sets import distinct_images, is_image
+from napari_moran.io.results.folder import ResultFolder
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -52,7 +54,8 @@ class Listing:
 def find_images(paths: Paths, *, lone_labels: bool = False) -> Listing:
     """List the images in folders and their subfolders, and the files that are named outright.
 
-    With `lone_labels`, results of ours count as images where they lie beside none.
+    With `lone_labels`, results of ours count as images where they lie beside none, but not in a
+    result folder that merely lies in one of the folders.
     """
     named = [paths] if isinstance(paths, str | os.PathLike) else paths
     given = [Path(os.path.abspath(Path(path).expanduser())) for path in named]  # noqa: PTH100
@@ -69,10 +72,14 @@ def find_images(paths: Paths, *, lone_labels: bool = False) -> Listing:
     passed_over: list[Path] = []
     for siblings in _by_folder(files.union(*map(_walk, folders))):
         stems = sorted(image_stem(path).casefold() for path in siblings)
+        walked = takewhile(lambda folder: folder not in folders, siblings[0].parents)
+        in_results = siblings[0] not in files and any(ResultFolder(f).claimed for f in walked)
         for path in siblings:
             stem = image_stem(path).casefold()
             derived = _is_derived(stem, stems) and given != [path]
-            if lone_labels and stem.endswith(".labels"):
+            if in_results and path.suffix == ".png":  # a figure, unless it was analysed there
+                derived = derived or f"{stem}.labels" not in stems
+            elif lone_labels and stem.endswith(".labels") and not in_results:
                 own = stem.removesuffix(".labels")
                 derived = own in stems or own.endswith((".cells", ".region", ".outcomes"))
             (passed_over if derived else images).append(path)
