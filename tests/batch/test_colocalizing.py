@@ -71,3 +71,14 @@ def test_each_nucleus_has_a_row(tmp_path, rng):
     assert sorted(results.cells.count_RFP) == [1, 3]
     assert set(results.objects.channel) == {"GFP", "RFP"}
     assert "Pairs per image" in results.records[0].figures
+
+
+def test_the_methods_state_the_rule_and_what_was_corrected(tmp_path):
+    rng = np.random.default_rng(0)
+    places = rng.integers(10, SIDE - 10, (2, 30, 2))
+    save(tmp_path / "in/a.ome.tif", rng, *(light(each, 400) for each in places))
+    asked = {"within_px": 2.0, "shift_x": 1.5, "bleed_into_second_percent": 2.0}
+    report = (run(tmp_path, "out", asked).out / "report.html").read_text("utf-8")
+    assert "GFP was associated with those of RFP, and the reverse, if it lay within 2 px" in report
+    assert "Bleed-through of 2% from GFP was subtracted from RFP." in report
+    assert "The misalignment of RFP (shift in x 1.5 px) was corrected." in report

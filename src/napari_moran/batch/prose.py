@@ -7,8 +7,10 @@ from napari_moran.backend.settings import Settings, Spec
 from napari_moran.backend.taught import Taught
 from napari_moran.batch.analyses.table import ANALYSES, PAPERS, SIDES
 from napari_moran.batch.experiment import Experiment, Outcome
+from napari_moran.batch.recipe import Recipe
 from napari_moran.io.results.records import Record
 from napari_moran.io.results.report import Methods
+from napari_moran.io.settings import settings_of
 from napari_moran.io.wording import counted, rounded
 
 # Settings that count only under some values of another.
@@ -38,6 +40,8 @@ def _opening(done: list[Record]) -> str:
     sizes = [size for each in done if (size := each.used["spacing_um"].get("X"))]
     known = "" if len(sizes) == len(done) else f" in the {len(sizes)} that state it"
     size = f", pixel size {_span(sizes)} µm{known}" if sizes else ""
+    stains = _listed([*dict.fromkeys(n for each in done for n in each.used["channels"] if n)])
+    size += f"; {stains}" * bool(stains and not stains[0].isdecimal())
     versions = " and ".join(sorted({each.version for each in done}))
     return f"Images (n = {len(done):,}{size}) were analysed with napari-moran {versions}."
 
@@ -50,6 +54,10 @@ def _steps(experiment: Experiment, done: list[Record]) -> Iterator[str]:
         if role in SIDES and len({ANALYSES[f.analysis].sentence(f) for f in recipe.finders}) > 1:
             sentence = f"In {_subject(role, done)}, {sentence[0].lower()}{sentence[1:]}"
         yield sentence
+        if done and (analysis := ANALYSES[asked.analysis]).has("methods"):
+            used = settings_of(analysis.settings, done[0].used["settings"][role])
+            names = [_subject(side, done) for side in SIDES[: analysis.channels]]
+            yield from analysis.call("methods", used, names)
         if at != len(recipe.finders) - 1:
             continue
         roles = list(recipe.roles)[: at + 1]
@@ -66,8 +74,7 @@ def _steps(experiment: Experiment, done: list[Record]) -> Iterator[str]:
             yield f"The {chosen} came from each image on its own."
         for own in roles:
             yield from _kept(recipe.roles[own], _subject(own, done) if own in SIDES else "")
-        if recipe.cells:
-            yield "Objects were counted in the cells given for each image."
+        yield from _cells(recipe)
         if recipe.region:
             yield "Only the given regions were analysed."
 
@@ -85,10 +92,17 @@ def _kept(asked: Settings, channel: str) -> Iterator[str]:
         )
     if values.get("keep"):
         yield f"Objects{of} were kept if they met the rule “{values['keep']}”."
-    if values.get("cells_from"):
-        grown = f", grown by {values['grow']:g} px" if values["grow"] else ""
-        cut = "" if values["cut_cells"] else "; those cut by the border were not compared"
-        yield f"Objects were counted in cells outlined in {values['cells_from']}{grown}{cut}."
+
+
+def _cells(recipe: Recipe) -> Iterator[str]:
+    finder = recipe.finder
+    if recipe.cells or finder.cells_from:
+        cells = "given for each image" if recipe.cells else f"outlined in {finder.cells_from}"
+        grown = f", grown by {finder.grow:g} px" if finder.grow else ""
+        cut = "" if finder.cut_cells else "; those cut by the border were not compared"
+        yield f"Objects were counted in the cells {cells}{grown}{cut}."
+    if finder.positive:
+        yield f"A cell was classed as positive if it met the rule “{finder.positive}”."
 
 
 def _by_hand(experiment: Experiment, done: list[Record]) -> Iterator[str]:
@@ -149,12 +163,12 @@ def _seen(asked: Settings, name: str, role: str, done: list[Record]) -> dict[str
 
 
 def _automatic(asked: Settings, role: str, done: list[Record]) -> list[Spec]:
-    """Return the numbers that were left to the method."""
+    """Return the numbers that were left to the method, but for those of the cells."""
     return [
         spec
         for name, spec in asked.specs().items()
         if spec.automatic and spec.kind in (int, float) and asked.as_dict()[name] is None
-        if _seen(asked, name, role, done)
+        if name not in FinderSettings.specs() and _seen(asked, name, role, done)
     ]
 
 

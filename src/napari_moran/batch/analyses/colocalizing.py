@@ -1,6 +1,6 @@
 """Relating the objects of an image's two channels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from napari_moran.backend.colocalization.colocalize import colocalize, count_pairs
@@ -76,6 +76,31 @@ def analyse(before: Analysed, settings: ColocalizeSettings, task: Task) -> Analy
         ],
         maps=before.maps | {".region": both.region},
     )
+
+
+def methods(used: ColocalizeSettings, names: Sequence[str]) -> Iterator[str]:
+    """Say when objects were associated, and what was corrected first."""
+    if used.association == "distance":
+        reach = f"{used.within_px:g} px" if used.within_um is None else f"{used.within_um:g} µm"
+        rule = f"lay within {reach} of one"
+    elif used.min_overlap_percent:
+        rule = f"was covered to at least {used.min_overlap_percent}% by them"
+    else:
+        rule = "shared at least one pixel with one"
+    yield (
+        f"An object of {names[0]} was associated with those of {names[1]}, and the reverse, if it "
+        f"{rule}; {used.draws:,} placements were drawn."
+    )
+    for into, source, percent in zip(names, names[::-1], used.bleed_percents, strict=True):
+        if percent:
+            yield f"Bleed-through of {percent:.3g}% from {source} was subtracted from {into}."
+    moves = [
+        f"{spec.label.lower()} {value:.3g} {spec.unit}".replace(" %", "%").replace(" °", "°")
+        for name, spec in used.specs().items()
+        if spec.automatic and (value := getattr(used, name))
+    ]
+    if moves:
+        yield f"The misalignment of {names[1]} ({', '.join(moves)}) was corrected."
 
 
 def _figures(both: Colocalization, first: str, second: str) -> dict[str, float]:

@@ -139,7 +139,7 @@ _RECORDS = (
         "colocalizing",
         "Objects were classed by their association with those of the other channel, following "
         "Dávid et al. (2024), and the associated share was tested against random placements "
-        "that keep the objects' shapes.",
+        "that keep the objects' shapes and follow their local density.",
         main="pairs",
         counted="pair",
         tables=("overlaps",),
