@@ -144,3 +144,11 @@ def test_a_terminal_gets_a_progress_bar(command, monkeypatch):
     assert (status, out.splitlines()[0]) == (0, "4 images analysed, with 10 objects.")
     assert "100%|" in errors
     assert "4 of 4" in errors
+
+
+def test_a_cause_that_images_share_is_said_once(command, save, experiment):
+    save(experiment / "ko/cell3.tif", 1)
+    status, _, complaints = command("segment images -o out --keep aera_px>3")
+    [line] = complaints.splitlines()
+    assert status == 1
+    assert line.startswith("ctrl/cell1, ctrl/cell2, ko/cell1, ko/cell2 and 1 more: There is no")

@@ -99,9 +99,10 @@ def plan_jobs(listing: Listing, surveyed: Sequence[tuple[Source, list[Scene]]]) 
             cause = "It has no annotation"
             if found:
                 cause = "It has " + " and ".join(path.name for path in found[0])
+            flag = f'--labels "{NAME}_mask.png"' if own else f'--annotation "{NAME}.marks.csv"'
             raise InputError(
                 f"{cause}; keep one beside it, named like {names[0]}.mask.tif, .roi, .zip or "
-                f'.points.csv, or say which to use (--annotation "{NAME}.marks.csv").'
+                f".points.csv, or say which to use ({flag})."
             )
         return tuple(found[0])
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
     from napari_moran.batch.results import Results
 
-_MOST_WARNINGS = 10
+_MOST_WARNINGS, _MOST_NAMES = 10, 4
 _BAR = "{percentage:3.0f}%|{bar}| COUNT{elapsed} so far, {remaining} left"
 
 
@@ -65,7 +65,10 @@ class Terminal:
             warned[_MOST_WARNINGS:] = [
                 f"{len(warned) - _MOST_WARNINGS} more warnings in summary.csv."
             ]
-        problems = [f"{image.name}: {image.problem}" for image in results.failed]
+        by_cause: dict[str, list[str]] = {}
+        for image in results.failed:
+            by_cause.setdefault(image.problem, []).append(image.name)
+        problems = [f"{_some(names)}: {cause}" for cause, names in by_cause.items()]
         for line in (*results.cautions, *warned, *problems):
             self.complain(line)
         if len(images) > 1:
@@ -88,3 +91,8 @@ class Terminal:
         if self._bar is not None:
             self._bar.close()
             self._bar = None
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + f" and {more:,} more" * (more > 0)

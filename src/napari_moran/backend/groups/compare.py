@@ -174,7 +174,7 @@ def _control_first(groups: list[str], control: str | float | None) -> list[str]:
         having = f"only {names[0]}" if names else "none"
         raise InputError(
             f"A comparison needs values in two groups, and {having} has any; "
-            "say which group each image belongs to."
+            "say which group each image belongs to, or see why the others have none."
         )
     wanted = likely_control(names) if control is None else str(control).strip()
     fitting = [name for name in groups if name == control or str(name) == wanted]
