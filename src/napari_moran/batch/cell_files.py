@@ -10,7 +10,6 @@ from napari_moran.backend.finder_settings import FinderSettings
 from napari_moran.backend.image import Image
 from napari_moran.backend.source.stacks import plan_stack
 from napari_moran.batch.fields import only_channel, with_channel
-from napari_moran.io.annotations.read import read_region
 from napari_moran.io.images.read import read_image
 from napari_moran.io.images.sets import is_image
 
@@ -32,10 +31,12 @@ def cells_of(image: Image, finder: S, path: Path | None) -> tuple[Image, S, obje
     shown = read_image(path) if path and is_image(path) else None
     if shown and "S" in shown.axes and shown.data.shape == stack.shape:
         shown = replace(shown, axes=stack.axes)  # three planes, stored as the colours of one
-        if holds_labels(shown):
-            return image, finder, np.asarray(shown.data)
+    if path is None:
+        return image, finder, None
     if shown is None or holds_labels(shown):
-        return image, finder, path and read_region(path, image, cells=True)
+        from napari_moran.io.annotations.read import read_region
+
+        return image, finder, read_region(path, image, cells=True)
     image = with_channel(image, shown, _CELLS)
     own = image.channel_names[stack.channel.position["C"]]
     return image, finder.replace(channel=own, cells_from=_CELLS, axes=None), None

@@ -3,14 +3,17 @@
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finding.calibrate import sample_frames
+from napari_moran.backend.image import Image
 from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.results.objects import Objects
+from napari_moran.backend.source.regions import Regions
 from napari_moran.backend.source.stacks import NO_PIXEL, plan_stack
 from napari_moran.backend.stages import Stages
 from napari_moran.batch.analyses.step import Analysed, Task
@@ -21,7 +24,6 @@ from napari_moran.batch.fields import read_images
 from napari_moran.batch.jobs import Job
 from napari_moran.batch.quality import SENSITIVITIES
 from napari_moran.batch.recipe import Recipe
-from napari_moran.io.annotations.read import read_region
 from napari_moran.io.results.folder import ResultFolder
 
 
@@ -73,10 +75,16 @@ def _task(job: Job) -> Task:
     channels, cells = [], None
     for image, finder in job.recipe.channels(images):
         image, finder, cells = cells_of(image, finder, job.cells)
-        region = job.region and read_region(job.region, image)
+        region = job.region and _region(job.region, image)
         channels.append((plan_stack(image, finder, region), finder))
     stages = [Stages() for _ in channels]
     return Task(channels, job.annotations, cells, stages, paths=job.source.paths)
+
+
+def _region(path: Path, image: Image) -> Regions:
+    from napari_moran.io.annotations.read import read_region
+
+    return read_region(path, image)
 
 
 def _through(recipe: Recipe, task: Task, until: str = "") -> Analysed:

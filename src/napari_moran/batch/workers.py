@@ -13,8 +13,6 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from importlib import import_module
 from typing import Any, TypeVar
 
-import psutil
-
 from napari_moran.backend.errors import InputError
 
 T = TypeVar("T")
@@ -113,6 +111,7 @@ class LocalWorkers(Workers):
 
     def _room(self, bytes_each: int) -> int:
         import loky
+        import psutil
 
         self.slots = self._cores or loky.cpu_count()
         return max(1, min(self.slots, psutil.virtual_memory().available // max(bytes_each, 1)))
@@ -223,6 +222,7 @@ def _with_threads(threads: int, function: Callable[[T], R], item: T) -> R:
 
 def _follow(parent: int) -> None:
     """Start a worker: leave Ctrl-C to the parent, and end with it even if it is killed."""
+    import psutil
 
     def end_with_parent() -> None:
         with suppress(psutil.NoSuchProcess):

@@ -74,3 +74,13 @@ def test_one_channel_is_chosen(tmp_path):
 def test_bad_masks_name_the_cause(tmp_path, pixels, cause):
     with pytest.raises(nm.InputError, match=rf"m\.tif.*{cause}"):
         read(tmp_path, pixels)
+
+
+@pytest.mark.parametrize("frames", [3, 4])
+def test_planes_that_were_stored_as_colours_are_planes(tmp_path, frames):
+    labels = np.zeros((frames, 12, 12), np.uint16)
+    for at in range(frames):
+        labels[at, 2 * at : 2 * at + 4, 3:7] = at + 1
+    tifffile.imwrite(tmp_path / "a.tif", labels, photometric="rgb", planarconfig="separate")
+    marks = nm.read_annotation(tmp_path / "a.tif", nm.Image(labels, "TYX"))
+    assert np.array_equal(marks.labels, labels)

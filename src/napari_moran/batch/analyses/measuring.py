@@ -28,8 +28,7 @@ def analyse(before: None, settings: MeasureSettings, task: Task) -> Analysed:
     picture = read_image(path) if path and is_image(path) else None
     if path is None:
         labels = stack.image.data
-    # Three planes may be stored as the colours of one.
-    elif picture and (picture.sizes.get("S", 1) == 1 or picture.data.shape == stack.shape):
+    elif picture and picture.sizes.get("S", 1) == 1:
         labels = picture.data
     else:
         labels = read_annotation(path, stack.image, use="outlines")

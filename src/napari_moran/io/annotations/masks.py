@@ -1,5 +1,6 @@
 """Masks and label images."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,10 @@ def read_mask(path: Path, image: Image | None, settings: AnnotationSettings) -> 
         raise InputError(
             f"{path.name} has over {MAX_PIXELS:,} pixels, the limit for a mask; crop it."
         )
+    if image and "S" in mask.axes:  # tifffile stores three or four planes as the colours of one
+        sizes = stack_sizes(image) | {axis: image.sizes[axis] for axis in "YX"}
+        if mask.data.shape == tuple(sizes.values()):
+            mask = replace(mask, axes="".join(sizes), channel_names=())
     values = _values(path, mask, settings)
     axes = "".join(stack_sizes(mask)) + "YX"
     if settings.swap_xy:
