@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from napari_moran.backend.compiled import beside
 from napari_moran.backend.image import Array
 from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.tracking.branching import find_branches
@@ -16,7 +17,7 @@ from napari_moran.backend.tracking.missed import look_again
 from napari_moran.backend.tracking.recording import Recording
 from napari_moran.backend.tracking.result import Tracks
 from napari_moran.backend.tracking.settings import TrackSettings
-from napari_moran.backend.tracking.spots import Spots, track_numbers
+from napari_moran.backend.tracking.spots import NONE, Spots, track_numbers
 from napari_moran.backend.tracking.traces import measure_traces
 
 # With more rivals than this for each link, over a tenth of the links are wrong.
@@ -29,9 +30,9 @@ _NO_PAIRS = np.empty((0, 2), np.int64)
 def follow(recording: Recording, settings: TrackSettings, progress: Progress = silent) -> Tracks:
     """Link and measure a recording's spots; `keep_tracks` is not applied."""
     recording = recording.timed(settings.frame_interval_s)
-    drift, rivals = np.zeros((len(recording.frames), 3)), 0.0
-    number, merges, splits = np.arange(len(recording.table)) + 1, _NO_PAIRS, _NO_PAIRS
-    if len(recording.spots.frames) > 1:
+    steady, drift, rivals = recording.spots, np.zeros((len(recording.frames), 3)), 0.0
+    after = np.full(len(steady), NONE)
+    if linkable := len(steady.frames) > 1:
         steady, drift = _steadied(recording, settings, part_of(progress, 0, 0.1))
         motion = learn(sample(steady), settings)
         settings = settings.replace(**motion._asdict())
@@ -43,13 +44,14 @@ def follow(recording: Recording, settings: TrackSettings, progress: Progress = s
             recording, after = look_again(recording, steady, after, part_of(progress, 0.3, 0.6))
             steady = _less(recording.spots, drift)
         after = link(steady, motion, settings.max_gap, 1, after, part_of(progress, 0.6, 0.7))
-        number, rivals = track_numbers(after), crowding(steady, after, motion)
-        if settings.branches:
-            merges, splits = find_branches(steady, after)
-    linked = Linked(recording, number, drift, merges, splits)
-    last = part_of(progress, 0.7, 1)
-    traces = measure_traces(recording, linked.paths, linked.numbers, drift, last)
-    result = Tracks.of(linked, settings, traces)
+        rivals = crowding(steady, after, motion)
+    linked = Linked(recording, track_numbers(after), drift, _NO_PAIRS, _NO_PAIRS)
+    branching, last = linkable and settings.branches, part_of(progress, 0.7, 1)
+    (merges, splits), traces = beside(
+        lambda: find_branches(steady, after) if branching else (_NO_PAIRS, _NO_PAIRS),
+        lambda: measure_traces(recording, linked.paths, linked.numbers, drift, last),
+    )
+    result = Tracks.of(replace(linked, merges=merges, splits=splits), settings, traces)
     warnings = (*recording.warnings, *_warnings(result, rivals))
     return replace(result, warnings=warnings, notes=(*recording.notes, *_notes(result)))
 

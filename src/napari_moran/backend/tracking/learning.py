@@ -83,6 +83,7 @@ def pooled(runs: Sequence[Spots], max_gap: int) -> Spots:
         clock=np.concatenate([run.clock for run in runs]),
         position=np.concatenate([run.position for run in runs]),
         brightness=np.concatenate([run.brightness for run in runs]),
+        density=float(np.median([run.density for run in runs])),
     )
 
 

@@ -35,6 +35,8 @@ class Spots:
         The spots' width at half their height; 0 if it is unknown.
     field
         The area or volume that was searched; 0 if it is unknown.
+    density
+        The spots in a unit of area or volume, around a typical spot; measured if it is left at 0.
     """
 
     frame: Array
@@ -44,6 +46,11 @@ class Spots:
     dims: int
     size: float = 0.0
     field: float = 0.0
+    density: float = 0.0
+
+    def __post_init__(self) -> None:
+        if len(self) and not self.density:
+            object.__setattr__(self, "density", self._typical_density())
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -104,9 +111,7 @@ class Spots:
         distances = [KDTree(self.at(slot + 1)).query(self.at(slot))[0] for slot in slots]
         return np.concatenate(distances) if distances else np.ones(1)
 
-    @cached_property
-    def density(self) -> float:
-        """The spots in a unit of area or volume, around a typical spot."""
+    def _typical_density(self) -> float:
         slots = _spread(np.flatnonzero(np.diff(self.starts) > _NEIGHBOUR))
         reach = [KDTree(self.at(s)).query(self.at(s), [_NEIGHBOUR + 1])[0] for s in slots]
         if reach and (radius := float(np.median(np.concatenate(reach)))) > 0:
