@@ -18,74 +18,70 @@ PAGE = Path(__file__).resolve().parent.parent / "docs" / "settings.md"
 INTRODUCTION = """\
 # Settings
 
-<!-- Written by scripts/settings_page.py. Edit the Settings classes, and run it again. -->
+<!-- Written by scripts/settings_page.py. -->
 
-A setting has one name in Python, in a [settings file](formats.md#settings-files) and, with `-` for
-`_`, as a [flag](command.md#settings). One whose default is *automatic* is chosen from the data, and
-the result's `.settings` holds the value that was used. A keyword or flag that would have no effect,
-such as `alpha` with the refined method, is refused.
+A setting has one name in Python, in [files](formats.md#settings-files) and, with `-` for `_`, as a
+flag. Its label in the dock follows in brackets where it differs. An *automatic* one is chosen from the
+data. One that would have no effect with the method is refused.
 """
 SECTIONS = {
-    SourceSettings: ("The image", "Part of the settings of all that reads images."),
-    FinderSettings: ("Keeping and cells", "Part of segmentation, detection and measuring."),
-    SegmentSettings: ("Segmentation", "`nm.SegmentSettings`, for `segment`."),
-    DetectSettings: ("Detection", "`nm.DetectSettings`, for `detect`."),
-    MeasureSettings: ("Measuring", "`nm.MeasureSettings`, for `measure`."),
-    TrackSettings: ("Tracking", "`nm.TrackSettings`, for `track`."),
-    SimilaritySettings: ("Ranking", "`nm.SimilaritySettings`, for `rank`."),
-    ColocalizeSettings: ("Colocalization", "`nm.ColocalizeSettings`, for `colocalize`."),
-    CompareSettings: ("Comparison", "`nm.CompareSettings`, for `compare`."),
-    FitSettings: ("Fitting", "Keywords of `nm.fit_settings`; they have no flags."),
-    AnnotationSettings: (
-        "Reading annotations",
-        "Keywords of `nm.read_annotation`; they have no flags.",
-    ),
+    SourceSettings: "The image",
+    FinderSettings: "Keeping and cells",
+    SegmentSettings: "Segmentation",
+    DetectSettings: "Detection",
+    MeasureSettings: "Measuring",
+    TrackSettings: "Tracking",
+    SimilaritySettings: "Ranking",
+    ColocalizeSettings: "Colocalization",
+    CompareSettings: "Comparison",
+    FitSettings: "Fitting",
+    AnnotationSettings: "Reading annotations",
 }
-HEADER = "| Name | In the dock | Meaning | Values | Unit | Default |\n|---|---|---|---|---|---|"
+WITHOUT_FLAGS = {FitSettings: "nm.fit_settings", AnnotationSettings: "nm.read_annotation"}
+HEADER = "| Name | Meaning | Values | Default |\n|---|---|---|---|"
 
 
 def page():
     parts = [INTRODUCTION]
-    for kind, (title, note) in SECTIONS.items():
+    for kind, title in SECTIONS.items():
         inherited = kind.__base__.specs()
         specs = [spec for name, spec in kind.specs().items() if name not in inherited]
+        parts.append(f"## {title}\n")
+        if kind in WITHOUT_FLAGS:
+            parts.append(f"Keywords of `{WITHOUT_FLAGS[kind]}`, with no flags.\n")
         if kind is SimilaritySettings:
-            borrowed = [
-                spec for spec in specs if spec.name in DetectSettings.specs().keys() - {"method"}
-            ]
-            specs = [spec for spec in specs if spec not in borrowed]
-            note += f" As in detection: {', '.join(f'`{spec.name}`' for spec in borrowed)}."
-        parts.append(f"## {title}\n\n{note}\n")
-        for method in dict.fromkeys([None, *(spec.method for spec in specs)]):
-            if method:
-                parts.append(f"With the method `{method}`:\n")
-            rows = [row(spec) for spec in specs if spec.method == method]
-            parts.append("\n".join([HEADER, *rows, ""]))
+            shared = [s for s in specs if s.name in DetectSettings.specs().keys() - {"method"}]
+            specs = [spec for spec in specs if spec not in shared]
+            parts.append(f"As in detection: {', '.join(f'`{spec.name}`' for spec in shared)}.\n")
+        specs.sort(key=lambda spec: (spec.method is not None, spec.method == "published"))
+        parts.append("\n".join([HEADER, *map(row, specs), ""]))
     return "\n".join(parts)
 
 
 def row(spec):
-    cells = f"`{spec.name}`", spec.label, spec.help, values(spec), spec.unit, default(spec)
-    return f"| {' | '.join(cells)} |"
+    label = "" if spec.label.casefold() in spec.name.replace("_", " ") else f" ({spec.label})"
+    method = f"*{spec.method.capitalize()}:* " if spec.method else ""
+    return f"| `{spec.name}`{label} | {method}{spec.help} | {values(spec)} | {default(spec)} |"
 
 
 def values(spec):
     if spec.choices:
         return ", ".join(
-            f"`{value}`" + ("" if words.casefold() == value else f" ({words})")
+            f"`{value}`" + ("" if words.casefold().startswith(value) else f" ({words})")
             for value, words in spec.choices.items()
         )
     if spec.kind not in (bool, str, int, float):
         return "from [teaching](teaching.md)"
     if spec.kind in (bool, str):
         return "yes, no" if spec.kind is bool else "text"
-    end = f"to {number(spec.high)}" if math.isfinite(spec.high) else "or more"
-    return f"{number(spec.low)} {end}" + (", whole" if spec.kind is int else "")
+    bounded = math.isfinite(spec.high)
+    end = f"to {number(spec.high)} {spec.unit}" if bounded else f"{spec.unit} or more"
+    return f"{number(spec.low)} {end.strip()}" + (", whole" if spec.kind is int else "")
 
 
 def default(spec):
     if spec.default is None:
-        return "automatic" if spec.automatic else "not set"
+        return "automatic" if spec.automatic else "unset"
     if spec.kind is bool:
         return "yes" if spec.default else "no"
     return f"`{spec.default}`" if spec.kind is str else number(spec.default)

@@ -1,5 +1,6 @@
 """The manual's links lead somewhere, and its references keep up with the code."""
 
+import dataclasses
 import inspect
 import re
 import runpy
@@ -9,14 +10,27 @@ from pathlib import Path
 import pytest
 
 import napari_moran as nm
+from napari_moran.backend.settings import Settings
 from napari_moran.io import settings
 from napari_moran.io.results import folder
 
 ROOT = Path(__file__).resolve().parents[2]
 DOCS = ROOT / "docs"
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(DOCS.rglob("*.md"))]
-WALK_THROUGHS = [page for page in PAGES if "## In the dock" in page.read_text("utf-8")]
-NAPARIS_OWN = {"File", "Open Sample", "Plugins", "Save Selected Layers"}
+WALK_THROUGHS = [
+    DOCS / f"{name}.md"
+    for name in (
+        "synapses",
+        "foci",
+        "tirf",
+        "tracking",
+        "comparison",
+        "finding",
+        "teaching",
+        "batch",
+    )
+]
+NAPARIS_OWN = {"File", "Open Sample", "Plugins"}
 
 
 def prose(page):
@@ -55,7 +69,7 @@ def test_the_controls_named_in_bold_exist(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = {file for page in (ROOT / "README.md", DOCS / "columns.md") for file, _ in links(page)}
+    listed = {file for file, _ in links(ROOT / "README.md")}
     assert set(DOCS.rglob("*.md")) <= listed
 
 
@@ -78,11 +92,21 @@ def test_the_python_page_has_every_public_name_and_no_other():
 def test_results_have_the_attributes_that_the_python_page_lists():
     functions = filter(inspect.isfunction, (getattr(nm, name) for name in nm.__all__))
     returned = [typing.get_type_hints(function)["return"] for function in functions]
-    kinds = {kind.__name__: typing.get_origin(kind) or kind for kind in returned}
+    classes = (typing.get_origin(kind) or kind for kind in returned)
+    kinds = {
+        kind.__name__: kind
+        for kind in classes
+        if dataclasses.is_dataclass(kind) and not issubclass(kind, Settings)
+    }
     rows = dict(re.findall(r"^\| `(\w+)` \| (.*`\..*) \|$", prose(DOCS / "python.md"), re.M))
     assert rows.keys() == kinds.keys()
     for name, kind in kinds.items():
         assert set(re.findall(r"`\.(\w+)", rows[name])) <= {*dir(kind), *kind.__dataclass_fields__}
+
+
+def test_the_changelog_and_the_citation_have_this_version():
+    assert f"\n## {nm.__version__}" in (ROOT / "CHANGELOG.md").read_text("utf-8")
+    assert f"\nversion: {nm.__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
 
 
 def test_the_formats_page_has_the_versions_that_are_written():

@@ -1,4 +1,4 @@
-"""The pages in docs/columns list the columns of real results, and no others."""
+"""docs/columns.md lists the columns of real results, and no others."""
 
 import re
 from collections import defaultdict
@@ -11,19 +11,18 @@ import napari_moran as nm
 from napari_moran.samples.nuclei import nuclei
 from napari_moran.samples.tirf import tirf_movie
 
-PAGES = Path(__file__).resolve().parents[3] / "docs" / "columns"
+PAGE = Path(__file__).resolve().parents[3] / "docs" / "columns.md"
 
 
 @pytest.fixture(scope="session")
 def listed():
     """The names in each table's first column, by the heading above it."""
     names, heading = defaultdict(set), None
-    for page in PAGES.glob("*.md"):
-        for line in page.read_text("utf-8").splitlines():
-            if line.startswith("#"):
-                heading = line.lstrip("# ")
-            elif line.startswith("| `"):
-                names[heading].update(re.findall(r"`(\w+)`", line.split("|")[1]))
+    for line in PAGE.read_text("utf-8").splitlines():
+        if line.startswith("#"):
+            heading = line.lstrip("# ")
+        elif line.startswith("| `"):
+            names[heading].update(re.findall(r"`(\w+)`", line.split("|")[1]))
     return dict(names)
 
 

@@ -26,8 +26,8 @@ def test_batch(command, check, listed, automatic):
     pages = "Regions", "Totals", "Frames", "Scores", "Colocalization of an image"
     shared = origin, automatic, *(listed[name] for name in pages)
     check("Summary of a batch", related, *shared)
-    objects = listed["Objects"], listed["Associated objects"]
-    check("Objects of a batch", written("objects"), origin, *objects)
+    objects = set().union(*written("objects"))
+    assert objects - origin - listed["Objects"] - listed["Associated objects"] == {"outcome"}
     others = [*written("cells"), *written("matches"), *written("overlaps")]
     others = [table.filter(regex="^(?!.*_(pre|post)$)") for table in others]
     own = listed["Cells"], listed["Totals"], listed["Matches"], listed["Pairs"]

@@ -16,13 +16,13 @@ def test_colocalization(found, volume, check, listed, automatic):
     results = [nm.colocalize(each, each, draws=19) for each in sources]
     check("Associated objects", general(each.table for each in results), listed["Objects"])
     check("Pairs", general(each.overlaps for each in results))
-    check("Groups", [each.first.effects for each in results])
+    check("Effects", [each.first.effects for each in results])
     check("Share by distance", [each.first.curve for each in results])
     effects = {
         f"{measure}_{name}"
         for each in results
         for measure in each.first.effects.index
-        for name in listed["Groups"]
+        for name in listed["Effects"]
     }
     used = {*automatic, "sensitivity"}
     by_side = {f"{side}_{name}" for side in ("first", "second") for name in effects | used}

@@ -10,6 +10,6 @@ def test_comparison(found, volume, check):
     results = [nm.compare(found["volume"], clicks), nm.compare(movie, movie)]
     check("Scores", [table for each in results for table in (each.summary(), each.curve())])
     check("Matches", [table for each in results for table in (each.table, each.disagreements)])
-    check("Observers", [nm.compare_observers(PLANE.truth, [PLANE.truth] * 3).table])
+    agreement = nm.compare_observers(PLANE.truth, [PLANE.truth] * 3)
     fit = nm.fit_settings([(PLANE.image, PLANE.truth)])
-    check("Trials of a fit", [fit.trials, fit.best])
+    check("Observers and fits", [agreement.table, fit.trials, fit.best])

@@ -21,8 +21,6 @@ def test_tracking(check, listed):
 
     check("Tracked spots", tables("objects"), listed["Objects"])
     check("Tracks", tables("tracks"))
-    check("Traces", tables("traces"))
-    check("Mean traces", tables("cohorts"))
-    check("Survival", tables("survival"))
-    check("Tracked frames", tables("frames"))
+    check("Traces", tables("traces", "cohorts"))
+    check("Over time", tables("survival", "frames"))
     check("Tracking of a movie", tables("summary", "cells"))
