@@ -35,6 +35,27 @@ def detection(viewer):
     open_tab(open_dock(viewer, "TIRF Cluster Detection"), "Plots")
 
 
+def foci(viewer):
+    viewer.open_sample(PLUGIN, "foci")
+    viewer.layers.selection.active = next(each for each in viewer.layers if "foci" in each.name)
+    dock = open_dock(viewer, "TIRF Cluster Detection")
+    dock.model.apply(dock.settings.replace(cells_from="DAPI", positive="count>=5"))
+    settle(viewer)
+    open_tab(dock, "Cells")
+
+
+def teaching(viewer):
+    viewer.open_sample(PLUGIN, "puncta")
+    open_tab(open_dock(viewer, "Moran Segmentation"), "Teach")
+
+
+def tracking(viewer):
+    viewer.open_sample(PLUGIN, "moving_clusters")
+    model = open_dock(viewer, "Cluster Tracking").model
+    viewer.dims.set_current_step(0, 40)
+    model.choose(model.result.tracks.set_index("track")["frames"].idxmax(), go=False)
+
+
 def comparison(viewer):
     viewer.open_sample(PLUGIN, "discs")
     open_dock(viewer, "Compare with Annotations")
@@ -56,19 +77,24 @@ def ranking(viewer):
 
 
 def batch(viewer):
-    for seed in range(8):
-        group, count = ("control", 150) if seed < 4 else ("treated", 80)
-        save(f"experiment/{group}/cell{seed % 4 + 1}.tif", puncta(seed, count=count + 3 * seed))
+    rng = np.random.default_rng(0)
+    for mouse in range(8):
+        group, count = ("control", 60) if mouse < 4 else ("treated", 35)
+        for field, spots in enumerate(rng.poisson(count * rng.lognormal(0, 0.15), 3)):
+            sample = puncta(3 * mouse + field, size=256, count=spots)
+            save(f"experiment/{group}/mouse{mouse + 1}/field{field + 1}.tif", sample)
     dock = open_dock(viewer, "Batch")
     dock.images.field.setText("experiment")
     dock.start()
     settle(viewer)
-    dock.review.choose("treated/cell1")
+    dock.review.choose("treated/mouse5/field1")
+    open_tab(dock, "Groups")
 
 
+FINDING = segmentation, detection, foci, teaching
 SCENES = {
     scene.__name__: scene
-    for scene in (segmentation, detection, comparison, colocalization, ranking, batch)
+    for scene in (*FINDING, tracking, comparison, colocalization, ranking, batch)
 }
 
 

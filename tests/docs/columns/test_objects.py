@@ -22,7 +22,9 @@ def test_objects_cells_regions_and_frames(found, volume, check, automatic, liste
         nm.segment(foci(size=192).image, channel="foci", cells_from="DAPI", grow=3, positive="2"),
         nm.segment(stained, channel="dab", polarity="dark", region=named, cells=named),
         nm.measure(volume.truth, volume.image, cells=volume.truth),
-        nm.correct(found["volume"], []),
+        nm.correct(
+            found["volume"], [nm.Edit.delete(found["volume"].table.loc[0, ["z", "y", "x"]])]
+        ),
         nm.detect_clusters(volume.image, stack="each"),
     ]
     check("Objects", [general(result.table) for result in results])
