@@ -17,7 +17,9 @@ from qtpy.QtWidgets import QApplication, QDockWidget, QTabBar
 
 from napari_moran.samples.puncta import puncta
 from napari_moran.samples.tirf import tirf_cell
+from napari_moran.widgets.ranking.matches import Matches
 from napari_moran.widgets.shared.dock import Dock, open_docks
+from napari_moran.widgets.shared.teach_tab import TeachTab
 
 PICTURES = Path(__file__).resolve().parent.parent / "docs" / "images"
 PLUGIN = "napari-moran"
@@ -39,14 +41,20 @@ def foci(viewer):
     viewer.open_sample(PLUGIN, "foci")
     viewer.layers.selection.active = next(each for each in viewer.layers if "foci" in each.name)
     dock = open_dock(viewer, "TIRF Cluster Detection")
-    dock.model.apply(dock.settings.replace(cells_from="DAPI", positive="count>=5"))
+    dock.model.apply(dock.settings.replace(cells_from="DAPI"))
     settle(viewer)
     open_tab(dock, "Cells")
 
 
 def teaching(viewer):
     viewer.open_sample(PLUGIN, "puncta")
-    open_tab(open_dock(viewer, "Moran Segmentation"), "Teach")
+    dock = open_dock(viewer, "Moran Segmentation")
+    open_tab(dock, "Teach")
+    settle(viewer)
+    lesson, truth = dock.findChild(TeachTab).lesson, puncta().truth
+    for _ in range(6):
+        lesson.act("yes" if truth[lesson.question.y, lesson.question.x] else "no")
+        settle(viewer)
 
 
 def tracking(viewer):
@@ -73,7 +81,7 @@ def ranking(viewer):
     dock = open_dock(viewer, "SimMolCC Ranking")
     dock.sources.use_folder(Path("cells"))
     settle(viewer)
-    dock.matches.selectRow(0)
+    dock.findChild(Matches).selectRow(0)
 
 
 def batch(viewer):

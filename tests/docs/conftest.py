@@ -66,9 +66,9 @@ def originals(tmp_path_factory):
     save("synapses/field.tif", synapses(size=128).image.data, "CYX")
     save("pairs/field_post.tif", first)
     save("pairs/field_pre.tif", second)
-    for seed, group in enumerate(("ctrl", "drug")):
+    for seed, field in enumerate(("ctrl_01", "ctrl_02", "drug_01", "drug_02")):
         for pixels, name in zip(synapses(seed, size=128).image.data, ("post", "pre"), strict=True):
-            save(f"fields/{group}_01_{name}.tif", pixels)
+            save(f"fields/{field}_{name}.tif", pixels)
     return folder
 
 
