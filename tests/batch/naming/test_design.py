@@ -142,3 +142,8 @@ def test_a_name_that_fits_two_folders_is_refused(read, tmp_path):
     (sheet := tmp_path / "samples.csv").write_text("file,group\nx,wt\nx,ko\n")
     with pytest.raises(InputError, match=r"x may be a/x\.tif or b/x\.tif"):
         read(["a/x.tif", "b/x.tif"], sheet)
+
+
+def test_a_lone_gap_in_a_sheet_is_pointed_out(read, tmp_path):
+    (sheet := tmp_path / "s.csv").write_text("file,group,animal\n1,wt,a\n2,wt,\nb,ko,c\nc,ko,d\n")
+    assert read(FILES, sheet).notes == ("In s.csv, 2 took the animal of the row above.",)

@@ -56,10 +56,17 @@ def read_sheet(
         )
     ]
 
+    notes: list[str] = []
+
     def filled(word: str) -> list[str]:
         """Return a column; a value typed once above its rows, as in merged cells, holds for all."""
         typed = cells(word)
         if not any(one and one == other for one, other in pairwise(filter(None, typed))):
+            gaps = [
+                n for n, cell, out in zip(names, typed, unused, strict=True) if not (cell or out)
+            ]
+            if 0 < 3 * len(gaps) < len(typed):  # so few may have been overlooked
+                notes.append(f"In {path.name}, {_listed(gaps)} took the {word} of the row above.")
             typed = list(accumulate(typed, _or_above))
         blank = [
             n for n, cell, out in zip(names, typed, unused, strict=True) if not cell and not out
@@ -87,7 +94,7 @@ def read_sheet(
             sample = replace(sample, channel=channels[row], field="_".join(filter(None, place)))
         samples[file] = sample
     absent = [names[row] for row in unmatched if not unused[row]]
-    notes = [f"{path.name} lists files that are not there: {_listed(absent)}."] if absent else []
+    notes += [f"{path.name} lists files that are not there: {_listed(absent)}."] * bool(absent)
     return samples, unit, notes
 
 
