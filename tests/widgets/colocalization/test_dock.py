@@ -296,6 +296,20 @@ def test_layers_from_no_file_are_calibrated_together(viewer, dock, settle):
         assert side.result.settings.level == nm.calibrate([each[at] for each in fields]).level
 
 
+def test_open_images_that_were_acquired_otherwise_have_no_say(viewer, dock, settle):
+    field = synapses(size=128).image.data
+    fields = {"deep": 9 * field.astype(np.uint16), "flat": (field // 8).astype(np.uint8)}
+    for name, pixels in fields.items():
+        for plane, stain in zip(pixels, "01", strict=True):
+            viewer.add_image(plane, name=f"{name} - {stain}")
+    dock.findChild(QComboBox, "calibrate_on").setCurrentText("The open images")
+    for name in ("flat", "deep"):
+        for side, stain in (("first", 0), ("second", 1)):
+            dock.model.choose(side, viewer.layers[f"{name} - {stain}"])
+        settle(dock)
+        assert dock.model.result.first.result.settings.level == nm.calibrate(fields[name][0]).level
+
+
 def test_cells_from_a_layer(viewer, dock, settle):
     channels = add_images(viewer)
     settle(dock)

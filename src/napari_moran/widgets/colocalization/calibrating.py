@@ -19,7 +19,7 @@ from napari_moran.backend.finding.find import find_with
 from napari_moran.backend.image import Image, as_image
 from napari_moran.backend.progress import Progress
 from napari_moran.backend.settings import Settings
-from napari_moran.backend.source.acquisition import evenly
+from napari_moran.backend.source.acquisition import Acquisition, alike, evenly
 from napari_moran.backend.stages import Stages
 from napari_moran.batch.analyses.colocalizing import from_single_stain
 from napari_moran.batch.companions import partner_files
@@ -70,9 +70,11 @@ class PairCalibration:
         fix = (
             on_files([*dict.fromkeys(files)], picks, cells_from)
             if all(files)
-            else on_layers(layers)
+            else on_layers(layers, _images(picks))
         )
-        sources = self.on, cells_from, tuple(layer.unique_id for pair in layers for layer in pair)
+        # The chosen two say which kind of acquisition is meant.
+        ids = tuple(layer.unique_id for pair in (_images(picks), *layers) for layer in pair)
+        sources = self.on, cells_from, ids
 
         def planned(
             finders: list[Finder | None], rule: ColocalizeSettings, progress: Progress
@@ -110,11 +112,13 @@ def on_files(inputs: list[Path], picks: Sequence[Pick], cells_from: str | None) 
     return fix
 
 
-def on_layers(layers: Sequence[Sequence[Layer]]) -> Calibrator:
-    """Return what fixes the values on pairs of layers that come from no file."""
-    pairs = [[image_of(layer) for layer in pair] for pair in layers]
+def on_layers(layers: Sequence[Sequence[Layer]], like: Sequence[Layer]) -> Calibrator:
+    """Return what fixes the values on the pairs, from no file, that were acquired `like` one."""
+    own, *opened = ([image_of(layer) for layer in pair] for pair in (like, *layers))
 
     def fix(finders: list[Finder], rule: ColocalizeSettings, progress: Progress) -> Values:
+        kind = tuple(map(Acquisition.of, own, finders))
+        pairs = [pair for pair in opened if alike(kind, tuple(map(Acquisition.of, pair, finders)))]
         clean: list[list[Image]] = [
             [as_image(unmixed(pair, finders, rule, side)) for pair in pairs] for side in (0, 1)
         ]
