@@ -41,7 +41,8 @@ def test_every_setting_has_a_flag(capsys):
     with pytest.raises(SystemExit):
         main(["colocalize", "--using", "detect", "--help"])
     shown = capsys.readouterr().out
-    for name in (*nm.DetectSettings.specs(), *nm.ColocalizeSettings.specs()):
+    # What was taught is a model, which only a settings file can hold.
+    for name in {*nm.DetectSettings.specs(), *nm.ColocalizeSettings.specs()} - {"taught"}:
         assert f"--{name.replace('_', '-')}" in shown
 
 

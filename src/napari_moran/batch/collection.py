@@ -11,7 +11,7 @@ from typing import cast
 from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.edits.edit import Edit
 from napari_moran.backend.errors import InputError
-from napari_moran.backend.finding.calibrate import calibrate_frames, sample_frames
+from napari_moran.backend.finding.calibrate import sample_frames
 from napari_moran.backend.image import Image
 from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.similarity.entries import Field, describe
@@ -19,12 +19,13 @@ from napari_moran.backend.similarity.result import Similarity
 from napari_moran.backend.similarity.settings import SimilaritySettings
 from napari_moran.backend.similarity.similarity import compare_fields, unused_name
 from napari_moran.backend.source.acquisition import Acquisition, sets_of, spread
-from napari_moran.batch.calibrations import Calibration, cautions, values_fixed
+from napari_moran.batch.calibrations import Calibration, cautions
 from napari_moran.batch.cell_files import cells_of
 from napari_moran.batch.companions import named_files
 from napari_moran.batch.design import Names, read_design
 from napari_moran.batch.fields import read_images
 from napari_moran.batch.inputs import Paths, find_images
+from napari_moran.batch.one_image import finder_values
 from napari_moran.batch.recipe import Recipe
 from napari_moran.io.images.read import image_stem, list_scenes, read_image
 
@@ -203,16 +204,14 @@ def _calibrate(named: dict[str, _Entrant], progress: Progress) -> Iterator[Calib
             finder = each.finder.without(*["channel"] * (each.finder.channel == each.source.stain))
             kinds[name] = (Acquisition.of(header, finder, each.source.stain),)
     for kind, names in sets_of(kinds).items():
-        chosen, frames = spread(names, [named[name].source.group for name in names]), []
+        chosen, samples = spread(names, [named[name].source.group for name in names]), []
         for name in chosen:
             progress(0, len(named))
             with _noting({}, name):
                 image, finder, cells = named[name].read()
-                frames += sample_frames(image, finder, images=len(chosen), cells=cells)
-        if frames:
-            frames.sort(key=lambda each: each.frame.limits)
-            values = values_fixed(finder, calibrate_frames(frames, finder))
-            yield Calibration("detect", kind, values, chosen, names)
+                samples.append(sample_frames(image, finder, images=len(chosen), cells=cells))
+        if any(samples):
+            yield Calibration("detect", kind, finder_values(finder, samples), chosen, names)
 
 
 @contextmanager

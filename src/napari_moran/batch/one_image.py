@@ -72,26 +72,28 @@ def take_sample(role: str, images: int, job: Job) -> tuple[object] | Problem:
 
 def fix_values(asked: Settings, samples: list[Any]) -> tuple[dict[str, Any], list[str]] | Problem:
     """Return the values that the samples fix, and warnings."""
-    from napari_moran.backend.finding.calibrate import calibrate_frames
 
     def fix() -> tuple[dict[str, Any], list[str]]:
         if isinstance(asked, FinderSettings):
-            # Pooled in an order that owes nothing to the names of files or groups.
-            frames = sorted((f for each in samples for f in each), key=lambda f: f.frame.limits)
-            if all(each.frame.limits[0] == each.frame.limits[1] for each in frames):
-                return {}, []  # blank images must not bind those that join later
-            # The frames of cells in a file of their own are those of one more channel.
-            borrowed = any(each.cell_frame is not each.frame and each.cell_frame for each in frames)
-            start = asked.replace(cells_from=asked.cells_from or "cells") if borrowed else asked
-            fixed, warnings = (
-                calibrate_frames(frames, start).replace(cells_from=asked.cells_from),
-                [],
-            )
-        else:
-            fixed, warnings = ANALYSES[asked.analysis].call("calibrate", samples, asked)
+            return finder_values(asked, samples), []
+        fixed, warnings = ANALYSES[asked.analysis].call("calibrate", samples, asked)
         return values_fixed(asked, fixed), list(warnings)
 
     return _tried(fix)
+
+
+def finder_values(asked: FinderSettings, samples: list[Any]) -> dict[str, Any]:
+    """Return the values that the images' sampled frames fix."""
+    from napari_moran.backend.finding.calibrate import calibrate_frames
+
+    # Pooled in an order that owes nothing to the names of files or groups.
+    frames = sorted((f for each in samples for f in each), key=lambda f: f.frame.limits)
+    if all(each.frame.limits[0] == each.frame.limits[1] for each in frames):
+        return {}  # blank images must not bind those that join later
+    # The frames of cells in a file of their own are those of one more channel.
+    borrowed = any(each.cell_frame is not each.frame and each.cell_frame for each in frames)
+    start = asked.replace(cells_from=asked.cells_from or "cells") if borrowed else asked
+    return values_fixed(asked, calibrate_frames(frames, start).replace(cells_from=asked.cells_from))
 
 
 def _tried(work: Callable[[], R]) -> R | Problem:
