@@ -20,11 +20,13 @@ def test_drift_is_measured_and_removed(sim, kind):
     assert sim.link_f1(result.table) > 0.98
     assert result.summary["immobile_share"][0] == pytest.approx(0.25, abs=0.03)
     assert "drift" in result.notes[-1]
+    assert not result.warnings
 
 
 def test_drift_shows_in_diffusing_spots_alone(sim):
     result = nm.track(sim.table(sim.walk(150, 40, size=500) + DRIFTS["steady"]))
     assert result.drift.iloc[-1][["y", "x"]].tolist() == pytest.approx([11.7, -7.8], abs=1.5)
+    assert "if this is a flow" in result.warnings[0]
     assert not nm.track(result.table[["t", "y", "x"]], remove_drift=False).drift["y"].any()
 
 

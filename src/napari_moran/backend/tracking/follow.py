@@ -24,6 +24,7 @@ from napari_moran.backend.tracking.traces import measure_traces
 _CROWDED = 0.5
 # Lifetimes are bleaching's, more than the clusters', if it alone ends this share of the deaths.
 _BLEACHED = 0.5
+_NOTABLE_DRIFT_PX = 3.0
 _NO_PAIRS = np.empty((0, 2), np.int64)
 
 
@@ -105,6 +106,13 @@ def _warnings(result: Tracks, rivals: float) -> Iterator[str]:
         yield (
             "The steps are so long beside the spots' spacing that many links are guesses; "
             "film faster, or label fewer molecules."
+        )
+    drift = result.linked.drift
+    moved, jolt = np.linalg.norm(drift[-1]), np.linalg.norm(np.diff(drift, axis=0), axis=1).max()
+    if moved > max(_NOTABLE_DRIFT_PX, 2 * jolt) and "immobile" not in set(result.tracks["class"]):
+        yield (
+            f"All spots move {moved:.2g} px the same way, which was removed as drift, and none is "
+            "still to confirm it; if this is a flow, switch off Remove drift (--no-remove-drift)."
         )
     tracks = result.tracks[result.tracks["frames"] > 1]
     deaths, time = (~tracks["censored"]).sum(), tracks["followed_frames"].sum()
