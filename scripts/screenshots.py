@@ -13,7 +13,7 @@ import napari
 import numpy as np
 import tifffile
 from PIL import Image
-from qtpy.QtWidgets import QApplication, QDockWidget, QTabBar
+from qtpy.QtWidgets import QApplication, QComboBox, QDockWidget, QTabBar
 
 from napari_moran.samples.puncta import puncta
 from napari_moran.samples.tirf import tirf_cell
@@ -44,6 +44,9 @@ def foci(viewer):
     dock.model.apply(dock.settings.replace(cells_from="DAPI"))
     settle(viewer)
     open_tab(dock, "Cells")
+    settle(viewer)
+    dock.findChild(QComboBox, "colour_by").setCurrentText("Nothing")
+    next(each for each in viewer.layers if "marker" in each.name).visible = False
 
 
 def teaching(viewer):

@@ -21,8 +21,8 @@ INTRODUCTION = """\
 <!-- Written by scripts/settings_page.py. -->
 
 A setting has one name in Python, in [files](formats.md#settings-files) and, with `-` for `_`, as a
-flag. Its label in the dock follows in brackets where it differs. An *automatic* one is chosen from the
-data. One that would have no effect with the method is refused.
+flag. Its label in the dock follows in brackets where it differs. An *automatic* one is chosen from
+the data. One that would have no effect with the method is refused.
 """
 SECTIONS = {
     SourceSettings: "The image",
