@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import special
+import scipy
 
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.background import background_under
@@ -144,7 +144,10 @@ class Lag:
         everywhere = tuple(np.indices(self.lag.shape, sparse=True))
         z = self.bins.spread(self._z(everywhere, self.lag)[0].astype(np.float32))
         own = self.picture.values - self.bins.spread(self.background)
-        local_i, p = own * self.bins.spread(self.lag) / self.picture.noise**2, special.ndtr(-z)
+        local_i, p = (
+            own * self.bins.spread(self.lag) / self.picture.noise**2,
+            scipy.special.ndtr(-z),
+        )
         if self.picture.exists is not None:
             local_i[~self.picture.exists] = p[~self.picture.exists] = np.nan
         return local_i, p
@@ -153,7 +156,9 @@ class Lag:
         _, gain, skew = self._window
         noise = self.picture.noise_at(self.bins.pixels(at), self.sigma)
         noise = noise / np.sqrt(np.broadcast_to(self._cover, self.lag.shape)[at])
-        return normal_score(lag / (noise * gain), skew * self.picture.skew(noise, self.background[at])), noise * gain
+        return normal_score(
+            lag / (noise * gain), skew * self.picture.skew(noise, self.background[at])
+        ), noise * gain
 
     def _round_height(self, at: Places) -> Array:
         """Return the height of a disc that curves as the picture does in its flattest direction.

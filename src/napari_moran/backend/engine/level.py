@@ -59,7 +59,9 @@ def choose_level(heights: Array, noises: Array, grains: Sequence[Grain], *, spot
     if not heights.size:
         return 0.0
     area, times, least = (
-        (c.DETECT_AREA, c.DETECT_CLUTTER, c.SPOT_SHARE) if spots else (c.SEGMENT_AREA, c.SEGMENT_CLUTTER, 0)
+        (c.DETECT_AREA, c.DETECT_CLUTTER, c.SPOT_SHARE)
+        if spots
+        else (c.SEGMENT_AREA, c.SEGMENT_CLUTTER, 0)
     )
     typical = _typical(np.sort(heights), len(grains))
     # From here on, heights are shares of the typical one, and noise is that around such objects.

@@ -6,7 +6,6 @@ from itertools import product
 
 import cv2
 import numpy as np
-from scipy import special
 
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.image import Array
@@ -50,7 +49,9 @@ def least_skew(values: Array, known: Array | None) -> float:
     rows = as_rows(values)
     every = max(rows.size // _SAMPLE, 1)
     own = np.s_[1:-1:every, 1:-1]
-    around = rows[:-2:every, 1:-1] + rows[2::every, 1:-1] + rows[1:-1:every, :-2] + rows[1:-1:every, 2:]
+    around = (
+        rows[:-2:every, 1:-1] + rows[2::every, 1:-1] + rows[1:-1:every, :-2] + rows[1:-1:every, 2:]
+    )
     excess = 4 * rows[own] - around
     excess = excess if known is None else excess[as_rows(known)[own]]
     more = np.count_nonzero(excess < -ROUNDING) - np.count_nonzero(excess > ROUNDING)
@@ -110,4 +111,4 @@ def false_maxima(z: Array, shape: Sequence[int], sigmas: Sequence[float]) -> Arr
     tests = np.ones(np.shape(z))
     for length, sigma in zip(shape, sigmas, strict=True):
         tests *= np.minimum(1 + length * z / (2 * math.sqrt(math.pi) * sigma), length)
-    return np.asarray(tests * special.ndtr(-z))
+    return np.asarray(tests * np.vectorize(math.erfc, [float])(z / math.sqrt(2)) / 2)

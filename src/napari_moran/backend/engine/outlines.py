@@ -4,7 +4,7 @@ import math
 
 import cv2
 import numpy as np
-from scipy import ndimage as ndi
+import scipy
 
 from napari_moran.backend.compiled import kernel
 from napari_moran.backend.engine import constants as c
@@ -32,7 +32,9 @@ def outline_objects(seen: Lag, chosen: Array, *, split: bool) -> tuple[Array, in
 
     # Crumbs of the noise or haze around an object have no part of its core.
     cores, rank = owners * (share > 1 - c.EDGE), np.r_[-np.inf, seen.candidates.snr[chosen]]
-    best = _number(as_volume(labels), steps, as_volume(hills), hill_homes, fallback, as_volume(cores), rank)
+    best = _number(
+        as_volume(labels), steps, as_volume(hills), hill_homes, fallback, as_volume(cores), rank
+    )
     return keep_labels(labels, best > 0), np.count_nonzero(best), chosen[best[best > 0] - 1]
 
 
@@ -116,7 +118,7 @@ def _depth(inside: Array, bins_per_pixel: tuple[float, ...]) -> Array:
     if inside.ndim == 2:
         return cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
     spacing = bins_per_pixel[-1] / np.array(bins_per_pixel)
-    return np.asarray(ndi.distance_transform_edt(inside, spacing), np.float32)
+    return np.asarray(scipy.ndimage.distance_transform_edt(inside, spacing), np.float32)
 
 
 @kernel

@@ -9,7 +9,13 @@ import cv2
 import numpy as np
 
 from napari_moran.backend.engine import constants as c
-from napari_moran.backend.engine.noise import least_noise, least_skew, local_noise, mend_spikes, roughness
+from napari_moran.backend.engine.noise import (
+    least_noise,
+    least_skew,
+    local_noise,
+    mend_spikes,
+    roughness,
+)
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import erode, square
 from napari_moran.backend.processing.intensity import existing, find_padding
@@ -109,7 +115,10 @@ class Picture:
         """Return the searched size in squares, or cubes, of side `sigma`."""
         masks = [mask for mask in (self.exists, inside) if mask is not None]
         size = np.count_nonzero(masks[0] & masks[-1]) if masks else self.values.size
-        sides = [min(max(sigma / step, 1), length) for step, length in zip(self.aspect, self.values.shape, strict=True)]
+        sides = [
+            min(max(sigma / step, 1), length)
+            for step, length in zip(self.aspect, self.values.shape, strict=True)
+        ]
         return size / math.prod(sides) / (4 if len(sides) == 3 else 1)
 
     def skew(self, noise: Array, background: Array) -> Array:

@@ -71,7 +71,13 @@ def sigmas_voted(blobs: Sequence[Array]) -> list[float]:
 
 
 def _plane_blobs(
-    values: Array, noise: Array, exists: Array | None, inside: Array | None, skew: float, *, root: bool
+    values: Array,
+    noise: Array,
+    exists: Array | None,
+    inside: Array | None,
+    skew: float,
+    *,
+    root: bool,
 ) -> Array:
     """Return each blob's size in octaves, its height beyond the noise, and its share of a vote."""
     first, octave = smoothed(values, (_SIGMAS[0],) * 2, exists), 0

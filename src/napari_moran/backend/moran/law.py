@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+import scipy
 
 from napari_moran.backend.compiled import kernel
 from napari_moran.backend.image import Array
@@ -60,7 +60,9 @@ class Law:
         # scores, not in lags, leaves ties where they are.
         narrowing = np.sqrt(np.maximum(1 - self.numbers / self.pixels, 1 / self.pixels))
         tails = 2 if two_sided else 1
-        chances = tails * ndtr(ndtri(levels / tails) * narrowing[:, None])
+        chances = tails * scipy.special.ndtr(
+            scipy.special.ndtri(levels / tails) * narrowing[:, None]
+        )
         return _invert(self.below, self.grids, chances, two_sided)
 
 

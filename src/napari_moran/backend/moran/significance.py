@@ -1,9 +1,9 @@
 """Steps 6 and 7 of the paper: each pixel's p from the law, and its class."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import ndtr
 
 from napari_moran.backend.compiled import in_bands, kernel
 from napari_moran.backend.image import Array
@@ -14,7 +14,7 @@ from napari_moran.backend.source.frame import as_rows
 NOISE, HIGH_HIGH, LOW_LOW, LOW_HIGH, HIGH_LOW = range(5)
 
 # p is interpolated between these, and is never below the first, 1e-9.
-_LEVELS = ndtr(np.linspace(-6, 3.5, 1024))
+_LEVELS = np.array([math.erfc(-z / math.sqrt(2)) / 2 for z in np.linspace(-6, 3.5, 1024)])
 
 
 def significant(lag: Array, neighbours: Neighbours, law: Law, alpha: float, two: bool) -> Array:
