@@ -48,22 +48,25 @@ class Bins:
         return tuple(length / a / b for a, b in zip(self.picture.aspect, self.steps, strict=True))
 
     def means(self, values: Array) -> Array:
-        """Return the mean of float32 pixels in each bin, mirrored to fill the last ones."""
+        """Return the mean in each bin; one that the border cuts takes that of its neighbour."""
         if max(self.steps) == 1:
             return values
         *deep, down, across = self.steps
-        below, beside = -values.shape[-2] % down, -values.shape[-1] % across
+        rows, columns = max(values.shape[-2] // down, 1), max(values.shape[-1] // across, 1)
+        below, beside = (
+            -(-values.shape[-2] // down) - rows,
+            -(-values.shape[-1] // across) - columns,
+        )
 
         def shrink(plane: Array) -> Array:
-            if below or beside:
-                plane = cv2.copyMakeBorder(plane, 0, below, 0, beside, MIRROR)
-            size = plane.shape[1] // across, plane.shape[0] // down
-            return cv2.resize(plane, size, interpolation=cv2.INTER_AREA)
+            plane = plane[: rows * down, : columns * across]
+            small = cv2.resize(plane, (columns, rows), interpolation=cv2.INTER_AREA)
+            return cv2.copyMakeBorder(small, 0, below, 0, beside, cv2.BORDER_REPLICATE)
 
         values = per_plane(shrink, values)
         if deep and deep[0] > 1:
             values = np.pad(values, ((0, -len(values) % deep[0]), (0, 0), (0, 0)), "symmetric")
-            values = values.reshape(-1, deep[0], *values.shape[1:]).mean(axis=1)
+            values = values.reshape(-1, deep[0], *values.shape[1:]).mean(axis=1, dtype=np.float32)
         return values
 
     def smoothed(self, sigma: float) -> Array:

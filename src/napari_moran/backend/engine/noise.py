@@ -36,6 +36,7 @@ def least_noise(rough: Array, known: Array | None) -> float:
     if not own.size:
         return ROUNDING
     mean = cv2.mean(own)[0]
+    own = own[:: max(own.size // _SAMPLE, 1)]
     half_step = cv2.minMaxLoc(own, (own > ROUNDING / 5).view(np.uint8))[0] / _TO_SD / 2
     # The tones of a drawing are no grey levels: it is smooth nearly everywhere.
     return max(c.LEAST_NOISE * mean, min(half_step, 10 * mean), ROUNDING)
@@ -70,15 +71,17 @@ def local_noise(rough: Array, known: Array | None, least: float) -> Array:
     return np.asarray(np.maximum(mean, np.float32(least), out=mean))
 
 
-def mend_spikes(values: Array, rough: Array, noise: Array, known: Array | None) -> bool:
+def mend_spikes(
+    values: Array, rough: Array, noise: Array, least: float, known: Array | None
+) -> bool:
     """Draw hot and dead pixels back to their neighbours' range; say if there were any.
 
     Those near the noise may be single photons, and stay.
     """
-    suspect = rough > noise * np.float32(2 * c.SPIKE)
-    *planes, y, x = at = np.unravel_index(
-        np.flatnonzero(suspect if known is None else suspect & known), values.shape
-    )
+    suspects = np.flatnonzero(rough > np.float32(2 * c.SPIKE * least))
+    suspects = suspects[rough.ravel()[suspects] > 2 * c.SPIKE * noise.ravel()[suspects]]
+    suspects = suspects if known is None else suspects[known.ravel()[suspects]]
+    *planes, y, x = at = np.unravel_index(suspects, values.shape)
     if not y.size or min(values.shape[-2:]) < 2:
         return False
     rows, columns = (

@@ -1,4 +1,4 @@
-"""Segmentation's outlines: each object is cut at a share of its own height, and at its necks."""
+"""Segmentation's outlines: what lies within the edges is made solid, and cut at its necks."""
 
 import math
 
@@ -8,6 +8,7 @@ import scipy
 
 from napari_moran.backend.compiled import kernel
 from napari_moran.backend.engine import constants as c
+from napari_moran.backend.engine.edges import within_edges
 from napari_moran.backend.engine.lag import Lag
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.basins import Basins
@@ -21,12 +22,12 @@ def outline_objects(seen: Lag, chosen: Array, *, split: bool) -> tuple[Array, in
     owners, tops = seen.territories(chosen)
     share = seen.lag / np.r_[np.float32(1), tops].take(owners)
     owners *= share > c.FLANK
-    mask = _drawn(seen, owners, tops, seen.candidates.noise[chosen] / abs(seen.picture.unit))
+    mask = within_edges(seen, owners, tops, seen.candidates.noise[chosen] / abs(seen.picture.unit))
     steps = np.array((1, *seen.bins.steps)[-3:])
     _fill_holes(as_volume(mask), as_volume(owners), steps, (4 * seen.sigma) ** 2)
     if seen.picture.exists is not None:
-        mask &= seen.picture.exists
-    labels, count = label_pieces(mask)
+        mask *= seen.picture.exists
+    labels, count = label_pieces(mask > 0)
     homes = seen.bins.middles(labels)
     hills, hill_homes, fallback = _parts(seen, mask, homes, count, split=split)
 
@@ -38,49 +39,16 @@ def outline_objects(seen: Lag, chosen: Array, *, split: bool) -> tuple[Array, in
     return keep_labels(labels, best > 0), np.count_nonzero(best), chosen[best[best > 0] - 1]
 
 
-def _drawn(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
-    """Return the pixels within the edges. Each object is smoothed as much as its noise needs."""
-    picture, bins = seen.picture, seen.bins
-    mask = np.zeros(picture.values.shape, np.uint8)
-    needed = (c.CLEAR_SDS * sds / tops) ** (2 / mask.ndim)
-    halvings = np.clip(np.round(-np.log2(needed)), 0, 2).astype(int)
-    at = np.flatnonzero(owners)
-    owner, background = owners.ravel()[at] - 1, seen.background.ravel()[at]
-    steps = np.array((1, *bins.steps)[-3:])
-    for halving in np.unique(halvings):
-        sigmas = [sigma / 2**halving for sigma in seen.noise_sigmas]
-        smooth = smoothed(picture.values, sigmas, picture.exists)
-        own = np.flatnonzero(halvings[owner] == halving)
-        values = bins.middles(smooth).ravel()[at[own]] - background[own]
-        edges = np.full(owners.shape, 1e30, np.float32)
-        gains = np.ones(owners.shape, np.float32)
-        heights = _heights(values, owner[own], tops)[owner[own]]
-        edges.ravel()[at[own]] = background[own] + c.EDGE * heights
-        gains.ravel()[at[own]] = 256 / c.EDGE / heights
-        _mark(as_volume(smooth), as_volume(edges), as_volume(gains), steps, as_volume(mask))
-    return smoothed(mask, [c.EVENING * sigma for sigma in seen.noise_sigmas], None) > 127
-
-
-def _heights(values: Array, owner: Array, tops: Array) -> Array:
-    """Return each object's mean within its edge, which begins at a share of its lag."""
-    heights = tops.astype(float)
-    for _ in range(2):
-        within = values > c.EDGE * heights[owner]
-        sizes = np.bincount(owner, within, len(tops))
-        np.divide(np.bincount(owner, values * within, len(tops)), sizes, heights, where=sizes > 0)
-    return heights
-
-
 def _fill_holes(mask: Array, owners: Array, steps: Array, largest: float) -> None:
     """Fill small holes in each plane, but not the gaps between touching objects."""
-    for z, plane in enumerate(mask.view(np.uint8)):
+    for z, plane in enumerate(mask):
         contours, family = cv2.findContours(plane, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
         for n in np.flatnonzero(family[0, :, 3] >= 0) if contours else ():
             x, y = contours[n][:, 0].T
             area = cv2.contourArea(contours[n])
             around = owners[z // steps[0], y // steps[1], x // steps[2]]
             if area < largest and (around == around[0]).all():
-                cv2.fillPoly(plane, [contours[n]], (1,))
+                cv2.fillPoly(plane, [contours[n]], (255,))
 
 
 def _parts(
@@ -93,7 +61,7 @@ def _parts(
     if not split:
         return np.zeros(homes.shape, np.int32), np.zeros(1, np.int32), np.arange(count + 1) + 1
     bins = seen.bins
-    filled = bins.means(mask.astype(np.float32))
+    filled = bins.means(mask) / np.float32(255)
     depth = _depth(filled > 0.99, bins.across(1))
     thickness = smoothed(depth + filled, bins.across(math.sqrt(2) * c.EVENING * seen.sigma), None)
     basins = Basins.of(thickness * np.maximum(seen.lag, 0), filled > 0)
@@ -119,23 +87,6 @@ def _depth(inside: Array, bins_per_pixel: tuple[float, ...]) -> Array:
         return cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
     spacing = bins_per_pixel[-1] / np.array(bins_per_pixel)
     return np.asarray(scipy.ndimage.distance_transform_edt(inside, spacing), np.float32)
-
-
-@kernel
-def _mark(smooth: Array, edges: Array, gains: Array, steps: Array, mask: Array) -> None:
-    depth, height, width = smooth.shape
-    line, gain = np.empty(width, np.float32), np.empty(width, np.float32)
-    bins = np.arange(width) // steps[2]
-    for z in range(depth):
-        for y in range(height):
-            if y % steps[1] == 0:
-                k, j = z // steps[0], y // steps[1]
-                for x in range(width):
-                    line[x], gain[x] = edges[k, j, bins[x]], gains[k, j, bins[x]]
-            values, marks = smooth[z, y], mask[z, y]
-            for x in range(width):
-                inside = (values[x] - line[x]) * gain[x] + np.float32(128)
-                marks[x] |= np.uint8(min(max(inside, np.float32(0)), np.float32(255)))
 
 
 @kernel

@@ -82,7 +82,7 @@ class Picture:
             survey = replace(survey, least_noise=least, least_skew=least_skew(values, known))
         least = (survey.least_noise or 0) / abs(unit)
         noise = local_noise(rough, known, least)
-        if mend and mend_spikes(values, rough, noise, known):
+        if mend and mend_spikes(values, rough, noise, least, known):
             noise = local_noise(roughness(values), known, least)
         return cls(values, exists, noise, unit, frame.aspect, survey)
 

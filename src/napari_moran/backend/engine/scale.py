@@ -26,11 +26,14 @@ _STEP = 1 / 16
 _OCTAVES = np.arange(-1.25, 6.5, _STEP)
 # An octave with fewer pixels than a few blobs cover would see only the specimen's own shape.
 _LEAST_AREA = 200
-_VOLUME_PIXELS = 1 << 20
+_MOST_PIXELS, _BAND = 1 << 20, 128
+_ALL = range(7)
+# A plane's values, noise, existing pixels and cells.
+Layers = tuple[Array, Array, Array | None, Array | None]
 
 
-def blobs_of(picture: Picture, inside: Array | None, *, large: bool) -> Array:
-    """Return the size, in octaves, and the vote of each blob `inside`, as two rows.
+def blobs_of(picture: Picture, cells: Array | None, *, large: bool) -> Array:
+    """Return the size, in octaves, and the vote of each blob in `cells`, and its copies.
 
     `large` favours nuclei over their grain: size counts for more, and blobs are sought in the
     picture's square root, where bright specks have less say. Otherwise spots are favoured over
@@ -39,29 +42,45 @@ def blobs_of(picture: Picture, inside: Array | None, *, large: bool) -> Array:
     volume = as_volume(picture.values)
     busiest = np.argsort(-volume[:, ::4, ::4].std(axis=(1, 2))) if len(volume) > 1 else [0]
     found = []
-    for z in busiest[: max(_VOLUME_PIXELS // volume[0].size, 3)]:
+    for z in busiest[: max(_MOST_PIXELS // volume[0].size, 3)]:
         values, noise = volume[z], as_volume(picture.noise)[z]
-        masks = (None if mask is None else as_volume(mask)[z] for mask in (picture.exists, inside))
+        exists, inside = (
+            None if mask is None else as_volume(mask)[z] for mask in (picture.exists, cells)
+        )
         if large:
-            values = np.sqrt(values + np.float32(cv2.mean(values)[0] / 10 + ROUNDING))
-        found.append(_plane_blobs(values, noise, *masks, picture.survey.least_skew, root=large))
-    octaves, heights, shares = np.hstack(found)
+            values = values + np.float32(cv2.mean(values)[0] / 10 + ROUNDING)
+            np.sqrt(values, out=values)
+        layers, skew = (values, noise, exists, inside), picture.survey.least_skew
+        every = values.size // _MOST_PIXELS
+        if every < 2:
+            found.append(_plane_blobs(layers, skew, _ALL, root=large))
+            continue
+        # Small blobs are so many that some bands of the picture stand for all of it.
+        rows = np.flatnonzero(np.arange(len(values)) // _BAND % every == every // 2)
+        bands = (
+            values[rows],
+            noise[rows],
+            *(None if m is None else m[rows] for m in (exists, inside)),
+        )
+        found.append(_plane_blobs(bands, skew, range(2), root=large) * [[1], [1], [1], [every]])
+        found.append(_plane_blobs(_shrunk(layers, 4), skew, _ALL[2:], root=large))
+    octaves, heights, shares, copies = np.hstack(found)
     if large:
         favour = abs(picture.unit) * 2 ** (c.SIZE_POWER * octaves)
     else:
         sigmas = _SUITED * 2**octaves
         favour = picture.unit**2 * sigmas / (1 + (sigmas / c.GLOW_SIGMA) ** 4)
-    return np.array([octaves, heights**2 * favour * shares])
+    return np.array([octaves, heights**2 * favour * shares, copies])
 
 
 def sigmas_voted(blobs: Sequence[Array]) -> list[float]:
     """Return the sigma of each distinct size of blob, the one with the most votes first."""
-    octaves, votes = np.hstack(blobs)
+    octaves, votes, copies = np.hstack(blobs)
     outliers = min(max(c.OUTLIERS, len(blobs)), len(votes) // 2 + 1)
     votes = np.minimum(votes, np.sort(votes)[-outliers])
     place = np.interp(octaves, _OCTAVES, np.arange(len(_OCTAVES))).round().astype(int)
     nearness = np.exp(-0.5 * ((_OCTAVES[:, None] - _OCTAVES) / c.SIZE_SPREAD) ** 2)
-    tally = nearness @ np.bincount(place, votes, len(_OCTAVES))
+    tally = nearness @ np.bincount(place, votes * copies, len(_OCTAVES))
     around = np.pad(tally, 1)
     modes = np.flatnonzero((tally > around[:-2]) & (tally >= around[2:]))
     # A mean around the mode moves smoothly, even where two sizes merge.
@@ -70,23 +89,36 @@ def sigmas_voted(blobs: Sequence[Array]) -> list[float]:
     return [float(_SUITED * 2 ** centres[n]) for n in np.argsort(-tally[modes])]
 
 
-def _plane_blobs(
-    values: Array,
-    noise: Array,
-    exists: Array | None,
-    inside: Array | None,
-    skew: float,
-    *,
-    root: bool,
-) -> Array:
-    """Return each blob's size in octaves, its height beyond the noise, and its share of a vote."""
-    first, octave = smoothed(values, (_SIGMAS[0],) * 2, exists), 0
+def _shrunk(layers: Layers, times: int) -> Layers:
+    values, *others = layers
+    size = values.shape[1] // times, values.shape[0] // times
+    values = cv2.resize(
+        values[: size[1] * times, : size[0] * times], size, interpolation=cv2.INTER_AREA
+    )
+    middles = np.s_[times // 2 : size[1] * times : times, times // 2 : size[0] * times : times]
+    noise, exists, inside = others
+    return (
+        values,
+        noise[middles],
+        *(None if mask is None else mask[middles] for mask in (exists, inside)),
+    )
+
+
+def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> Array:
+    """Return each blob's size in octaves, its height beyond the noise, its share of a vote, and 1.
+
+    The `layers` have the pixels of the first of the `octaves`.
+    """
+    values, noise, exists, inside = layers
+    first = smoothed(values, (_SIGMAS[0],) * 2, exists)
     if root:
         noise = noise / (2 * first if exists is None else 2 * first + ~exists)
     # One blob as high as the noise stands for the usual size, and wins if little else is seen.
-    found = [np.array([[math.log2(c.USUAL_SIGMA / _SUITED)], [cv2.mean(noise)[0]], [1]])]
+    found = [np.array([[math.log2(c.USUAL_SIGMA / _SUITED)], [cv2.mean(noise)[0]], [1], [1]])]
     area = min(values.size if mask is None else np.count_nonzero(mask) for mask in (exists, inside))
-    while min(first.shape) >= 8 and area >= _LEAST_AREA * 4**octave and octave < _OCTAVES[-1]:
+    for octave in octaves:
+        if min(first.shape) < 8 or area < _LEAST_AREA:
+            break
         second = smoothed(first, (1, 1), exists)
         third = smoothed(second, (math.sqrt(2),) * 2, exists)
         response = second - third
@@ -105,8 +137,10 @@ def _plane_blobs(
             own = _own_octave(first[y, x] - second[y, x], third[y, x] - fourth[y, x])
             # Two octaves see each blob, and share its vote. None sees those below the first.
             weight = 1 - abs(own if octave else np.maximum(own, 0))
-            found.append(np.array([octave + own, clear[good], weight])[:, weight > 0])
-        first, noise, octave = third[::2, ::2].copy(), noise[::2, ::2], octave + 1
+            found.append(
+                np.array([octave + own, clear[good], weight, np.ones(len(y))])[:, weight > 0]
+            )
+        first, noise, area = third[::2, ::2].copy(), noise[::2, ::2], area // 4
         exists, inside = (None if mask is None else mask[::2, ::2] for mask in (exists, inside))
     return np.hstack(found)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -13,8 +14,9 @@ GAUSSIAN_REACH = 3.0
 MIRROR = cv2.BORDER_REFLECT
 
 
+@lru_cache(256)
 def gaussian_taps(sigma: float, sigmas_out: float = GAUSSIAN_REACH) -> Array:
-    """Return float32 weights that sum to 1; a sigma of 0 gives the single weight 1."""
+    """Return float32 weights that sum to 1; a sigma of 0 gives the single weight 1. Shared."""
     reach = math.ceil(sigmas_out * sigma)
     taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / max(sigma, 1e-3)) ** 2)
     return np.asarray(taps / taps.sum(), np.float32)
