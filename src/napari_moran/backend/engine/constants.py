@@ -49,6 +49,8 @@ BACKGROUND_ORDERS = 15.0
 BACKGROUND_SDS = 3.6
 # Roundness is seen at this many window sigmas and twice that, where specks are gone. Fitted.
 ROUND_SIGMAS = 1.7
+# Roundness at one sigma counts by this share, which keeps a small object among large ones.
+SPECK_SHARE = 0.5
 
 # Level
 

@@ -20,7 +20,7 @@ Box = tuple[EllipsisType | slice, ...]
 
 
 def within_edges(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
-    """Return 255 for the pixels within an object's edge, and 0 for the rest.
+    """Return how far within an object each pixel is: 0 outside, 128 on its edge, up to 255.
 
     `owners` numbers the bins that each object may claim, from 1. `tops` and `sds` are the lag
     and its noise at the objects' maxima. An object is smoothed as much as its noise needs: by
@@ -56,11 +56,7 @@ def within_edges(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
     *deep, sigma, _ = (c.EVENING * sigma for sigma in seen.noise_sigmas)
     soft = smoothed(soft, (*deep, 0, 0)) if deep else soft
 
-    def even(plane: Array) -> Array:
-        plane = cv2.GaussianBlur(plane, (0, 0), sigma, borderType=MIRROR)
-        return cv2.threshold(plane, 127, 255, cv2.THRESH_BINARY, plane)[1]
-
-    return per_plane(even, soft)
+    return per_plane(lambda plane: cv2.GaussianBlur(plane, (0, 0), sigma, borderType=MIRROR), soft)
 
 
 def _tiles(seen: Lag, halvings: Array) -> list[tuple[int, Box, Box, Box]]:
@@ -69,16 +65,20 @@ def _tiles(seen: Lag, halvings: Array) -> list[tuple[int, Box, Box, Box]]:
     side = max(_TILE, round(20 * seen.sigma)) // step
     starts = (range(0, length, side) for length in halvings.shape[-2:])
     tiles = []
-    for corner in product(*starts):
-        bins = (..., *(slice(start, start + side) for start in corner))
-        for halving in (n for n in range(3) if (halvings[bins] == n).any()):
+    for top, left in product(*starts):
+        part = as_volume(halvings)[:, top : top + side, left : left + side]
+        for halving in range(3):
+            x, y, width, height = cv2.boundingRect((part == halving).any(axis=0).view(np.uint8))
+            if not width:
+                continue
+            bins = slice(top + y, top + y + height), slice(left + x, left + x + width)
             margin = math.ceil(GAUSSIAN_REACH * seen.sigma / 2**halving)
             box, inner = [], []
-            for start, length in zip(corner, shape, strict=True):
-                first, end = max(start * step - margin, 0), min((start + side) * step, length)
+            for own, length in zip(bins, shape, strict=True):
+                first, end = max(own.start * step - margin, 0), min(own.stop * step, length)
                 box.append(slice(first, end + margin))
-                inner.append(slice(start * step - first, end - first))
-            tiles.append((halving, bins, (..., *box), (..., *inner)))
+                inner.append(slice(own.start * step - first, end - first))
+            tiles.append((halving, (..., *bins), (..., *box), (..., *inner)))
     return tiles
 
 

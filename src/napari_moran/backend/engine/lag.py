@@ -163,28 +163,29 @@ class Lag:
     def _round_height(self, at: Places) -> Array:
         """Return the height of a disc that curves as the picture does in its flattest direction.
 
-        That is the most over two octaves: all of a round object's height, whatever its size,
-        and nothing for haze, a fibre or an edge.
+        That is the most over a few scales: all of a round object's height, and nothing for
+        haze, a fibre or an edge.
         """
         *planes, y, x = at
-        values, exists = self._mean, self.bins.exists
-        sigma, best = self.bins.across(self.sigma)[-1], np.zeros(len(y))
-        more = sigma * math.sqrt(c.ROUND_SIGMAS**2 - 1)
-        for _ in range(2):
+        values, exists, sigma = self._mean, self.bins.exists, self.bins.across(self.sigma)[-1]
+        best = c.SPECK_SHARE * sigma**2 * _least_curvature(values, at)
+        for wanted in (c.ROUND_SIGMAS * sigma,) * 2:
+            more = math.sqrt(wanted**2 - sigma**2)
             values = smoothed(values, (0, more, more)[-values.ndim :], exists)
-            sigma = math.hypot(sigma, more)
-            height, width = values.shape[-2:]
-            (a, b, d), (e, f, g), (h, i, j) = (
-                [
-                    values[(*planes, row, column)]
-                    for column in (np.maximum(x - 1, 0), x, np.minimum(x + 1, width - 1))
-                ]
-                for row in (np.maximum(y - 1, 0), y, np.minimum(y + 1, height - 1))
-            )
-            yy, xx, xy = 2 * f - b - i, 2 * f - e - g, (a + j - d - h) / 2
-            best = np.maximum(best, (xx + yy - np.hypot(xx - yy, xy)) * sigma**2 / 2)
+            best = np.maximum(best, wanted**2 * _least_curvature(values, (*planes, y, x)))
             values, y, x = np.ascontiguousarray(values[..., ::2, ::2]), y // 2, x // 2
-            exists = None if exists is None else exists[..., ::2, ::2]
-            sigma /= 2
-            more = sigma * math.sqrt(3)
-        return _HEIGHT_PER_CURVATURE * best
+            exists, sigma = None if exists is None else exists[..., ::2, ::2], wanted / 2
+        return _HEIGHT_PER_CURVATURE * np.maximum(best, 0)
+
+
+def _least_curvature(values: Array, at: Places) -> Array:
+    """Return how fast values fall away in their flattest direction within the plane."""
+    *planes, y, x = at
+    rows, columns = (
+        (np.maximum(place - 1, 0), place, np.minimum(place + 1, length - 1))
+        for place, length in zip((y, x), values.shape[-2:], strict=True)
+    )
+    above, beside, below = ([values[(*planes, j, i)] for i in columns] for j in rows)
+    yy, xx = 2 * beside[1] - above[1] - below[1], 2 * beside[1] - beside[0] - beside[2]
+    xy = (above[0] + below[2] - above[2] - below[0]) / 2
+    return np.asarray(xx + yy - np.hypot(xx - yy, xy)) / 2

@@ -14,7 +14,7 @@ from napari_moran.backend.image import Array
 from napari_moran.backend.processing.basins import Basins
 from napari_moran.backend.processing.filters import smoothed
 from napari_moran.backend.processing.labelling import keep_labels, label_pieces
-from napari_moran.backend.source.frame import as_volume
+from napari_moran.backend.source.frame import as_rows, as_volume
 
 
 def outline_objects(seen: Lag, chosen: Array, *, split: bool) -> tuple[Array, int, Array]:
@@ -23,6 +23,9 @@ def outline_objects(seen: Lag, chosen: Array, *, split: bool) -> tuple[Array, in
     share = seen.lag / np.r_[np.float32(1), tops].take(owners)
     owners *= share > c.FLANK
     mask = within_edges(seen, owners, tops, seen.candidates.noise[chosen] / abs(seen.picture.unit))
+    # Crumbs of the noise or haze around an object have neither its lag nor its brightness.
+    cores = owners * ((share > 1 - c.EDGE) | (seen.bins.middles(mask) > 240))
+    cv2.threshold(as_rows(mask), 127, 255, cv2.THRESH_BINARY, as_rows(mask))
     steps = np.array((1, *seen.bins.steps)[-3:])
     _fill_holes(as_volume(mask), as_volume(owners), steps, (4 * seen.sigma) ** 2)
     if seen.picture.exists is not None:
@@ -30,9 +33,7 @@ def outline_objects(seen: Lag, chosen: Array, *, split: bool) -> tuple[Array, in
     labels, count = label_pieces(mask > 0)
     homes = seen.bins.middles(labels)
     hills, hill_homes, fallback = _parts(seen, mask, homes, count, split=split)
-
-    # Crumbs of the noise or haze around an object have no part of its core.
-    cores, rank = owners * (share > 1 - c.EDGE), np.r_[-np.inf, seen.candidates.snr[chosen]]
+    rank = np.r_[-np.inf, seen.candidates.snr[chosen]]
     best = _number(
         as_volume(labels), steps, as_volume(hills), hill_homes, fallback, as_volume(cores), rank
     )
