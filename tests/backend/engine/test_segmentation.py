@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import ndimage as ndi
 
 import napari_moran as nm
-from napari_moran.backend.moran.refined import method
+from napari_moran.backend.engine import view
 from napari_moran.backend.stages import Stages
 from napari_moran.samples.discs import discs
 from napari_moran.samples.nuclei import nuclei
@@ -190,7 +190,7 @@ def test_sensitivity_adds_objects_without_redoing_the_test(monkeypatch):
     stages = Stages()
     nm.segment(pixels, order=4, stages=stages)
     fresh = [nm.segment(pixels, order=4, sensitivity=s) for s in (-1, 0, 1)]
-    monkeypatch.setattr(method, "Cells", None)
+    monkeypatch.setattr(view, "Lag", None)
     for expected in fresh:
         moved = nm.segment(
             pixels, order=4, sensitivity=expected.settings.sensitivity, stages=stages

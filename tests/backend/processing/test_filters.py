@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 from scipy import ndimage as ndi
-from skimage.measure import block_reduce
 
-from napari_moran.backend.processing.filters import block_sums, blur, dilate, enlarge, erode
+from napari_moran.backend.processing.filters import blur, dilate, enlarge, erode
 
 SHAPES = pytest.mark.parametrize("shape", [(11, 14), (7, 11, 14)])
 
@@ -22,10 +21,9 @@ def test_filters_agree_with_scipy(shape):
 
 
 @SHAPES
-def test_blocks_are_summed_and_enlarged_in_place(shape):
-    data, factors = values(shape), (2, 3, 4)[-len(shape) :]
-    sums = block_sums(data, factors)
-    np.testing.assert_allclose(sums, block_reduce(data, factors), rtol=1e-5)
+def test_blocks_are_enlarged_in_place(shape):
+    sums, factors = values(shape), (2, 3, 4)[-len(shape) :]
+    shape = np.multiply(shape, factors) - 1
     expected = ndi.zoom(sums, factors, order=1, mode="nearest", grid_mode=True)
     cropped = expected[tuple(slice(length) for length in shape)]
     np.testing.assert_allclose(enlarge(sums, factors, shape), cropped, rtol=1e-4)

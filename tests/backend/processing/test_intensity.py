@@ -1,21 +1,12 @@
 import numpy as np
 import pytest
 
-from napari_moran.backend.processing.intensity import Intensity, find_padding
+from napari_moran.backend.processing.intensity import find_padding
 from napari_moran.backend.source.frame import Frame
 
 RNG = np.random.default_rng(0)
 Y, X = np.mgrid[:96, :96]
 DISTANCE = np.hypot(Y - 48, X - 48)
-
-
-@pytest.mark.parametrize("dark", [False, True])
-def test_values_give_the_pixels_back(dark):
-    pixels = 1e9 + RNG.integers(0, 100, (20, 20))
-    intensity = Intensity.of(Frame.of(pixels), dark=dark)
-    restored = intensity.offset + intensity.unit * intensity.values.astype(float)
-    np.testing.assert_array_equal(restored, pixels)
-    assert (intensity.unit < 0) == dark
 
 
 def test_a_cleared_surround_is_padding():

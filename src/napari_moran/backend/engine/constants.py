@@ -50,7 +50,7 @@ BACKGROUND_SDS = 3.6
 # Roundness is seen at this many window sigmas and twice that, where specks are gone. Fitted.
 ROUND_SIGMAS = 1.7
 # Roundness at one sigma counts by this share, which keeps a small object among large ones.
-SPECK_SHARE = 0.5
+SPECK_SHARE = 0.2
 
 # Level
 
@@ -61,17 +61,17 @@ CROWDED = 2.0
 # The ordinary maximum is the one that is passed once in so many squares of the filter's sigma,
 # and clutter ends at so many times its height. Fitted.
 SEGMENT_AREA, SEGMENT_CLUTTER = 450.0, 2.4
-DETECT_AREA, DETECT_CLUTTER = 100.0, 3.4
+DETECT_AREA, DETECT_CLUTTER = 125.0, 3.6
 # The level is expected between these shares of the typical object's height. Fitted.
 LEAST_SHARE, MOST_SHARE = 0.04, 0.46
 # Bright spots have rings and ghosts, so outside a crowd detection expects this share. Fitted.
 SPOT_SHARE = 0.2
 # Unless the typical object is this many times the ordinary maximum, the field is full. Fitted.
-FULL = 3.6
+FULL = 3.0
 # The level may move about this far, as a natural logarithm, to a gap among the heights.
 LEVEL_LEEWAY = 0.3
 # A level is weighted by the depth of its gap to this power. Fitted.
-GAP_POWER = 4.0
+GAP_POWER = 3.5
 # Where many objects are at the limit of the noise, this share of those may be false.
 FALSE_SHARE = 0.2
 # The ends of the sensitivity slider change the level by this, and the least SNR by its 4th root.
@@ -84,10 +84,10 @@ EDGE = 0.45
 # Nothing is drawn where the lag is under this share of an object's own, lest it flood the haze.
 FLANK = 0.17
 # An object is smoothed until it is this many noise SDs high.
-CLEAR_SDS = 5.0
+CLEAR_SDS = 4.2
 # Outlines are evened out over this many window sigmas.
 EVENING = 0.45
 # Touching objects are two where the lag, or thickness times lag, falls below this share. Fitted.
-NECK = 0.92
+NECK = 0.94
 # A spot reaches at most this many spot sizes, and what holds a square so wide is its background.
 SPOT_REACH = 2.5
