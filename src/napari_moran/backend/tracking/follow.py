@@ -25,7 +25,7 @@ _CROWDED = 0.5
 # Lifetimes are bleaching's, more than the clusters', if it alone ends this share of the deaths.
 _BLEACHED = 0.5
 _NOTABLE_DRIFT_PX = 3.0
-_NO_PAIRS = np.empty((0, 2), np.int64)
+_NO_PAIRS: Array = np.empty((0, 2), np.int64)
 
 
 def follow(recording: Recording, settings: TrackSettings, progress: Progress = silent) -> Tracks:

@@ -45,7 +45,7 @@ class TrackingDock(Dock):
     """Follows clusters through a movie, and shows how they move and how long they live."""
 
     title = "Cluster Tracking"
-    suits = "For movies: how clusters move, and how long they live."
+    suits = "For movies: motion, lifetimes and bleaching."
     overlays_image = True
     model: TrackingModel
 

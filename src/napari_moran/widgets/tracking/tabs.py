@@ -93,6 +93,8 @@ class TracksTab(Tab[TrackingModel]):
         self.strip.show_close_ups(shown)
         self.rows.activate()  # the table has less room now, and the chosen row must stay in view
         self.table.scrollTo(self.table.currentIndex())
+        if self.in_front:
+            self.model.soon(self.scroll_into_view)
 
 
 class _ChartsTab(Tab[TrackingModel]):
