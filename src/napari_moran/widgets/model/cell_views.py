@@ -48,6 +48,7 @@ def shaded_cells(result: Objects[Any], values: pd.Series) -> tuple[Array, float,
         # A cell's number can be too large to index with; one with no row is at -1.
         rows = pd.Index(cells[own]).get_indexer(labels[labels > 0])
         picture[frame.index][labels > 0] = np.r_[shades[own], 0][rows]
+    picture[result.labels > 0] = 0  # the objects stay in view
     return picture, float(low), float(high)
 
 

@@ -166,8 +166,11 @@ class CellsTab(RegionsTab):
             return
 
         def done(shaded: tuple[Array, float, float]) -> None:
-            style = {"colormap": shades_colormap(), "opacity": 0.6}
-            self.model.views.draw("cell colours", Labels, shown.place.array(shaded[0]), style=style)
+            style = {"colormap": shades_colormap(), "opacity": 0.5}
+            shades = shown.place.array(shaded[0])
+            layer = self.model.views.draw("cell colours", Labels, shades, style=style)
+            layers = self.model.viewer.layers
+            layers.move(layers.index(layer), min(map(layers.index, self.model.layers)))
             self.bar.show_ends(
                 *(("no", "yes") if rows[name].dtype == bool else map(rounded, shaded[1:]))
             )

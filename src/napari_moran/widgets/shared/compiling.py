@@ -8,6 +8,15 @@ from numba.core import event
 
 from napari_moran.samples.puncta import puncta
 
+_OF_OTHER_DOCKS = (
+    "backend.comparison.fit",
+    "backend.colocalization.colocalize",
+    "backend.colocalization.optics",
+    "backend.tracking.follow",
+    "batch.collection",
+    "batch.ranking",
+)
+
 
 def warm_up(analysis: Callable[[Any], Any]) -> None:
     """Have an analysis load or compile its kernels, on a small image."""
@@ -20,7 +29,7 @@ def warm_up_all() -> None:
 
     for analysis in (segment, detect_clusters):
         warm_up(analysis)
-    for module in ("backend.comparison.fit", "batch.collection", "batch.ranking"):
+    for module in _OF_OTHER_DOCKS:
         importlib.import_module(f"napari_moran.{module}")
 
 
