@@ -285,3 +285,20 @@ def test_a_fit_is_applied_and_says_what_it_is_worth(viewer, qtbot, open_dock, se
     cases = [(sample.image, sample.truth) for sample in (first, second)]
     pd.testing.assert_frame_equal(dock.model.fit.best, nm.fit_settings(cases, fit.start).best)
     assert "left out" in dock.tabs["Fit"].caveat.text()
+
+
+def test_a_fit_keeps_the_cells_of_a_file(viewer, open_dock, settle, tmp_path):
+    sample = discs(size=96, count=3)
+    tifffile.imwrite(tmp_path / "cells.tif", np.pad(np.ones((92, 92), np.uint8), 2))
+    viewer.add_image(sample.image.data)
+    viewer.add_labels(sample.truth, name="truth")
+    finder = open_dock("Moran Segmentation")
+    finder.model.update(cells_from=str(tmp_path / "cells.tif"), method="published", order=1)
+    settle(finder)
+    dock = open_dock(NAME)
+    settle(finder, dock)
+    poor = dock.model.result.pixels.dice
+    dock.tabs.open("Fit").sweep()
+    settle(finder, dock)
+    assert dock.model.result.pixels.dice > poor
+    assert len(finder.model.result.summary) == finder.model.result.cells.max() == 1

@@ -49,9 +49,7 @@ class _Annotated:
         def arguments(
             image: Any, *, settings: Any, stages: Any, progress: Any, **masks: Any
         ) -> Any:
-            source = {
-                name: getattr(settings, name) for name in (*SourceSettings.specs(), "cells_from")
-            }
+            source = {name: getattr(settings, name) for name in SourceSettings.specs()}
             return Case(image, self.comparison.truth, self.comparison.region, source | masks)
 
         case: Case = self.request.run(arguments, silent, NO_REUSE)
@@ -116,7 +114,11 @@ class FitTab(Tab[ComparisonModel]):
 
         def work(progress: Progress) -> Fit:
             cases = [each.case() for each in annotated]
-            return fit_settings(cases, start, scoring=scoring, progress=progress, **how.as_dict())
+            # A file of cells has been read into the cases.
+            local = start.replace(
+                cells_from=annotated[-1].request.source.resolved(start)[1].cells_from
+            )
+            return fit_settings(cases, local, scoring=scoring, progress=progress, **how.as_dict())
 
         def done(fit: Fit) -> None:
             self._target, self.model.fitted = target, None
@@ -192,7 +194,7 @@ class FitTab(Tab[ComparisonModel]):
         target = self._target
         if target is None or target.closed:
             return False
-        target.tune(settings)
+        target.tune(settings.replace(cells_from=target.values["cells_from"]))
         self.model.fitted = target.settings
         return True
 

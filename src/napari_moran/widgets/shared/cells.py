@@ -166,7 +166,7 @@ class CellsTab(RegionsTab):
             return
 
         def done(shaded: tuple[Array, float, float]) -> None:
-            style = {"colormap": shades_colormap(), "opacity": 0.5}
+            style = {"colormap": shades_colormap(), "opacity": 0.85}
             shades = shown.place.array(shaded[0])
             layer = self.model.views.draw("cell colours", Labels, shades, style=style)
             layers = self.model.viewer.layers

@@ -63,7 +63,7 @@ def stack_modes(image: Image, average_time: bool = False) -> dict[str, str]:
     if not deep and not long:
         return {}
     modes = dict(SourceSettings.specs()["stack"].choices)
-    usual = "true 3-D" if deep else "mean, unless spots move" if average_time else "every plane"
+    usual = "true 3-D" if deep else "mean if still" if average_time else "every plane"
     modes["auto"] = f"Auto: {usual}"
     if not deep:
         del modes["3d"]
