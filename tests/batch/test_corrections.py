@@ -131,3 +131,14 @@ def test_labels_of_three_frames_are_not_taken_for_colours(tmp_path, squares):
     assert main([*words, "--cells-from", "{name}.mask.tif"]) == 0
     summary = nm.open_results(tmp_path / "out").summary
     assert summary["count"].tolist() == summary["cells"].tolist() == [1, 2, 3]
+
+
+def test_corrections_follow_an_image_when_its_parent_folder_is_run(experiment, fixed, tmp_path):
+    out = nm.run_batch(experiment / "ctrl", tmp_path / "grown", fixed, workers=1).out
+    saved, redrawn = (tifffile.imread(out / f"cell{n}.labels.tif") for n in (1, 2))
+    nm.save_correction(out, "cell1", saved * (saved != 1))
+    tifffile.imwrite(out / "cell2.labels.tif", redrawn * (redrawn == 1))
+    summary = nm.run_batch(experiment, out, fixed, workers=1).summary
+    assert summary["count"].tolist() == [1, 1, 5, 0]
+    assert summary["deleted"].tolist() == [1, 2, 0, 0]
+    assert not [*out.glob("cell*")]

@@ -14,6 +14,7 @@ from napari_moran.batch.corrected_files import (
     adopt,
     correction_files,
     edits_stamp,
+    hand_over,
     put_away,
     redrawn,
 )
@@ -116,6 +117,12 @@ def claim(
     kept = _clear_run_files(folder, earlier) if overwrite else []
     for name in names & changed.keys():
         adopt(folder, records[name], changed[name])
+    # An image's name changes when its parent folder is given, or a namesake joins it.
+    homes = {_origin(job.source.paths, job.series): job.name for job in jobs}
+    for name, record in records.items():
+        if name not in names and (home := homes.get(_origin(record.paths, record.series))):
+            adopt(folder, record, changed.get(name, ()))
+            hand_over(folder, name, home)
     for record in stale:
         folder.forget(record.name)
     for job in waiting:
@@ -190,6 +197,10 @@ def _clear_run_files(folder: ResultFolder, earlier: Run) -> list[str]:
             kept.append(folder.set_aside(file))
         remove(path)
     return kept
+
+
+def _origin(paths: Sequence[str | Path], series: int) -> tuple[object, ...]:
+    return *map(os.path.realpath, paths), series
 
 
 def _is_same_image(record: Record | None, job: Job) -> bool:

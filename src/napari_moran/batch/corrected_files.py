@@ -65,6 +65,16 @@ def adopt(folder: ResultFolder, record: Record, roles: Sequence[str]) -> None:
         folder.save(replace(record, digests=digests))
 
 
+def hand_over(folder: ResultFolder, old: str, new: str) -> None:
+    """Let an image's corrections follow it to another name."""
+    for role in ROLES:
+        before, after = (correction_files(folder, name, role)[1:] for name in (old, new))
+        for source, target in zip(before, after, strict=True):
+            if source.exists() and not target.exists():
+                copy(source, target)
+                remove(source)
+
+
 def keep_as_labels(folder: ResultFolder, name: str, role: str) -> str:
     """Hand back changed labels that cannot be used, and return their file's name."""
     files = correction_files(folder, name, role)
