@@ -97,7 +97,8 @@ def _kept(asked: Settings, channel: str) -> Iterator[str]:
 def _cells(recipe: Recipe) -> Iterator[str]:
     finder = recipe.finder
     if recipe.cells or finder.cells_from:
-        cells = "given for each image" if recipe.cells else f"outlined in {finder.cells_from}"
+        outlined = f"outlined in channel {finder.cells_from}"
+        cells = "given for each image" if recipe.cells else outlined
         grown = f", grown by {finder.grow:g} px" if finder.grow else ""
         cut = "" if finder.cut_cells else "; those cut by the border were not compared"
         yield f"Objects were counted in the cells {cells}{grown}{cut}."

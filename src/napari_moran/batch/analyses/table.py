@@ -125,7 +125,7 @@ _RECORDS = (
         "Comparison with annotations",
         "Score the objects found against the annotation beside each image.",
         "comparing",
-        "They were matched one to one with the annotation of each image.",
+        "Objects were matched one to one with the annotation of each image.",
         main="f1",
         tables=("matches",),
         maps=("outcomes",),
@@ -152,7 +152,7 @@ _RECORDS = (
         "Cluster tracking",
         "Follow clusters through movies, and measure how they move and how long they live.",
         "tracking",
-        "They were linked from frame to frame by the assignment that was likeliest under a model "
+        "Objects were linked from frame to frame by the likeliest assignment under a model "
         "of diffusing and directed motion learned from the movies. Diffusion coefficients were "
         "estimated from the covariance of the steps as in Vestergaard et al. (2014), and "
         "lifetimes by the Kaplan–Meier method.",

@@ -59,12 +59,13 @@ def _roi(name: str, rings: list[Array], position: tuple[int, int, int, int]) -> 
     """Encode a polygon, or else a composite; `position` is in a stack, and then C, Z and T."""
     xs, ys = (np.concatenate(rings) if rings[1:] else rings[0]).T.tolist()
     left, top, right, bottom = min(xs), min(ys), max(xs), max(ys)
+    path: list[int] = []
     if len(rings) == 1 and max(right, bottom, len(xs)) <= _LARGEST_SHORT:
-        kind, corners, path = _TRACED, len(xs), []
+        kind, corners = _TRACED, len(xs)
         offsets = [x - left for x in xs] + [y - top for y in ys]
         shape = struct.pack(f">{len(offsets)}h", *offsets)
     else:
-        kind, corners, path = _RECTANGLE, 0, []
+        kind, corners = _RECTANGLE, 0
         for ring in rings:
             steps = [value for x, y in ring.tolist() for value in (_LINE, x, y)]
             path += [_MOVE, *steps[1:], _CLOSE]
