@@ -15,7 +15,7 @@ import pandas as pd
 
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array
-from napari_moran.io.atomic import write_text
+from napari_moran.io.atomic import atomic_path
 from napari_moran.io.numbers import NUMBER, decimal_mark, to_number
 from napari_moran.io.reading import reading, refuse_large, text_bytes
 
@@ -35,6 +35,8 @@ _CSV |= {"index_col": False, "encoding_errors": "replace"}
 _CSV |= {"chunksize": 2**15, "low_memory": False}
 # A column after the header's last, which catches the rows that are too long.
 _BEYOND = "beyond"
+# The text of a long table would take several times its memory.
+_ROWS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -233,7 +235,12 @@ def _table(path: Path, content: bytes, is_header: Callable[[list[str]], bool]) -
 
 def write_table(path: str | Path, table: pd.DataFrame) -> None:
     """Write a CSV file atomically; its byte-order mark tells Excel that it is UTF-8."""
-    write_text(path, csv_text(table), "utf-8-sig")
+    with (
+        atomic_path(path) as partial,
+        partial.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
+    ):
+        for start in range(0, len(table) or 1, _ROWS_AT_ONCE):
+            file.write(csv_text(table.iloc[start : start + _ROWS_AT_ONCE], header=not start))
 
 
 def csv_text(table: pd.DataFrame, *, header: bool = True) -> str:

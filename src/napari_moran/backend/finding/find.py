@@ -1,6 +1,6 @@
 """The one loop over an image's frames: calibrate once, then find, measure and keep."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Generic, TypeVar
@@ -104,8 +104,10 @@ class Search(Generic[S]):
         key = Same(labels), self.settings.grow
         return self.stages.reuse("grown cells", key, lambda: grown(Regions(labels)))
 
-    def analyse(self, index: Index, progress: Progress = silent) -> Measured:
-        """Find and measure the objects of one frame."""
+    def analyse(
+        self, index: Index, progress: Progress = silent, only: Collection[str] | None = None
+    ) -> Measured:
+        """Find and measure the objects of one frame; `only` some columns are quicker."""
         assert isinstance(self.settings, Finder)
         frame = self.frame(index, progress)
         if not (frame.count or index):
@@ -117,7 +119,7 @@ class Search(Generic[S]):
             found = find(frame, self.settings, self.stages, cells=parts)
         if cells is None and found.cells is not None and found.cells.any():
             cells = Cells(Regions(found.cells))
-        return measure_frame(self.stack, frame, found, cells, self.settings, self.stages)
+        return measure_frame(self.stack, frame, found, cells, self.settings, self.stages, only)
 
     def each_frame(
         self, analyse: Callable[[Index, Progress], Measured], progress: Progress = silent

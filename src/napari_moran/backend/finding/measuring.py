@@ -1,6 +1,6 @@
 """Measuring one frame's objects and cells, whoever drew them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -65,14 +65,15 @@ def measure_frame(
     cells: Cells | None,
     settings: FinderSettings,
     stages: Stages,
+    only: Collection[str] | None = None,
 ) -> Measured:
-    """Measure a frame's objects, and the cells and regions that they were sought in."""
+    """Measure a frame's objects, perhaps `only` in some columns, and their cells and regions."""
     others = stages.reuse("others", settings.dark, lambda: other_pictures(stack, frame, settings))
 
     def table() -> pd.DataFrame:
         totals = Totals.of(frame, found.labels, found.count, others)
         around = surroundings(frame, found.labels, totals.boxes)
-        return frame_table(stack, frame.index, totals, around, found.columns, cells, settings)
+        return frame_table(stack, frame.index, totals, around, found.columns, cells, settings, only)
 
     def facts() -> FrameFacts:
         searched = frame.valid if found.searched is None else found.searched
@@ -99,6 +100,7 @@ def frame_table(
     own: Columns,
     cells: Cells | None,
     settings: FinderSettings,
+    only: Collection[str] | None = None,
 ) -> pd.DataFrame:
     """Return a frame's rows; `around` are its `surroundings`, and `own` the method's columns."""
     axes, spacing = stack.frame_axes, stack.spacing_um
@@ -106,7 +108,8 @@ def frame_table(
     columns |= contrast_columns(totals, *around, dark=settings.dark)
     columns |= {"score": columns["mean_intensity"]} | own
     centres = np.column_stack([columns[axis] for axis in axes.lower()])
-    columns |= neighbour_columns(centres, axes, stack.aspect, spacing)
+    if only is None:
+        columns |= neighbour_columns(centres, axes, stack.aspect, spacing)
     if stack.regions is not None:
         zones = zones_at(columns, np.broadcast_to(stack.regions.labels, stack.shape)[index], axes)
         columns |= place_columns("region", stack.regions, zones)
@@ -124,7 +127,8 @@ def frame_table(
     first |= {f"{a.lower()}_um": at * spacing[a] for a, at in place.items() if a in spacing}
     # Bounding boxes matter least to a reader, so they come last.
     boxes = {name: columns.pop(name) for name in [*columns] if name[1:] in ("_min", "_max")}
-    return pd.DataFrame(first | columns | boxes, copy=False)
+    columns = first | columns | boxes
+    return pd.DataFrame({n: v for n, v in columns.items() if only is None or n in only}, copy=False)
 
 
 def frame_values(

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import cast
 
-import numpy as np
-
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finders import Finder
 from napari_moran.backend.finding.cells import cell_stack, no_cell
@@ -79,18 +77,23 @@ def find_in_movie(
     sparse = SparseFrames(shape[1:], {})
     wanted = range(shape[0])[max(shape[0] - most, 0) // 2 :][:most] if most else range(shape[0])
 
-    def slimmed() -> Iterator[Measured]:
+    def analyse(t: int) -> Measured:
+        if not finder.keep:
+            return search.analyse((t,), only=KEPT_COLUMNS)
+        frame = search.analyse((t,))
+        table = frame.table[passing(frame.table, finder.keep)]
+        return replace(frame, table=table.filter(KEPT_COLUMNS))
+
+    def numbered() -> Iterator[Measured]:
         total = 0
-        for frame in each_ahead(lambda t: search.analyse((t,)), wanted, shape[1:], progress):
+        for frame in each_ahead(analyse, wanted, shape[1:], progress):
             sparse.add(frame.facts.index[0], frame.found.labels, total)
-            table = frame.table[passing(frame.table, finder.keep)] if finder.keep else frame.table
-            table = table.take(np.flatnonzero(table.columns.isin(KEPT_COLUMNS)), axis=1)
-            table["label"] = table["label"].to_numpy() + total
+            frame.table["label"] = frame.table["label"].to_numpy() + total
             total += frame.found.count
-            yield replace(frame, table=table, cells=None)
+            yield replace(frame, cells=None)
 
     labels = cast(Array, LazyLabels(shape, sparse))
-    objects = gather(search.stack, search.settings, slimmed(), labels)
+    objects = gather(search.stack, search.settings, numbered(), labels)
     sought = search.given is None and cell_stack(search.stack, search.settings)
     if sought and not any(facts.cells and len(facts.cells["cell"]) for facts in objects.frames):
         raise no_cell(search.settings)
