@@ -1,7 +1,7 @@
 """The settings that segmentation, detection and measuring share."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from napari_moran.backend.rules import parse_rule
 from napari_moran.backend.settings import SourceSettings, setting
@@ -88,6 +88,19 @@ class FinderSettings(SourceSettings):
             object.__setattr__(self, name, (getattr(self, name) or "").strip() or None)
         for rule in (self.keep, self.positive):
             parse_rule(rule or "")
+
+    def for_calibration(self) -> Self:
+        """Return a copy without the values that have no say in a calibration."""
+        return self.for_finding().without("sensitivity", "min_size", "split", "taught")
+
+    def for_finding(self) -> Self:
+        """Return a copy without the values that apply only to a finished table."""
+        return self.without("keep", "positive", "cut_cells")
+
+    @property
+    def published(self) -> bool:
+        """Whether the method is one of the papers'."""
+        return vars(self).get("method") == "published"
 
     @property
     def dark(self) -> bool:

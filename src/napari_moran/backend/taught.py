@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from napari_moran.backend.errors import InputError
 
-# What the model knows of a candidate; docs/teaching.md defines each.
+# What the model knows of a candidate; docs/methods/calibration.md defines each.
 FEATURES = (
     *("margin", "height", "snr", "roundness", "background", "brightness"),
     *("core", "body", "halo", "surround", "slope", "texture", "neighbours"),

@@ -4,7 +4,6 @@ import math
 from pathlib import Path
 from typing import Any
 
-
 from napari_moran.backend.chunks import limits
 from napari_moran.backend.chunks.find import find_in_chunks, why_not_in_chunks
 from napari_moran.backend.errors import InputError

@@ -124,3 +124,18 @@ def test_a_ring_whose_centre_misses_its_region_still_belongs_to_it():
     y, x = np.indices((21, 21))
     ring = (np.hypot(y - 10, x - 10) > 4) & (np.hypot(y - 10, x - 10) < 8)
     assert nm.measure(ring, np.ones(ring.shape), region=3 * ring).table.region.tolist() == [3]
+
+
+def test_a_region_cuts_cells_and_labels():
+    cells = np.zeros((20, 40), int)
+    cells[5:15, 5:15], cells[5:15, 20:30] = 1, 2
+    region = np.indices(cells.shape)[1] < 25
+    result = nm.measure(cells, np.ones(cells.shape), cells=cells, region=region)
+    assert result.table[["area_px", "total_intensity"]].to_numpy().tolist() == [[100] * 2, [50] * 2]
+    assert result.summary.included.tolist() == [True, False]
+
+
+def test_given_labels_outside_the_cells_count_over_the_whole_area():
+    cells = np.pad(np.ones((4, 4), int), 3)
+    row = nm.measure(np.diag(np.arange(10)), np.ones((10, 10)), cells=cells).by_region.iloc[0]
+    assert (row["count"], row.analysed_area_px) == (9, 100)

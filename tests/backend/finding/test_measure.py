@@ -100,3 +100,11 @@ def test_no_labels_give_an_empty_table():
     result = nm.measure(np.zeros((8, 8), int), np.ones((8, 8)))
     assert result.table.empty
     assert result.summary["count"].tolist() == [0]
+
+
+def test_a_hot_pixel_is_not_white():
+    labels = np.pad(np.ones((8, 8), int), 20)
+    pixels = (2000 - 1000 * labels).astype("u2")
+    pixels[0, 0] = 65535
+    density = nm.measure(labels, pixels, polarity="dark").table.optical_density[0]
+    assert density == pytest.approx(np.log10(2))

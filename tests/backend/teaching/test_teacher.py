@@ -212,3 +212,11 @@ def test_pointing_at_an_object_or_outlining_it_gives_its_size(radius):
 def test_the_published_methods_cannot_be_taught():
     with pytest.raises(nm.InputError, match="Only the default"):
         nm.Teacher(IMAGES, nm.SegmentSettings(method="published"))
+
+
+def test_images_of_two_bit_depths_teach_one_model_and_keep_their_own_levels():
+    teacher = nm.Teacher([IMAGES[0] * 100, (IMAGES[1] // 2).clip(0, 255).astype("u1")], DETECT)
+    for _ in range(30):
+        teacher.answer(question := teacher.ask(), truth(question))
+    assert teacher.settings.level is None
+    assert unseen_f1(nm.detect_clusters, teacher.settings) > 0.9

@@ -42,7 +42,6 @@ _STEPS = 100
 _ANALYSING, _NUMBERING = 76, 15
 # An object of half this size has the pixels that give its background within this of a seam.
 _MEASURING_REACH = 64
-_NOTHING = np.zeros(0, np.int32)
 
 
 def why_not_in_chunks(settings: Finder) -> str:
@@ -99,7 +98,7 @@ def _whole_frame(search: Search[Any], labels: Array, total: int, index: Index) -
     found, numbers = frame.found, _final_numbers(frame.table, search.settings, total)
     key: Any = (*index, *(slice(0, length) for length in found.labels.shape))
     labels[key] = relabel(found.labels, numbers)
-    return replace(frame, found=replace(found, labels=_NOTHING, searched=None))
+    return replace(frame, found=found.stripped())
 
 
 def _in_chunks(
@@ -151,8 +150,13 @@ def _in_chunks(
     # Chunks overlap, so each one's clutter counts by the share that its core has of it.
     shares = [math.prod(s.stop - s.start for s in tile.core) / tile.size for tile in tiles]
     clutter = round(np.dot([found.clutter for found in founds], shares))
-    found = Found(
-        _NOTHING, len(table), {}, chosen, tuple(warnings), clutter=clutter, by_chance=by_chance
+    found = replace(
+        founds[0],
+        count=len(table),
+        chosen=chosen,
+        warnings=tuple(warnings),
+        clutter=clutter,
+        by_chance=by_chance,
     )
     return Measured(found, table, FrameFacts(index, frame_values(settings, chosen, dark), searched))
 

@@ -77,7 +77,7 @@ class Pieces:
             first[1:],
             np.column_stack(surroundings(frame, large, in_window.boxes)),
             (np.concatenate([b[0] for b in bands]), np.concatenate([b[1] for b in bands])),
-            replace(found, labels=np.zeros(0, np.int32), columns=columns, searched=None),
+            replace(found.stripped(), columns=columns),
             searched_sizes(core, searched),
             dark_level(core, searched),
         )

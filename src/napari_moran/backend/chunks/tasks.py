@@ -5,8 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
-import psutil
-
 from napari_moran.backend.chunks import limits
 from napari_moran.backend.compiled import thread_count
 from napari_moran.backend.errors import InputError
@@ -31,6 +29,8 @@ class Tasks:
 
     def check_memory(self, pixels: int) -> None:
         """Refuse a chunk of so many pixels if this machine is to hold it and cannot."""
+        import psutil
+
         needed, large = limits.BYTES_PER_PIXEL * pixels, pixels > limits.CHUNK_PIXELS
         if self._client is None and large and needed > psutil.virtual_memory().available:
             raise InputError(

@@ -70,7 +70,8 @@ def compare(
 def _rule(match: str, found: Marks, truth: Marks) -> str:
     outlines = found.labels is not None and truth.labels is not None
     if match == "auto":
-        return "iou" if outlines else "distance"
+        # A click on a large object is seldom near its centre.
+        return "iou" if outlines else "distance" if found.labels is truth.labels else "inside"
     if (match == "iou" and not outlines) or (match == "circles" and found.labels is None):
         raise InputError("Points have no area to overlap; match them by distance instead.")
     return match

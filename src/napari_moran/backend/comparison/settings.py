@@ -15,7 +15,7 @@ class CompareSettings(Settings):
     match: str = setting(
         "auto",
         "Match by",
-        "Automatic matches outlines by overlap, and points by their distance from a centre.",
+        "Automatic matches outlines by overlap, and a point with the object that it is in or near.",
         choices={
             "auto": "Automatic",
             "iou": "Overlap",

@@ -236,7 +236,7 @@ def cell_stages(stages: Stages, settings: FinderSettings) -> Stages:
 def is_calibrated(stack: Stack, settings: FinderSettings, *, cells_given: bool) -> bool:
     """Tell whether the settings leave nothing to choose for this image."""
     names = ["order", "spot_size", "level", "threshold", "min_snr"]
-    if vars(settings).get("method") == "published":
+    if settings.published:
         names = ["order"]
     if not cells_given and cell_stack(stack, settings):
         of_nuclei = [] if settings.cells_are == "footprints" else OF_NUCLEI
@@ -247,7 +247,7 @@ def is_calibrated(stack: Stack, settings: FinderSettings, *, cells_given: bool) 
 
 def _may_average(stack: Stack, settings: FinderSettings) -> bool:
     undecided = isinstance(settings, DetectSettings) and settings.average is None
-    default = vars(settings).get("method") != "published" and settings.stack == "auto"
+    default = not settings.published and settings.stack == "auto"
     return undecided and default and stack.projected == "T"
 
 

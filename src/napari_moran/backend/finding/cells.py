@@ -13,9 +13,8 @@ from napari_moran.backend.finder_settings import FinderSettings
 from napari_moran.backend.finding.methods import method_of
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.settings import SegmentSettings
-from napari_moran.backend.processing.labelling import label_pieces
 from napari_moran.backend.progress import silent
-from napari_moran.backend.results.numbering import is_mask, numbered
+from napari_moran.backend.results.numbering import numbered, split_mask
 from napari_moran.backend.source.channels import STAINS, choose_channel
 from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.source.regions import CELLS, Regions, regions_for
@@ -62,10 +61,10 @@ def given_cells(cells: object, stack: Stack, settings: FinderSettings) -> Region
         return None
     regions = regions_for(cells, stack.image, stack.axes, stack.fixed, CELLS)
     labels = np.maximum(regions.labels, 0)
-    if not regions.names and is_mask(labels):
-        frames = labels.reshape(-1, *labels.shape[-len(stack.frame_axes) :])
-        labels = np.reshape([label_pieces(frame > 0)[0] for frame in frames], labels.shape)
-    return replace(regions, labels=labels.astype(np.result_type(np.int32, _kind(labels))))
+    if not (top := labels.max()):
+        raise NoCell("The given outline is empty: there is no cell, and so no count.")
+    labels = labels if regions.names else split_mask(labels, len(stack.frame_axes))
+    return replace(regions, labels=labels.astype(np.int32 if top < 2**31 else np.int64))
 
 
 def outlines_itself(settings: FinderSettings) -> bool:
@@ -125,7 +124,3 @@ def no_cell(settings: FinderSettings) -> NoCell:
         "No cell was found, so there is no count; take the cells from a brighter channel "
         "(--cells-from), or count the whole image (--no-outline-cells)."
     )
-
-
-def _kind(labels: Array) -> type[np.integer]:
-    return np.int64 if labels.max() >= 2**31 else np.int32

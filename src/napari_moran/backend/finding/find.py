@@ -39,10 +39,6 @@ from napari_moran.backend.stages import NO_REUSE, Same, Stages
 
 S = TypeVar("S", bound=FinderSettings)
 
-# Settings on which no calibration depends, and those that only apply to a finished table.
-_AFTER_CALIBRATION = ("sensitivity", "min_size", "split", "taught")
-_AFTER_MEASURING = ("keep", "positive", "cut_cells")
-
 
 @dataclass(frozen=True, eq=False)
 class Search(Generic[S]):
@@ -67,7 +63,7 @@ class Search(Generic[S]):
         kept = source_stages(stages or Stages(), settings)
         stack = plan_stack(image, settings, region)
         if not is_calibrated(stack, settings, cells_given=cells is not None):
-            start = settings.without(*_AFTER_CALIBRATION, *_AFTER_MEASURING)
+            start = settings.for_calibration()
 
             def calibrated() -> S:
                 sample = sample_frames(
@@ -163,6 +159,6 @@ def find_with(
 
     if stages is None or cells is not None:
         return found().filtered()
-    key = search.settings.without(*_AFTER_MEASURING)
+    key = search.settings.for_finding()
     objects = source_stages(stages, settings).reuse("objects", key, found)
     return replace(objects, settings=search.settings).filtered()

@@ -19,14 +19,13 @@ from napari_moran.backend.source.stacks import Index, Stack
 S = TypeVar("S", bound=FinderSettings)
 
 _NOTABLE_SHARE = 0.02
-_NOTHING = np.zeros(0, np.int32)
 
 
 def gather(
     stack: Stack, settings: S, frames: Iterable[Measured], labels: Array | None = None
 ) -> Objects[S]:
     """Return the frames' objects, numbered through the stack unless `labels` have them already."""
-    numbered = labels is not None
+    numbered, middle = labels is not None, stack.middle
     wholes: dict[str, Array] = {} if labels is None else {"labels": labels}
 
     def put(name: str, index: Index, part: Array) -> None:
@@ -51,9 +50,7 @@ def gather(
         total += len(table)
         tables.append(table)
         facts.append(frame.facts)
-        # A long movie would not fit in memory with every frame's arrays.
-        steps = found.steps if index == stack.middle else {}
-        founds.append(replace(found, labels=_NOTHING, searched=None, cells=None, steps=steps))
+        founds.append(found if index == middle else found.stripped())
 
     filled = [table for table in tables if len(table)] or tables[:1]
     table = pd.concat(filled, ignore_index=True) if filled[1:] else filled[0]

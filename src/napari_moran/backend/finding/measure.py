@@ -9,11 +9,10 @@ from napari_moran.backend.finder_settings import MeasureSettings
 from napari_moran.backend.finding.find import Search
 from napari_moran.backend.finding.measuring import Measured, measure_frame
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.labelling import label_pieces
 from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.results.annotation import Annotation, doubts
 from napari_moran.backend.results.found import Found
-from napari_moran.backend.results.numbering import is_mask, numbered, whole_numbers
+from napari_moran.backend.results.numbering import numbered, split_mask, whole_numbers
 from napari_moran.backend.results.objects import Objects
 from napari_moran.backend.source.stacks import ImageLike, Index, Stack
 from napari_moran.backend.stages import Stages
@@ -46,7 +45,7 @@ def measure(
     cells
         Labels, a mask or regions to count the objects in. Those in no cell have cell 0.
     region
-        A mask, labels or regions. Pixels outside it do not exist, nor objects wholly outside.
+        A mask, labels or regions. Pixels outside it do not exist, so it cuts the objects.
     settings, stages, progress
         As in `segment`.
 
@@ -76,10 +75,7 @@ def measure(
         return replace(measured, table=measured.table.assign(label=own.numbers))
 
     objects = search.result(search.each_frame(analyse, progress), values)
-    objects = replace(objects, warnings=objects.warnings + doubts(labels, values))
-    if region is not None:
-        objects = objects.subset(objects.table["mean_intensity"].notna())
-    return objects.filtered()
+    return replace(objects, warnings=objects.warnings + doubts(labels, values)).filtered()
 
 
 def measure_settings(result: Objects) -> MeasureSettings:
@@ -105,9 +101,10 @@ def _checked(source: ImageLike | Objects | Annotation, stack: Stack) -> Array:
         )
     if (top := int(values.max())) >= 2**63:
         raise InputError("The labels' numbers pass 2⁶³; number the objects from 1.")
-    if given is source and is_mask(values):
-        frames = values.reshape(-1, *values.shape[-len(stack.frame_axes) :])
-        values = np.reshape([label_pieces(frame > 0)[0] for frame in frames], values.shape)
+    if given is source:
+        values = split_mask(values, len(stack.frame_axes))
+    if stack.region is not None:
+        values = values * (stack.region > 0)
     return np.array(
         np.broadcast_to(values, stack.shape), np.int32 if top < 2**31 else np.int64, order="C"
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from napari_moran.backend.compiled import beside
-from napari_moran.backend.finder_settings import FinderSettings
+from napari_moran.backend.finder_settings import FinderSettings, MeasureSettings
 from napari_moran.backend.finding.cells import Cells
 from napari_moran.backend.image import Array
 from napari_moran.backend.results.areas import cell_columns, place_columns, searched_sizes, zones_at
@@ -23,7 +23,7 @@ from napari_moran.backend.results.measure import (
 from napari_moran.backend.results.photometry import dark_level, surroundings
 from napari_moran.backend.results.summaries import FrameFacts
 from napari_moran.backend.results.totals import Totals
-from napari_moran.backend.source.channels import Channel, other_channels
+from napari_moran.backend.source.channels import Channel, other_channels, white_level
 from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.source.regions import Regions
 from napari_moran.backend.source.stacks import Box, Index, Stack
@@ -84,9 +84,10 @@ def measure_frame(
         rows = stages.reuse(
             "cell rows", key, lambda: _cell_rows(stack, frame, others, cells, searched)
         )
-        inside = cells.outlines.labels > 0
-        sizes = searched_sizes(frame, inside if searched is None else inside & searched)
-        return FrameFacts(frame.index, values, sizes, rows)
+        if not isinstance(settings, MeasureSettings):  # given labels count outside the cells too
+            inside = cells.outlines.labels > 0
+            searched = inside if searched is None else inside & searched
+        return FrameFacts(frame.index, values, searched_sizes(frame, searched), rows)
 
     of_frame, rows = (facts(), table()) if cells is None else beside(facts, table)
     return Measured(found, rows, of_frame, cells)
@@ -115,7 +116,7 @@ def frame_table(
         columns |= place_columns("region", stack.regions, zones)
     columns["cell"] = np.zeros(len(centres), np.int64)
     if cells is not None:
-        sought_inside = settings.analysis != "measure"
+        sought_inside = not isinstance(settings, MeasureSettings)
         zones = zones_at(columns, cells.outlines.labels, axes, inside=sought_inside)
         columns |= place_columns("cell", cells.outlines, zones)
         if cells.nuclei is not None:
@@ -156,7 +157,7 @@ def _cell_rows(
 
 def _density(frame: Frame, channel: Channel) -> Frame:
     """Return the optical density, −log₁₀ of the share of light that gets through."""
-    white = 1 if channel.convert else 255 if frame.pixels.dtype == np.uint8 else frame.limits[1]
+    white = 1 if channel.convert else white_level(frame.pixels)
     with np.errstate(invalid="ignore", divide="ignore"):
         density = -np.log10(np.maximum(frame.floats / np.float32(white), np.float32(_LEAST_LIGHT)))
     return Frame.of(density, frame.valid, frame.aspect)

@@ -15,6 +15,9 @@ from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.source.regions import Regions
 from napari_moran.backend.source.stacks import Stack
 
+# A cell is cut if a region, padding or missing pixels leave less than this share of it.
+_WHOLE = 0.95
+
 
 def zones_at(
     objects: pd.DataFrame | Columns, zones: Array, axes: str, *, inside: bool = True
@@ -79,6 +82,11 @@ def cell_columns(
     last = totals.boxes[:, 3:] + 1 == (1, *labels.shape)[-3:]
     # An outline that holds for every slice is not cut by the stack's ends.
     columns["touches_border"] = (first | last)[:, 1:].any(axis=1) | (first ^ last)[:, 0]
+    if searched is not None:
+        whole, count, zones = numbered(cells.labels)
+        at, members = cells.members(zones)
+        sizes = pd.Series(label_sizes(whole, count)[at]).groupby(members).sum()
+        columns["touches_border"] |= totals.sizes < _WHOLE * sizes[numbers].to_numpy()
     own = f"{kind}_mean_intensity_{stack.channel.name}".removesuffix("_" * (not stack.channel.name))
     columns[own] = totals.intensity()[1]
     return columns | {f"{kind}_{name}": totals.intensity(name)[1] for name in others}

@@ -52,6 +52,10 @@ class Found:
         """Return no objects in a frame of this shape."""
         return cls(np.zeros(shape, np.int32), 0)
 
+    def stripped(self) -> "Found":
+        """Return a copy without the arrays of the frame's size, which would fill the memory."""
+        return replace(self, labels=np.zeros(0, np.int32), searched=None, cells=None, steps={})
+
     def within(self, cells: Array) -> "Found":
         """Return the objects that lie mostly in cells."""
         inside = label_sizes(self.labels * (cells > 0), self.count)

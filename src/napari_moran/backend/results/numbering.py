@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array, Image, refuse_path
-from napari_moran.backend.processing.labelling import label_sizes, relabel
+from napari_moran.backend.processing.labelling import label_pieces, label_sizes, relabel
 
 _SPARE_NUMBERS = 2**16
 
@@ -59,3 +59,11 @@ def is_mask(values: Array) -> bool:
     """Tell a mask, whose pieces are the objects, from labels that have only one object."""
     top = int(values.max())
     return top in (1, 255, 65535) and np.count_nonzero(values) == np.count_nonzero(values == top)
+
+
+def split_mask(values: Array, dimensions: int) -> Array:
+    """Return labels as they are, and a mask's pieces numbered in each of its planes or volumes."""
+    if not is_mask(values):
+        return values
+    frames = values.reshape(-1, *values.shape[-dimensions:])
+    return np.reshape([label_pieces(frame > 0)[0] for frame in frames], values.shape)

@@ -12,6 +12,7 @@ from napari_moran.backend.image import Array, Image
 COLOURS = ("red", "green", "blue")
 # Columns of scikit-image's haematoxylin and DAB unmixing matrix.
 STAINS = {"haematoxylin": 0, "dab": 1}
+_WHITE_SAMPLE = 1 << 16
 _SPELLINGS = {"hematoxylin": "haematoxylin"}
 
 
@@ -70,6 +71,15 @@ def choose_channel(image: Image, wanted: str | None, setting: str = "channel") -
     raise InputError(f"{problem}; set {setting} (--{flag}) to one of: {names}.")
 
 
+def white_level(pixels: Array) -> float:
+    """Return what bare glass gives in bright field: 255 in 8 bits, or else the brightest 2%."""
+    if pixels.dtype.itemsize == 1:
+        return 255
+    sample = pixels.ravel()[:: pixels.size // _WHITE_SAMPLE | 1]
+    sample = sample[np.isfinite(sample)]
+    return max(float(np.quantile(sample, 0.98)), 1e-12) if sample.size else 1
+
+
 def _is_grey(image: Image) -> bool:
     """Tell whether this is a grey picture saved as RGB, which leaves nothing to choose."""
     if image.sizes.get("S", 1) < len(COLOURS):
@@ -83,7 +93,7 @@ def _transmitted(stain: str, rgb: Array) -> Array:
     """Return the share of light that this stain alone lets through, so it stays dark."""
     from skimage.color import hdx_from_rgb
 
-    white = 255 if rgb.dtype.itemsize == 1 else max(float(np.nanmax(rgb[..., :3])), 1e-12)
+    white = white_level(rgb[..., :3])
     # Ruifrok and Johnston 2001: optical densities add, so stains unmix linearly.
     density = -np.log(np.maximum(rgb[..., :3].astype(np.float32) / white, 1 / 255))
     amount = density @ hdx_from_rgb[:, STAINS[stain]].astype(np.float32)

@@ -121,7 +121,9 @@ def regions_for(
             if axis not in axes:
                 marks = marks.take(fixed[axis], at) if axis in fixed else marks.max(at)
     shape = tuple(image.sizes[axis] for axis in axes)
-    return replace(regions, labels=checked_region(marks, shape, name=name))
+    return replace(
+        regions, labels=checked_region(marks, shape, name=name, may_be_empty=name == CELLS)
+    )
 
 
 def as_regions(source: object, name: str = "region") -> Regions:

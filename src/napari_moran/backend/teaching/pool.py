@@ -29,6 +29,7 @@ class Page:
     checksum: str
     positions: Array
     features: Array
+    at_border: Array
 
     @classmethod
     def of(
@@ -42,7 +43,9 @@ class Page:
         """Find the candidates of a frame, in its `cells` if it has any."""
         found = engine.candidates(frame, settings, cells=cells)
         features = features_of(frame, found, settings).round(_DIGITS)
-        return cls(image, frame, corner, checksum(frame), found.positions, features)
+        inside = np.minimum(found.positions, np.array(frame.pixels.shape) - 1 - found.positions)
+        at_border = inside[:, -2:].min(axis=1) < diameter(settings)
+        return cls(image, frame, corner, checksum(frame), found.positions, features, at_border)
 
     def distances(self, point: Sequence[float] | Array) -> Array:
         """Return how far each candidate is from a place in the frame, in pixel widths."""
@@ -68,7 +71,12 @@ class Pool:
     def __init__(self, pages: Sequence[Page]) -> None:
         self.pages = list(pages)
         self.features = np.vstack([np.empty((0, len(FEATURES))), *(p.features for p in pages)])
-        self._starts = np.cumsum([0, *(len(page.positions) for page in pages)])
+        counts = [len(page.positions) for page in pages]
+        # A page that was only clicked on is none of the images that questions are about.
+        self.askable = np.repeat([page.image >= 0 for page in pages], counts)
+        # What the frame's border cuts is hard to judge.
+        self.at_border = np.concatenate([page.at_border for page in pages])
+        self._starts = np.cumsum([0, *counts])
 
     def rows(self, page: Page) -> Array:
         """Return the rows of a page's candidates."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from napari_moran.backend.moran.settings import SegmentSettings
 from napari_moran.backend.progress import Progress, silent
 from napari_moran.backend.results.numbering import numbered
 from napari_moran.backend.results.objects import Objects
-from napari_moran.backend.source.acquisition import SAMPLE_IMAGES, evenly
+from napari_moran.backend.source.acquisition import SAMPLE_IMAGES, Acquisition, evenly, sets_of
 from napari_moran.backend.source.stacks import ImageLike, plan_stack
 from napari_moran.backend.stages import Same, Stages
 from napari_moran.backend.taught import Answer, Taught
@@ -35,6 +35,8 @@ S = TypeVar("S", bound=Finder)
 _MOST_PIXELS = 32_000_000
 # Chance, in log odds, keeps the questions from dwelling on one kind of candidate.
 _VARIETY = 0.1
+# Every so many questions, one of the accepted is drawn, nearly at random.
+_AUDIT_EVERY, _ANY = 5, 10.0
 # It has settled when the latest answers together changed under this share of the objects.
 _LATEST, _SETTLED = 8, 0.03
 _ANNOTATION_ROUNDS, _ANSWERS_A_ROUND = 20, 10
@@ -69,7 +71,8 @@ class Teacher(Generic[S]):
         `Image`s or (Y, X) arrays of one experiment. Of very many, an even sample is asked about.
     settings
         `SegmentSettings` (the default) or `DetectSettings`. What is automatic is calibrated on
-        the images. If they were taught before, teaching goes on from their answers.
+        the images; if they were acquired differently, each kind apart, and it stays automatic.
+        If they were taught before, teaching goes on from their answers.
     each
         For each image, keywords for it alone: its `region`, its `cells`, or settings that say
         where its pixels are, such as `channel`.
@@ -127,21 +130,26 @@ class Teacher(Generic[S]):
             self._stacks[at] = plan_stack(image, own.replace(**moving))
         if not samples:
             raise InputError("The images have no finite pixel to teach on; check them.")
-        calibrated = calibrate_frames([s for _, s in evenly(samples, 2 * SAMPLE_IMAGES)], start)
+        # Features are in units of the level, so one model serves several calibrations.
+        kinds = {at: (Acquisition.of(self._images[at], plan(at)[0]),) for at, _ in samples}
+        calibrations = {}
+        for alike in (sets := sets_of(kinds)).values():
+            own_samples = evenly([s for at, s in samples if at in alike], 2 * SAMPLE_IMAGES)
+            calibrations |= dict.fromkeys(alike, calibrate_frames(own_samples, start))
         pages = []
         for done, (at, sample) in enumerate(samples):
             progress(len(samples) + done, 2 * len(samples))
-            inside = cells_of(sample, calibrated)
+            inside = cells_of(sample, calibrations[at])
             inside = inside if inside is None or inside.any() else None
-            pages.append(Page.of(at, sample.frame, sample.corner, inside, calibrated))
+            pages.append(Page.of(at, sample.frame, sample.corner, inside, calibrations[at]))
         # An image that is given twice is asked about once.
         self._pool = Pool([*{page.checksum: page for page in reversed(pages)}.values()][::-1])
         self._stages = Stages()
         self._scales = Scales.of(self._pool.features)
-        self._calibrated = calibrated
+        self._calibrated: S = calibrations[samples[0][0]]
         # Whether cells are outlined is no part of what is taught.
-        undecided = vars(start).get("outline_cells", False) is None
-        self._start: S = calibrated.without("outline_cells") if undecided else calibrated  # type: ignore[assignment]
+        undecided = ["outline_cells"] * (vars(start).get("outline_cells") is None)
+        self._start = cast(S, self._calibrated.without(*undecided)) if len(sets) == 1 else start
         self._steps = [self._resumed(start.taught)]
 
     @property
@@ -182,8 +190,11 @@ class Teacher(Generic[S]):
         return text + " More answers have stopped changing the result." * self.settled
 
     def ask(self) -> Question | None:
-        """Return the candidate that the model is least sure of; None if nothing is left."""
-        rows = self._least_sure(1)
+        """Return the candidate that the model is least sure of, as a rule; None if none is left."""
+        # Where the calibration is surely wrong, no doubtful candidate would ever show it.
+        audit = len(self.answers) % _AUDIT_EVERY == _AUDIT_EVERY - 1
+        rows = self._least_sure(1, self._log_odds(self._steps[-1].model) > 0, _ANY) if audit else []
+        rows = rows or self._least_sure(1)
         return self._question(rows[0]) if len(rows) else None
 
     def answer(self, question: Question, yes: bool) -> None:
@@ -221,7 +232,7 @@ class Teacher(Generic[S]):
         rows, labels = self._pool.rows(page), result.labels[index]
         odds = self._log_odds(self._steps[-1].model)[rows]
         under, own = labels[tuple(page.positions.T)], labels[place]
-        away = page.distances(place) / max(diameter(self._start) / 2, 3)
+        away = page.distances(place) / max(diameter(self._calibrated) / 2, 3)
         chosen = np.flatnonzero((under == own) & ((odds > 0) if own else (away <= 1)))
         if not chosen.size:
             raise InputError("There is no candidate there to learn from; change it in Correct.")
@@ -248,7 +259,7 @@ class Teacher(Generic[S]):
             How far, in pixels, a marked point may lie from its object; by default its radius.
         """
         truths, parts = self._by_image(annotations), self._by_image(regions or {})
-        reach = distance or max(diameter(self._start) / 2, 3)
+        reach = distance or max(diameter(self._calibrated) / 2, 3)
         said = np.full(len(self._pool.features), np.nan)
         for page in self._pool.pages:
             if (truth := truths.get(page.image)) is not None:
@@ -258,14 +269,16 @@ class Teacher(Generic[S]):
             raise InputError("No mark lies on a candidate; check that they belong to the image.")
         before = len(self._steps)
         for _ in range(_ANNOTATION_ROUNDS):
-            rows = self._least_sure(_ANSWERS_A_ROUND, np.isfinite(said))
+            known, accepted = np.isfinite(said), self._log_odds(self._steps[-1].model) > 0
+            rows = self._least_sure(_ANSWERS_A_ROUND // _AUDIT_EVERY, known & accepted, _ANY)
+            rows += self._least_sure(_ANSWERS_A_ROUND - len(rows), known)
             self._learn(rows, (said[rows] == 1).tolist())
         del self._steps[before:-1]
 
     def close_up(self, question: Question) -> Array:
         """Return the pixels around a candidate, which is at their centre."""
         page, number = self._pool.locate(question.row)
-        return page.close_up(number, self._start)
+        return page.close_up(number, self._calibrated)
 
     def examples(self, *, accepted: bool, count: int = 3) -> list[Question]:
         """Return candidates that the model now accepts or rejects, from clear to less clear."""
@@ -298,15 +311,15 @@ class Teacher(Generic[S]):
 
         return self._stages.reuse("odds", (Same(model), Same(self._pool)), odds)
 
-    def _least_sure(self, count: int, among: Array | bool = True) -> list[int]:
+    def _least_sure(
+        self, count: int, among: Array | bool = True, variety: float = _VARIETY
+    ) -> list[int]:
         model, passed, _ = self._steps[-1]
         free = np.ones(len(self._pool.features), bool) & among
         free[list(passed)] = False
-        for page in self._pool.pages:
-            free[self._pool.rows(page)] &= page.image >= 0
-        rows = np.flatnonzero(free)
+        rows = np.flatnonzero(free & self._pool.askable)
         chance = np.random.default_rng([self._seed, len(passed)]).gumbel(size=len(rows))
-        doubt = np.abs(self._log_odds(model)[rows]) + _VARIETY * chance
+        doubt = np.abs(self._log_odds(model)[rows]) + variety * chance + self._pool.at_border[rows]
         least = np.argpartition(doubt, min(count, len(rows)) - 1)[:count] if len(rows) else rows
         return rows[least].tolist()  # type: ignore[no-any-return]
 
@@ -345,7 +358,7 @@ class Teacher(Generic[S]):
             if page is None or not len(page.positions) or len(answer.at) != len(page.corner):
                 continue
             number = int((away := page.distances(answer.at)).argmin())
-            if away[number] <= diameter(self._start) / 2:
+            if away[number] <= diameter(self._calibrated) / 2:
                 passed.add(int(self._pool.rows(page)[number]))
                 answers[at] = answer._replace(features=tuple(page.features[number].tolist()))
         same = model is not None and tuple(answers) == model.answers
