@@ -125,8 +125,8 @@ def test_the_map_shows_the_smaller_of_two_objects_that_disagree():
 
 def test_clicks_far_from_a_centre_are_explained_and_can_be_counted():
     nucleus, clicks = boxes((0, 0), side=20), nm.Annotation([[2, 2], [17, 3]])
-    assert "inside" in nm.compare(nucleus, clicks).warnings[0]
-    assert counts(nm.compare(nucleus, clicks, match="inside")) == (1, 0, 1)
+    assert "inside" in nm.compare(nucleus, clicks, match="distance").warnings[0]
+    assert counts(nm.compare(nucleus, clicks)) == (1, 0, 1)
     assert counts(nm.compare(clicks, nucleus, match="inside")) == (1, 1, 0)
 
 

@@ -1,5 +1,6 @@
 import gc
 import weakref
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -104,7 +105,8 @@ def test_pieces_outside_the_papers_range_are_reported(images):
 @pytest.mark.parametrize("method", ["profile", "published"])
 def test_a_cell_without_clusters_is_listed_last_as_unscored(images, method):
     noise = np.random.default_rng(0).poisson(100, (128, 128))
-    result = nm.similarity([noise, images[0], np.ones((64, 64)), images[8]], method)
+    blank = [replace(images[0], data=each.astype("u2")) for each in (noise, np.ones((64, 64)))]
+    result = nm.similarity([blank[0], images[0], blank[1], images[8]], method)
     ranking = result.rank(1)
     assert list(ranking["index"]) == [3, 0, 2]
     assert list(ranking["note"]) == ["", "Unscored: no cell found", "Unscored: no cell found"]
