@@ -81,7 +81,7 @@ class PairCalibration:
         ) -> tuple[list[Finder], ColocalizeSettings, str]:
             # The sliders have no say in a calibration, and must not repeat it.
             asked = [finder for finder in finders if finder]
-            plain = [finder.without("sensitivity", "min_size", "keep") for finder in asked]
+            plain = [finder.for_calibration() for finder in asked]
             optics = rule.without("association", "min_overlap_percent", "within_um", "within_px")
             key = sources, *plain, optics.without("draws", "seed")
             fixed, aligned = self._stages.reuse("fixed", key, lambda: fix(plain, optics, progress))
