@@ -142,3 +142,12 @@ def test_corrections_follow_an_image_when_its_parent_folder_is_run(experiment, f
     assert summary["count"].tolist() == [1, 1, 5, 0]
     assert summary["deleted"].tolist() == [1, 2, 0, 0]
     assert not [*out.glob("cell*")]
+
+
+def test_a_mask_of_black_on_white_is_measured_as_its_objects(tmp_path, squares):
+    pixels, labels = squares(3)
+    tifffile.imwrite(tmp_path / "a.tif", pixels)
+    tifffile.imwrite(tmp_path / "a_mask.tif", (255 * (labels == 0)).astype("u1"))
+    run = nm.run_batch(tmp_path / "a.tif", tmp_path / "measured", nm.MeasureSettings())
+    assert run.objects["area_px"].tolist() == [100] * 3
+    assert "Invert mask" in run.images[0].warnings[0]

@@ -4,6 +4,7 @@ import pytest
 import tifffile
 
 import napari_moran as nm
+from napari_moran.io.annotations.read import read_region
 
 LABELS = np.zeros((32, 48), np.uint8)
 LABELS[8:16, 8:16], LABELS[16:24, 24:40] = 1, 2
@@ -44,9 +45,14 @@ def test_a_jpeg_mask_is_cut_at_half_white(tmp_path):
     )
 
 
-def test_an_inverted_mask_is_noticed(tmp_path):
-    assert "invert" in read(tmp_path, ~MASK * np.uint8(255)).warnings[0]
-    np.testing.assert_array_equal(read(tmp_path, ~MASK * np.uint8(255), invert=True).labels, LABELS)
+def test_black_objects_on_white_are_objects(tmp_path):
+    white = ~MASK * np.uint8(255)
+    marks = read(tmp_path, white)
+    np.testing.assert_array_equal(marks.labels, LABELS)
+    assert "invert=False" in marks.warnings[0]
+    assert not read(tmp_path, white, invert=True).warnings
+    np.testing.assert_array_equal(read(tmp_path, white, invert=False).labels, ~MASK)
+    np.testing.assert_array_equal(read_region(tmp_path / "m.tif", LABELS).labels > 0, ~MASK)
 
 
 def test_a_stack_takes_the_images_axes(tmp_path):

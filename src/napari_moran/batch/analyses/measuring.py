@@ -2,9 +2,12 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finder_settings import MeasureSettings
 from napari_moran.backend.finding.measure import measure
+from napari_moran.backend.results.numbering import is_mask
 from napari_moran.batch.analyses.finding import described
 from napari_moran.batch.analyses.step import Analysed, Task
 from napari_moran.batch.cell_files import holds_labels
@@ -28,7 +31,7 @@ def analyse(before: None, settings: MeasureSettings, task: Task) -> Analysed:
     picture = read_image(path) if path and is_image(path) else None
     if path is None:
         labels = stack.image.data
-    elif picture and picture.sizes.get("S", 1) == 1:
+    elif picture and picture.sizes.get("S", 1) == 1 and not is_mask(np.asarray(picture.data)):
         labels = picture.data
     else:
         labels = read_annotation(path, stack.image, use="outlines")

@@ -15,6 +15,8 @@ from napari_moran.io.annotations.settings import AnnotationSettings
 from napari_moran.io.images.read import read_image
 
 _WHITE = 0xFFFFFF
+# What covers this share of a mask's border is its background.
+_SURROUND = 0.9
 
 
 def read_mask(path: Path, image: Image | None, settings: AnnotationSettings) -> Annotation:
@@ -44,12 +46,18 @@ def read_mask(path: Path, image: Image | None, settings: AnnotationSettings) -> 
         )
     low, high = values.min(), values.max()
     if low < high and ((values == low) | (values == high)).all():
-        values = values == (low if settings.invert else high)
-        how = f"mask: objects have the value {float(low if settings.invert else high):g}"
         rim = np.concatenate([values[..., [0, -1], :], values[..., [0, -1]]], axis=None)
-        if rim.mean() > 0.5:
+        inverted = np.mean(rim == high) > _SURROUND if settings.invert is None else settings.invert
+        marked = low if inverted else high
+        values, how = values == marked, f"mask: objects have the value {float(marked):g}"
+        if inverted and not settings.invert:
             warnings.append(
-                f"The objects of {path.name} cover {rim.mean():.0%} of its border; "
+                f"{path.name} has its higher value along its border, so the lower is taken as "
+                "the objects; if that is the background, switch Invert mask off (invert=False)."
+            )
+        elif (share := np.mean(rim == marked)) > 0.5:
+            warnings.append(
+                f"The objects of {path.name} cover {share:.0%} of its border; "
                 "if they are the background, invert the mask (invert)."
             )
     elif settings.invert and low < high:

@@ -90,7 +90,9 @@ def read_region(path: str | Path, image: Annotated, *, cells: bool = False) -> R
     """
     path, annotated = Path(path).expanduser(), _annotated(image)
     if is_image(path):
-        regions = read_mask(path, annotated, AnnotationSettings()).as_regions()
+        # A region may well be all but a few blemishes.
+        settings = AnnotationSettings(invert=None if cells else False)
+        regions = read_mask(path, annotated, settings).as_regions()
         if not (cells or regions.labels.any()):
             raise InputError(f"{path.name} marks no region that can be used; draw one in it.")
         return regions

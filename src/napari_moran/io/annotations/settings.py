@@ -51,7 +51,12 @@ class AnnotationSettings(Settings):
     only: str | None = setting(
         None, "Only", "Take only the marks of this class, counter type or channel."
     )
-    invert: bool = setting(False, "Invert mask", "The mask's objects have the lower value.")
+    invert: bool | None = setting(
+        None,
+        "Invert mask",
+        "The mask's objects have the lower value; unset, if the higher lines the border.",
+        automatic=True,
+    )
     pixel_size_um: float | None = setting(
         None, "Pixel size", "Overrides the image's pixel size.", unit="µm", low=1e-6, high=1e6
     )
