@@ -1,11 +1,19 @@
 """The local background of segmentation: what is left when the objects are taken away."""
 
+import cv2
 import numpy as np
 
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.bins import Bins
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import dilate, enlarge, erode, smoothed, square
+from napari_moran.backend.processing.filters import (
+    dilate,
+    enlarge,
+    erode,
+    per_plane,
+    smoothed,
+    square,
+)
 
 _FAR = np.float32(1e30)
 
@@ -20,9 +28,10 @@ def background_under(mean: Array, sd: Array, bins: Bins, width: float) -> Array:
     shape, ndim = mean.shape, mean.ndim
     width = bins.across(width)[-1]
     step = coarse_step(width)
-    every = np.s_[..., ::step, ::step]
-    mean, sd, width = np.ascontiguousarray(mean[every]), sd[every], width / step
-    exists = np.ones(mean.shape, bool) if bins.exists is None else bins.exists[every]
+    exists = np.ones(mean.shape, bool) if bins.exists is None else bins.exists
+    if step > 1:
+        mean, sd, exists = (_middles(each, step) for each in (mean, sd, exists.astype(np.float32)))
+    exists, width = exists > 0.999, width / step
     floor = _opening(mean, exists, square(width, ndim))
     above = mean - floor
     lift: Array = c.BACKGROUND_SDS * sd
@@ -32,6 +41,17 @@ def background_under(mean: Array, sd: Array, bins: Bins, width: float) -> Array:
         sigmas = (0, width / 3, width / 3)[-ndim:]
         lift = smoothed(above * plain, sigmas, None) / (smoothed(plain, sigmas, None) + 1e-3)
     return np.ascontiguousarray(enlarge(floor + lift, (1, step, step)[-ndim:], shape))
+
+
+def _middles(values: Array, step: int) -> Array:
+    """Return the value at the middle of each square of `step` bins."""
+    below, beside = (-length % step for length in values.shape[-2:])
+
+    def shrink(plane: Array) -> Array:
+        plane = cv2.copyMakeBorder(plane, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+        return cv2.resize(plane, (plane.shape[1] // step, plane.shape[0] // step))
+
+    return per_plane(shrink, values)
 
 
 def coarse_step(width: float) -> int:

@@ -31,7 +31,7 @@ SIZE_SPREAD = 0.4
 # The sigma, in pixels, of a spot in a well-sampled microscope; it wins when nothing votes.
 USUAL_SIGMA = 1.3
 # The order for each pixel of the blobs' sigma: a fifth of their diameter. Fitted.
-ORDER_PER_SIGMA = 0.62
+ORDER_PER_SIGMA = 0.58
 
 # Candidates
 
@@ -61,11 +61,13 @@ CROWDED = 2.0
 # The ordinary maximum is the one that is passed once in so many squares of the filter's sigma,
 # and clutter ends at so many times its height. Fitted.
 SEGMENT_AREA, SEGMENT_CLUTTER = 450.0, 2.4
-DETECT_AREA, DETECT_CLUTTER = 125.0, 3.6
+DETECT_AREA, DETECT_CLUTTER = 115.0, 3.5
 # The level is expected between these shares of the typical object's height. Fitted.
 LEAST_SHARE, MOST_SHARE = 0.04, 0.46
-# Bright spots have rings and ghosts, so outside a crowd detection expects this share. Fitted.
+# Bright spots have rings and ghosts, so at least this share is expected for them. Fitted.
 SPOT_SHARE = 0.2
+# Clutter grows at least so many times as the level is halved; a range of objects, by a third.
+GROWTH = 1.72
 # Unless the typical object is this many times the ordinary maximum, the field is full. Fitted.
 FULL = 3.0
 # The level may move about this far, as a natural logarithm, to a gap among the heights.

@@ -12,7 +12,7 @@ from napari_moran.backend.engine.background import background_under
 from napari_moran.backend.engine.bins import Bins
 from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.level import Grain
-from napari_moran.backend.engine.noise import filter_moments, normal_score
+from napari_moran.backend.engine.noise import ROUNDING, filter_moments, normal_score
 from napari_moran.backend.engine.picture import Picture, Places
 from napari_moran.backend.engine.spots import Spots
 from napari_moran.backend.image import Array
@@ -102,7 +102,8 @@ class Lag:
         at = tuple(basins.peaks.T)
         tops = np.flatnonzero(leaders == np.arange(len(leaders)))
         at = tuple(basins.peaks[tops].T)
-        lag = basins.heights[tops].astype(float)
+        # At a seam or a tissue's edge the background is uncertain by its own slope.
+        lag = np.maximum(basins.heights[tops] - self._slope(at), ROUNDING)
         round_height = self._round_height(at)
         height = np.minimum(lag, round_height + self.sd[at] / 2)
         roundness = height / lag
@@ -160,6 +161,12 @@ class Lag:
             lag / (noise * gain), skew * self.picture.skew(noise, self.background[at])
         ), noise * gain
 
+    def _slope(self, at: Places) -> Array:
+        """Return how much the background changes over the window's sigma."""
+        above, beside, below = _around(self.background, at)
+        change = np.hypot(below[1] - above[1], beside[2] - beside[0]) / 2
+        return np.asarray(change * self.bins.across(self.sigma)[-1], float)
+
     def _round_height(self, at: Places) -> Array:
         """Return the height of a disc that curves as the picture does in its flattest direction.
 
@@ -178,14 +185,19 @@ class Lag:
         return _HEIGHT_PER_CURVATURE * np.maximum(best, 0)
 
 
-def _least_curvature(values: Array, at: Places) -> Array:
-    """Return how fast values fall away in their flattest direction within the plane."""
+def _around(values: Array, at: Places) -> list[list[Array]]:
+    """Return the 3 × 3 values around some places, within their planes."""
     *planes, y, x = at
     rows, columns = (
         (np.maximum(place - 1, 0), place, np.minimum(place + 1, length - 1))
         for place, length in zip((y, x), values.shape[-2:], strict=True)
     )
-    above, beside, below = ([values[(*planes, j, i)] for i in columns] for j in rows)
+    return [[values[(*planes, row, column)] for column in columns] for row in rows]
+
+
+def _least_curvature(values: Array, at: Places) -> Array:
+    """Return how fast values fall away in their flattest direction within the plane."""
+    above, beside, below = _around(values, at)
     yy, xx = 2 * beside[1] - above[1] - below[1], 2 * beside[1] - beside[0] - beside[2]
     xy = (above[0] + below[2] - above[2] - below[0]) / 2
     return np.asarray(xx + yy - np.hypot(xx - yy, xy)) / 2

@@ -37,42 +37,55 @@ class Grain(NamedTuple):
     minima: Array
 
 
-def least_snr(snrs: Array, by_chance: Array, false_objects: float) -> float:
-    """Return the SNR that noise passes `false_objects` times, or less if many objects lie there.
+def strict_snr(by_chance: Array, false_objects: float) -> float:
+    """Return the SNR that noise passes so many times; `by_chance` is how often for each of SNRS."""
+    return round(float(SNRS[np.argmax(by_chance <= max(false_objects, by_chance[-1]))]), 2)
 
-    `by_chance` is how many maxima noise gives above each of `SNRS`. The threshold falls as long
-    as only a small share of what that adds can be noise (Benjamini and Hochberg 1995).
+
+def least_snr(snrs: Array, high_enough: Array, by_chance: Array, strict: float) -> float:
+    """Return the `strict` SNR, or a lower one if many objects lie just under it.
+
+    It falls as long as only a small share of what that adds can be noise (Benjamini and
+    Hochberg 1995). The very faintest candidates show how much more there is than theory says.
     """
-    strict = np.argmax(by_chance <= max(false_objects, by_chance[-1]))
-    below = np.searchsorted(np.sort(snrs), SNRS)
-    added = np.maximum(below[strict] - below - c.OUTLIERS, 0)
-    return round(float(SNRS[np.argmax(by_chance <= by_chance[strict] + c.FALSE_SHARE * added)]), 2)
+    faintest = np.searchsorted(SNRS, c.LEAST_SNR + 0.5)
+    excess = np.count_nonzero(snrs < SNRS[faintest]) / (by_chance[0] - by_chance[faintest] + 1)
+    first = np.searchsorted(SNRS, strict - 1e-6)
+    below = np.searchsorted(np.sort(snrs[high_enough]), SNRS)
+    added = np.maximum(below[first] - below - c.OUTLIERS, 0)
+    false = (by_chance - by_chance[first]) * max(excess, 1)
+    return round(float(SNRS[np.argmax(false <= c.FALSE_SHARE * added)]), 2)
 
 
-def choose_level(heights: Array, noises: Array, grains: Sequence[Grain], *, spots: bool) -> float:
+def choose_level(
+    heights: Array, noises: Array, grains: Sequence[Grain], order: float | None
+) -> float:
     """Return the least height of an object, given the significant candidates of all frames.
 
     The level is expected where clutter ends, at a few times the ordinary maximum. It moves from
     there to a gap among the heights, if one is near, and stays above the background's texture.
+    `order` is None for detection.
     """
     heights, noises = heights[heights > 0], noises[heights > 0]
     if not heights.size:
         return 0.0
-    area, times, least = (
-        (c.DETECT_AREA, c.DETECT_CLUTTER, c.SPOT_SHARE)
-        if spots
-        else (c.SEGMENT_AREA, c.SEGMENT_CLUTTER, 0)
+    area, times = (
+        (c.DETECT_AREA, c.DETECT_CLUTTER) if order is None else (c.SEGMENT_AREA, c.SEGMENT_CLUTTER)
     )
     typical = _typical(np.sort(heights), len(grains))
     # From here on, heights are shares of the typical one, and noise is that around such objects.
     heights = heights / typical
     noise = math.exp(np.average(np.log(noises), weights=np.minimum(heights, 1) ** 2)) / typical
     rank = int(sum(grain.windows for grain in grains) / area)
-    ordinary = _of_rank(np.concatenate([grain.heights for grain in grains]), rank) / typical
+    maxima = np.concatenate([grain.heights for grain in grains]) / typical
+    ordinary = _of_rank(maxima, rank)
 
+    # Clutter grows in number as the level falls. Where maxima do not, they are dim objects.
+    growth = (np.count_nonzero(maxima > ordinary / 2) + 1) / (rank + 1)
     clutter = times * math.sqrt(max(ordinary**2 - noise**2, 0))
+    clutter = min(clutter, c.MOST_SHARE) * min(max(2 * (growth - c.GROWTH) + 1, 0), 1)
     # In a field full of objects the ordinary maximum is one of them, and so are the fainter.
-    expected = min(max(clutter, least), c.MOST_SHARE) / max(c.FULL * ordinary, 1) ** 2
+    expected = max(clutter, c.SPOT_SHARE / (order or 1) ** 2) / max(c.FULL * ordinary, 1) ** 2
     texture = noise * _texture(grains)
     expected = max(expected, texture, c.LEAST_SHARE)
     shift = _towards_gap(np.log(heights / expected), texture / expected, max(1 / expected, 1))

@@ -13,7 +13,7 @@ from napari_moran.backend.engine.background import coarse_step
 from napari_moran.backend.engine.bins import bin_steps
 from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.lag import Lag
-from napari_moran.backend.engine.level import SNRS, choose_level, least_snr
+from napari_moran.backend.engine.level import SNRS, choose_level, least_snr, strict_snr
 from napari_moran.backend.engine.outlines import outline_objects
 from napari_moran.backend.engine.picture import Survey, survey_of
 from napari_moran.backend.engine.scale import sigmas_voted
@@ -60,16 +60,15 @@ def calibrate(
         for name in ("height", "noise", "snr")
     )
     by_chance = np.sum([view.by_chance(settings, SNRS) for view in views], axis=0)
-    allowed = settings.false_objects * sum(view.share_of_whole for view in views)
+    strict = strict_snr(by_chance, settings.false_objects * sum(v.share_of_whole for v in views))
     level = settings.level
     if level is None:
-        clear = snr >= least_snr(snr[:0], by_chance, allowed)
+        clear = snr >= strict
         grains = [view.grain(settings) for view in views]
-        spots = isinstance(settings, DetectSettings)
-        level = choose_level(height[clear], noise[clear], grains, spots=spots)
+        level = choose_level(height[clear], noise[clear], grains, getattr(settings, "order", None))
     least = getattr(settings, snr_name)
     if least is None:
-        least = least_snr(snr[height >= level], by_chance, allowed)
+        least = least_snr(snr, height >= level, by_chance, strict)
     return settings.replace(level=level, **{snr_name: least})
 
 

@@ -57,7 +57,7 @@ def least_skew(values: Array, known: Array | None) -> float:
     excess = excess if known is None else excess[as_rows(known)[own]]
     more = np.count_nonzero(excess < -ROUNDING) - np.count_nonzero(excess > ROUNDING)
     sure = (more - 4 * math.sqrt(excess.size)) / max(excess.size, 1)
-    return max(sure * 3 * math.sqrt(2 * math.pi) / _SKEW_KEPT, 0.0)
+    return max(float(sure) * 3 * math.sqrt(2 * math.pi) / _SKEW_KEPT, 0.0)
 
 
 def local_noise(rough: Array, known: Array | None, least: float) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import cv2
 import numpy as np
@@ -63,7 +64,7 @@ def blobs_of(picture: Picture, cells: Array | None, *, large: bool) -> Array:
             *(None if m is None else m[rows] for m in (exists, inside)),
         )
         found.append(_plane_blobs(bands, skew, range(2), root=large) * [[1], [1], [1], [every]])
-        found.append(_plane_blobs(_shrunk(layers, 4), skew, _ALL[2:], root=large))
+        found.append(_plane_blobs(_shrunk(_shrunk(layers)), skew, _ALL[2:], root=large))
     octaves, heights, shares, copies = np.hstack(found)
     if large:
         favour = abs(picture.unit) * 2 ** (c.SIZE_POWER * octaves)
@@ -83,25 +84,22 @@ def sigmas_voted(blobs: Sequence[Array]) -> list[float]:
     tally = nearness @ np.bincount(place, votes * copies, len(_OCTAVES))
     around = np.pad(tally, 1)
     modes = np.flatnonzero((tally > around[:-2]) & (tally >= around[2:]))
+    modes = modes[tally[modes] > tally.max() / 20]
     # A mean around the mode moves smoothly, even where two sizes merge.
     shares = nearness[modes] ** 0.25 * (tally / tally[modes, None]).clip(0, 1) ** 4
     centres = shares @ _OCTAVES / shares.sum(axis=1)
     return [float(_SUITED * 2 ** centres[n]) for n in np.argsort(-tally[modes])]
 
 
-def _shrunk(layers: Layers, times: int) -> Layers:
-    values, *others = layers
-    size = values.shape[1] // times, values.shape[0] // times
-    values = cv2.resize(
-        values[: size[1] * times, : size[0] * times], size, interpolation=cv2.INTER_AREA
+def _shrunk(layers: Layers) -> Layers:
+    """Halve the layers about their middle, so that turning a picture does not change its size."""
+    values, noise, exists, inside = layers
+    shrink = partial(cv2.resize, dsize=(values.shape[1] // 2, values.shape[0] // 2))
+    exists, inside = (
+        None if mask is None else shrink(mask.astype(np.float32)) > 0.499
+        for mask in (exists, inside)
     )
-    middles = np.s_[times // 2 : size[1] * times : times, times // 2 : size[0] * times : times]
-    noise, exists, inside = others
-    return (
-        values,
-        noise[middles],
-        *(None if mask is None else mask[middles] for mask in (exists, inside)),
-    )
+    return shrink(values), shrink(noise), exists, inside
 
 
 def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> Array:
@@ -135,13 +133,13 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
             y, x = y[good], x[good]
             fourth = smoothed(third, (2, 2), exists)
             own = _own_octave(first[y, x] - second[y, x], third[y, x] - fourth[y, x])
+            own /= 2 if root else 1  # with size, a disc's response changes twice as fast
             # Two octaves see each blob, and share its vote. None sees those below the first.
             weight = 1 - abs(own if octave else np.maximum(own, 0))
             found.append(
                 np.array([octave + own, clear[good], weight, np.ones(len(y))])[:, weight > 0]
             )
-        first, noise, area = third[::2, ::2].copy(), noise[::2, ::2], area // 4
-        exists, inside = (None if mask is None else mask[::2, ::2] for mask in (exists, inside))
+        (first, noise, exists, inside), area = _shrunk((third, noise, exists, inside)), area // 4
     return np.hstack(found)
 
 

@@ -6,13 +6,14 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from napari_moran.backend.compiled import kernel
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.candidates import Candidates
+from napari_moran.backend.engine.floods import grow, stand_apart
 from napari_moran.backend.engine.level import Grain
 from napari_moran.backend.engine.maxima import round_maxima, spot_gain
 from napari_moran.backend.engine.noise import ROUNDING, filter_moments, normal_score
 from napari_moran.backend.engine.picture import Picture
+from napari_moran.backend.engine.plateaus import Plateaus
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import gaussian_taps, opening, smoothed, square
 from napari_moran.backend.results.found import Columns
@@ -77,17 +78,27 @@ class Spots:
         )
         saddle = response[at] - np.maximum(c.DIP * response[at], gain * noise)
         good = snr > c.LEAST_SNR
-        good[good] = _stand_apart(as_volume(self.response), at[good], saddle[good], self._reach)
-        scale = abs(picture.unit) * gain / spot_gain(c.NARROW, c.WIDE)
+        good[good] = stand_apart(as_volume(self.response), at[good], saddle[good], self._reach)
+        scale = gain / spot_gain(c.NARROW, c.WIDE)
+        found = np.array([at, own * scale, snr, surround[at], noise * scale, share])[:, good]
+        if (plateaus := self._plateaus) is not None:
+            rise, sd = 1 - plateaus.feet, picture.noise.ravel()[plateaus.middles] * scale
+            whole = [plateaus.middles, rise, rise / sd, plateaus.feet, sd, np.ones(len(sd))]
+            found = np.hstack([found[:, plateaus.labels.ravel()[at[good]] == 0], whole])
+        at, height, snr, background, noise, share = found
         return Candidates(
-            np.transpose(np.unravel_index(at[good], shape)),
-            own[good] * scale,
-            snr[good],
-            picture.intensity(surround[at[good]]),
-            noise[good] * scale,
-            share[good],
-            np.zeros(good.sum(), bool),
+            np.transpose(np.unravel_index(at.astype(int), shape)),
+            height * abs(picture.unit),
+            snr,
+            picture.intensity(background),
+            noise * abs(picture.unit),
+            share,
+            np.zeros(len(at), bool),
         )
+
+    @cached_property
+    def _plateaus(self) -> Plateaus | None:
+        return Plateaus.of(self.picture, FWHM_PER_SIGMA * self.sigma)
 
     def grain(self, inside: Array | None) -> Grain:
         """Return the heights of all maxima `inside`, and the texture there."""
@@ -117,9 +128,11 @@ class Spots:
         seeds = np.ravel_multi_index(tuple(positions.T), shape)
         labels = np.zeros(shape, np.int32)
         steps = np.array((1.0, *self.picture.aspect)[-3:])
-        centres = _grow(as_volume(self._raised), seeds, self._reach, steps, as_volume(labels))
-        columns = dict(zip("zyx"[-len(shape) :], centres[-len(shape) :], strict=True))
-        return labels, columns
+        centres = grow(as_volume(self._raised), seeds, self._reach, steps, as_volume(labels))
+        centres = centres[-len(shape) :]
+        if self._plateaus is not None:
+            self._plateaus.draw(seeds, labels, centres.T)
+        return labels, dict(zip("zyx"[-len(shape) :], centres, strict=True))
 
     @cached_property
     def _raised(self) -> Array:
@@ -151,94 +164,3 @@ def _moments(sigmas: tuple[float, ...], more: float) -> tuple[float, float]:
     wide = np.convolve(narrow, gaussian_taps(more))
     narrow = np.pad(narrow, (len(wide) - len(narrow)) // 2)
     return filter_moments([*deep, np.outer(narrow, narrow) - np.outer(wide, wide)])
-
-
-@kernel
-def _flood(
-    image: Array, seed: int, low: float, rise: float, reach: Array, seen: Array, found: Array
-) -> int:
-    """List in `found` the pixels above `low` that join the seed with no step up over `rise`.
-
-    `seen` is a box of `reach` around the seed, and notes which seed last visited each pixel.
-    """
-    depth, height, width = image.shape
-    cz, cy, cx = seed // (height * width), seed // width % height, seed % width
-    found[0, 0], found[0, 1], found[0, 2] = cz, cy, cx
-    seen[reach[0], reach[1], reach[2]] = seed
-    done, count = 0, 1
-    while done < count:
-        here = image[found[done, 0], found[done, 1], found[done, 2]]
-        for side in range(0 if depth > 1 else 2, 6):
-            step = 2 * (side & 1) - 1
-            z = found[done, 0] + step * (side < 2)
-            y = found[done, 1] + step * (side >> 1 == 1)
-            x = found[done, 2] + step * (side > 3)
-            if not (0 <= z < depth and 0 <= y < height and 0 <= x < width):
-                continue
-            if abs(z - cz) > reach[0] or abs(y - cy) > reach[1] or abs(x - cx) > reach[2]:
-                continue
-            k, j, i = z - cz + reach[0], y - cy + reach[1], x - cx + reach[2]
-            if seen[k, j, i] != seed and low < image[z, y, x] <= here + rise:
-                seen[k, j, i] = seed
-                found[count, 0], found[count, 1], found[count, 2] = z, y, x
-                count += 1
-        done += 1
-    return count
-
-
-@kernel
-def _stand_apart(response: Array, seeds: Array, saddles: Array, reach: Array) -> Array:
-    """Return whether each maximum falls to its saddle before it meets a higher one."""
-    _, height, width = response.shape
-    seen = np.full((2 * reach[0] + 1, 2 * reach[1] + 1, 2 * reach[2] + 1), -1)
-    found, flat = np.empty((seen.size, 3), np.int64), response.reshape(-1)
-    apart = np.ones(len(seeds), np.bool_)
-    for n in range(len(seeds)):
-        seed = seeds[n]
-        for m in range(_flood(response, seed, saddles[n], np.inf, reach, seen, found)):
-            at = (found[m, 0] * height + found[m, 1]) * width + found[m, 2]
-            if flat[at] > flat[seed] or (flat[at] == flat[seed] and at < seed):
-                apart[n] = False
-    return apart
-
-
-@kernel
-def _grow(raised: Array, seeds: Array, reach: Array, steps: Array, labels: Array) -> Array:
-    """Label each seed's pixels, the nearer seed winning, and return the centres as (3, N).
-
-    Weights that fall to 0 at the outline keep the pixel grid out of a centre.
-    """
-    seen = np.full((2 * reach[0] + 1, 2 * reach[1] + 1, 2 * reach[2] + 1), -1)
-    found, flat = np.empty((seen.size, 3), np.int64), raised.reshape(-1)
-    places, sums = np.empty((len(seeds), 3), np.int64), np.zeros((4, len(seeds)))
-    for n in range(len(seeds)):
-        top = np.float64(flat[seeds[n]])
-        count = _flood(raised, seeds[n], top / 2, 0.05 * top, reach, seen, found)
-        for axis in range(3):
-            places[n, axis] = found[0, axis]
-        for m in range(count):
-            z, y, x = found[m, 0], found[m, 1], found[m, 2]
-            other = labels[z, y, x] - 1
-            if other >= 0:
-                nearer = 0.0
-                for axis in range(3):
-                    own, theirs = (
-                        found[m, axis] - places[n, axis],
-                        found[m, axis] - places[other, axis],
-                    )
-                    nearer += (theirs * theirs - own * own) * steps[axis] * steps[axis]
-                if nearer < 0 or (nearer == 0 and top <= flat[seeds[other]]):
-                    continue
-                weight = max(raised[z, y, x] - flat[seeds[other]] / 2, 1e-9)
-                sums[3, other] -= weight
-                for axis in range(3):
-                    sums[axis, other] -= weight * found[m, axis]
-            labels[z, y, x] = n + 1
-            weight = max(raised[z, y, x] - top / 2, 1e-9)
-            sums[3, n] += weight
-            for axis in range(3):
-                sums[axis, n] += weight * found[m, axis]
-    for n in range(len(seeds)):
-        for axis in range(3):
-            sums[axis, n] /= sums[3, n]
-    return sums[:3]
