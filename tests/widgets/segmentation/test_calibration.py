@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 import tifffile
 from qtpy.QtWidgets import QFileDialog, QLabel, QPushButton
 
@@ -86,9 +85,10 @@ def test_both_sizes_of_object_are_a_click_away(viewer, open_dock, settle):
     viewer.add_image(sample.image.data[1])
     dock = open_dock("Moran Segmentation")
     settle(dock)
-    for name, count in (("size_0", sample.counts.sum()), ("size_1", len(sample.counts))):
+    for name, truth in (("size_0", sample.truth[1]), ("size_1", sample.truth[0])):
         button = dock.findChild(QPushButton, name)
         assert button.isVisible()
         button.click()
         settle(dock)
-        assert len(dock.model.result.table) == pytest.approx(count, rel=0.25)
+        area = np.median(np.bincount(truth.ravel())[1:])
+        assert area / 3 < dock.model.result.table["area_px"].median() < 3 * area

@@ -19,8 +19,6 @@ from napari_moran.widgets.model.layers import is_image
 from napari_moran.widgets.model.source import Source
 
 THIS_IMAGE, OPEN_IMAGES = "image", "open"
-# No calibration depends on these, so their controls need no new one.
-_AFTERWARDS = ("sensitivity", "min_size", "split", "keep", "positive", "cut_cells", "taught")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +47,7 @@ class Calibration:
         self, source: Source, settings: FinderSettings, progress: Progress
     ) -> dict[str, object]:
         """Return the automatic values for this source; a batch on `inputs` fixes the same."""
-        start, (own, local) = settings.without(*_AFTERWARDS), source.resolved(settings)
+        start, (own, local) = settings.for_calibration(), source.resolved(settings)
         if is_calibrated(plan_stack(own.image, local), local, cells_given=bool(own.read_cells)):
             return {}
         # Other images outlast a change of this one's region.
