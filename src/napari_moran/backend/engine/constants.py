@@ -48,8 +48,8 @@ BACKGROUND_ORDERS = 15.0
 # The background's mean leaves out what lies more than so many noise SDs above it.
 BACKGROUND_SDS = 3.6
 # Roundness is seen at this many window sigmas and twice that, where specks are gone. Fitted.
-ROUND_SIGMAS = 1.7
-# Roundness at one sigma counts by this share, which keeps a small object among large ones.
+ROUND_SIGMAS = 1.75
+# Roundness at one sigma counts by this share, to keep a small object among large ones. Fitted.
 SPECK_SHARE = 0.2
 
 # Level
@@ -60,16 +60,14 @@ TEXTURE_REACH = 5.0
 CROWDED = 2.0
 # The ordinary maximum is the one that is passed once in so many squares of the filter's sigma,
 # and clutter ends at so many times its height. Fitted.
-SEGMENT_AREA, SEGMENT_CLUTTER = 450.0, 2.4
+SEGMENT_AREA, SEGMENT_CLUTTER = 350.0, 2.7
 DETECT_AREA, DETECT_CLUTTER = 115.0, 3.5
 # The level is expected between these shares of the typical object's height. Fitted.
-LEAST_SHARE, MOST_SHARE = 0.04, 0.46
+LEAST_SHARE, MOST_SHARE = 0.03, 0.46
 # Bright spots have rings and ghosts, so at least this share is expected for them. Fitted.
 SPOT_SHARE = 0.2
-# Clutter grows at least so many times as the level is halved; a range of objects, by a third.
-GROWTH = 1.72
-# Unless the typical object is this many times the ordinary maximum, the field is full. Fitted.
-FULL = 3.0
+# Clutter grows at least so many times as the level is halved; a range of objects, less. Fitted.
+GROWTH = 1.47
 # The level may move about this far, as a natural logarithm, to a gap among the heights.
 LEVEL_LEEWAY = 0.3
 # A level is weighted by the depth of its gap to this power. Fitted.

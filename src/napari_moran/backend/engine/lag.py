@@ -12,6 +12,7 @@ from napari_moran.backend.engine.background import background_under
 from napari_moran.backend.engine.bins import Bins
 from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.level import Grain
+from napari_moran.backend.engine.maxima import around, least_curvature
 from napari_moran.backend.engine.noise import ROUNDING, filter_moments, normal_score
 from napari_moran.backend.engine.picture import Picture, Places
 from napari_moran.backend.engine.spots import Spots
@@ -163,7 +164,7 @@ class Lag:
 
     def _slope(self, at: Places) -> Array:
         """Return how much the background changes over the window's sigma."""
-        above, beside, below = _around(self.background, at)
+        above, beside, below = around(self.background, at)
         change = np.hypot(below[1] - above[1], beside[2] - beside[0]) / 2
         return np.asarray(change * self.bins.across(self.sigma)[-1], float)
 
@@ -175,29 +176,11 @@ class Lag:
         """
         *planes, y, x = at
         values, exists, sigma = self._mean, self.bins.exists, self.bins.across(self.sigma)[-1]
-        best = c.SPECK_SHARE * sigma**2 * _least_curvature(values, at)
+        best = c.SPECK_SHARE * sigma**2 * least_curvature(values, at)
         for wanted in (c.ROUND_SIGMAS * sigma,) * 2:
             more = math.sqrt(wanted**2 - sigma**2)
             values = smoothed(values, (0, more, more)[-values.ndim :], exists)
-            best = np.maximum(best, wanted**2 * _least_curvature(values, (*planes, y, x)))
+            best = np.maximum(best, wanted**2 * least_curvature(values, (*planes, y, x)))
             values, y, x = np.ascontiguousarray(values[..., ::2, ::2]), y // 2, x // 2
             exists, sigma = None if exists is None else exists[..., ::2, ::2], wanted / 2
         return _HEIGHT_PER_CURVATURE * np.maximum(best, 0)
-
-
-def _around(values: Array, at: Places) -> list[list[Array]]:
-    """Return the 3 × 3 values around some places, within their planes."""
-    *planes, y, x = at
-    rows, columns = (
-        (np.maximum(place - 1, 0), place, np.minimum(place + 1, length - 1))
-        for place, length in zip((y, x), values.shape[-2:], strict=True)
-    )
-    return [[values[(*planes, row, column)] for column in columns] for row in rows]
-
-
-def _least_curvature(values: Array, at: Places) -> Array:
-    """Return how fast values fall away in their flattest direction within the plane."""
-    above, beside, below = _around(values, at)
-    yy, xx = 2 * beside[1] - above[1] - below[1], 2 * beside[1] - beside[0] - beside[2]
-    xy = (above[0] + below[2] - above[2] - below[0]) / 2
-    return np.asarray(xx + yy - np.hypot(xx - yy, xy)) / 2

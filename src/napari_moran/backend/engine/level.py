@@ -80,16 +80,22 @@ def choose_level(
     maxima = np.concatenate([grain.heights for grain in grains]) / typical
     ordinary = _of_rank(maxima, rank)
 
-    # Clutter grows in number as the level falls. Where maxima do not, they are dim objects.
-    growth = (np.count_nonzero(maxima > ordinary / 2) + 1) / (rank + 1)
-    clutter = times * math.sqrt(max(ordinary**2 - noise**2, 0))
-    clutter = min(clutter, c.MOST_SHARE) * min(max(2 * (growth - c.GROWTH) + 1, 0), 1)
     # In a field full of objects the ordinary maximum is one of them, and so are the fainter.
-    expected = max(clutter, c.SPOT_SHARE / (order or 1) ** 2) / max(c.FULL * ordinary, 1) ** 2
+    full = max(times * ordinary, 1) ** 3
+    clutter = min(times * math.sqrt(max(ordinary**2 - noise**2, 0)), c.MOST_SHARE) / full
+    # Clutter grows in number as the level falls. Where maxima do not, they are dim objects.
+    clutter *= min(max(4 * (_growth(maxima, ordinary) - c.GROWTH) + 1, 0), 1)
+    expected = max(clutter, c.SPOT_SHARE / (order or 1) / full)
     texture = noise * _texture(grains)
     expected = max(expected, texture, c.LEAST_SHARE)
     shift = _towards_gap(np.log(heights / expected), texture / expected, max(1 / expected, 1))
     return typical * expected * math.exp(shift)
+
+
+def _growth(heights: Array, level: float) -> float:
+    """Return how many times more heights pass half the level than all of it, less its doubt."""
+    many, few = (np.count_nonzero(heights > each) + 1 for each in (level / 2, level))
+    return float(many - 2 * math.sqrt(many)) / few
 
 
 def _towards_gap(logs: Array, least: float, most: float) -> float:

@@ -32,6 +32,24 @@ def round_maxima(
     return at[share > 0], share[share > 0]
 
 
+def around(values: Array, at: tuple[Array, ...]) -> list[list[Array]]:
+    """Return the 3 × 3 values around some places, within their planes."""
+    *planes, y, x = at
+    rows, columns = (
+        (np.maximum(place - 1, 0), place, np.minimum(place + 1, length - 1))
+        for place, length in zip((y, x), values.shape[-2:], strict=True)
+    )
+    return [[values[(*planes, row, column)] for column in columns] for row in rows]
+
+
+def least_curvature(values: Array, at: tuple[Array, ...]) -> Array:
+    """Return how fast values fall away in their flattest direction within the plane."""
+    above, beside, below = around(values, at)
+    yy, xx = 2 * beside[1] - above[1] - below[1], 2 * beside[1] - beside[0] - beside[2]
+    xy = (above[0] + below[2] - above[2] - below[0]) / 2
+    return np.asarray(xx + yy - np.hypot(xx - yy, xy)) / 2
+
+
 @kernel
 def _round_share(response: Array, smooth: Array, at: Array, edge: float) -> Array:
     """Take derivatives within each plane, so that a spot's length along z does not matter."""

@@ -147,7 +147,8 @@ class Picture:
         for place, length, step in zip(at, self.noise.shape, self.aspect, strict=True):
             inside = (np.minimum(place, length - 1 - place) + 0.5) * step / sigma
             noise = noise * np.sqrt(1 + np.exp(-inside * inside))
-        return np.asarray(noise)
+        # The mean size of skewed noise understates its SD.
+        return np.asarray(noise * math.hypot(1, self.survey.least_skew / 4))
 
 
 def survey_of(frames: Sequence[Frame], padded: bool | None, *, islands: bool) -> Survey:

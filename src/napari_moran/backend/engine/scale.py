@@ -48,9 +48,6 @@ def blobs_of(picture: Picture, cells: Array | None, *, large: bool) -> Array:
         exists, inside = (
             None if mask is None else as_volume(mask)[z] for mask in (picture.exists, cells)
         )
-        if large:
-            values = values + np.float32(cv2.mean(values)[0] / 10 + ROUNDING)
-            np.sqrt(values, out=values)
         layers, skew = (values, noise, exists, inside), picture.survey.least_skew
         every = values.size // _MOST_PIXELS
         if every < 2:
@@ -110,7 +107,12 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
     values, noise, exists, inside = layers
     first = smoothed(values, (_SIGMAS[0],) * 2, exists)
     if root:
-        noise = noise / (2 * first if exists is None else 2 * first + ~exists)
+        mask = None if exists is None else np.ascontiguousarray(exists).view(np.uint8)
+        low, mean = cv2.minMaxLoc(first, mask)[0], cv2.mean(first, mask)[0]
+        first = np.sqrt(
+            np.maximum(first, low, out=first) + np.float32((mean - low) / 10 - low + ROUNDING)
+        )
+        noise = cv2.divide(noise, first, scale=0.5)
     # One blob as high as the noise stands for the usual size, and wins if little else is seen.
     found = [np.array([[math.log2(c.USUAL_SIGMA / _SUITED)], [cv2.mean(noise)[0]], [1], [1]])]
     area = min(values.size if mask is None else np.count_nonzero(mask) for mask in (exists, inside))

@@ -10,7 +10,7 @@ from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.floods import grow, stand_apart
 from napari_moran.backend.engine.level import Grain
-from napari_moran.backend.engine.maxima import round_maxima, spot_gain
+from napari_moran.backend.engine.maxima import least_curvature, round_maxima, spot_gain
 from napari_moran.backend.engine.noise import ROUNDING, filter_moments, normal_score
 from napari_moran.backend.engine.picture import Picture
 from napari_moran.backend.engine.plateaus import Plateaus
@@ -66,7 +66,8 @@ class Spots:
         hopeful = np.maximum(own, matched) > 0.8 * c.LEAST_SNR * picture.noise.ravel()[at]
         at, share, own, matched = at[hopeful], share[hopeful], own[hopeful], matched[hopeful]
 
-        noise = picture.noise_at(np.unravel_index(at, shape), c.NARROW * self.sigma)
+        places = np.unravel_index(at, shape)
+        noise = picture.noise_at(places, c.NARROW * self.sigma)
         if picture.exists is not None:
             cover = smoothed(picture.exists.astype(np.float32), self.noise_sigmas, None)
             noise /= np.sqrt(cover.ravel()[at])
@@ -80,7 +81,13 @@ class Spots:
         good = snr > c.LEAST_SNR
         good[good] = stand_apart(as_volume(self.response), at[good], saddle[good], self._reach)
         scale = gain / spot_gain(c.NARROW, c.WIDE)
-        found = np.array([at, own * scale, snr, surround[at], noise * scale, share])[:, good]
+        # A smeared spot is a ridge under the narrow filter, but round under the widest.
+        blob = (
+            least_curvature(surround.reshape(shape), places)
+            * (self.sigma * (1 + c.SURROUND**2)) ** 2
+        )
+        height = np.clip(blob, own * scale, own * scale / np.sqrt(share))
+        found = np.array([at, height, snr, surround[at], noise * scale, share])[:, good]
         if (plateaus := self._plateaus) is not None:
             rise, sd = 1 - plateaus.feet, picture.noise.ravel()[plateaus.middles] * scale
             whole = [plateaus.middles, rise, rise / sd, plateaus.feet, sd, np.ones(len(sd))]

@@ -1,0 +1,105 @@
+"""Score the fitted constants on sets that had no say in them: python benchmarks/held_out.py DATA
+
+DATA/sets.json lists the annotated sets under "corpus". Each fitted constant is tried a step
+lower and higher on every set. A set is then scored with the steps that raise the mean of the
+*other* sets. Point sets are scored by F1, and masks by the mean of Dice and object F1.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import imageio.v3 as iio
+import numpy as np
+import pandas as pd
+from timing import report
+
+import napari_moran as nm
+from napari_moran.backend.engine import constants, method
+from napari_moran.backend.results.annotation import Annotation
+from napari_moran.backend.source.frame import Frame
+from napari_moran.backend.stages import Stages
+
+LEVEL = ["MOST_SHARE", "SPOT_SHARE", "GROWTH", "GAP_POWER"]
+FITTED = {
+    "points": [*LEVEL, "TEXTURE_REACH", "DETECT_AREA", "DETECT_CLUTTER"],
+    "masks": [
+        *LEVEL,
+        *("SEGMENT_AREA", "SEGMENT_CLUTTER", "SIZE_POWER", "ORDER_PER_SIGMA"),
+        *("ROUND_SIGMAS", "SPECK_SHARE", "NECK"),
+    ],
+}
+STEPS = {"NECK": 1.03, "GROWTH": 1.1, "SIZE_POWER": 1.15}
+MOST_IMAGES = 60
+
+
+def load(data, spec, ending):
+    paths = [p for p in sorted(data.glob(spec["images"])) if p.with_suffix(ending).exists()]
+    paths = paths[:: len(paths) // MOST_IMAGES + 1]
+    images = [iio.imread(path) for path in paths]
+    frames = [Frame.of(image[..., 0] if image.ndim == 3 else image) for image in images]
+    if ending == ".mask.tif":
+        return frames, [iio.imread(path.with_suffix(ending)) for path in paths]
+    tables = [pd.read_csv(path.with_suffix(ending)) for path in paths]
+    return frames, [Annotation(table[["y", "x"]].to_numpy(float)) for table in tables]
+
+
+def found_in(frames, settings, together):
+    if together:
+        settings = method.calibrate(frames, settings)
+    for frame in frames:
+        stages = Stages()
+        yield method.find(frame, method.calibrate([frame], settings, stages), stages).labels
+
+
+def score(kind, spec, frames, truths):
+    polarity = "dark" if spec.get("dark") else "bright"
+    settings = (nm.SegmentSettings if kind == "masks" else nm.DetectSettings)(polarity=polarity)
+    pairs = zip(found_in(frames, settings, spec["experiment"]), truths, strict=True)
+    if kind == "masks":
+        scores = [nm.compare(labels, truth) for labels, truth in pairs]
+        return np.mean([(each.pixels.dice + each.objects.f1) / 2 for each in scores])
+    within = {"match": "distance", "distance": max(3, spec["size"] / 2)}
+    scores = [nm.compare(labels, truth, **within).objects for labels, truth in pairs]
+    hits = 2 * sum(each.tp for each in scores)
+    return hits / (hits + sum(each.fp + each.fn for each in scores))
+
+
+def with_values(values, job):
+    shipped = {name: getattr(constants, name) for name in values}
+    vars(constants).update(values)
+    try:
+        return job()
+    finally:
+        vars(constants).update(shipped)
+
+
+def held_out(data, kind):
+    specs = json.loads((data / "sets.json").read_text())["corpus"][kind]["sets"]
+    ending = ".mask.tif" if kind == "masks" else ".points.csv"
+    sets = [(spec, *load(data, spec, ending)) for spec in specs]
+
+    def scores():
+        return np.array([score(kind, *each) for each in sets])
+
+    shipped, trials = scores(), {}
+    for name in FITTED[kind]:
+        value, step = getattr(constants, name), STEPS.get(name, 1.25)
+        others = (value / step, value * step)
+        trials[name] = {value: shipped} | {v: with_values({name: v}, scores) for v in others}
+    left_out = []
+    for n, each in enumerate(sets):
+        values = {
+            name: max(tried, key=lambda value: np.delete(tried[value], n).mean())
+            for name, tried in trials.items()
+        }
+        left_out.append(with_values(values, lambda: score(kind, *each)))  # noqa: B023
+        report(f"{each[0]['name']}: as shipped", shipped[n])
+        report("  left out", left_out[-1])
+    report(f"{kind}, mean: as shipped", shipped.mean())
+    report("  left out", np.mean(left_out))
+
+
+if __name__ == "__main__":
+    for kind in sys.argv[2:] or FITTED:
+        held_out(Path(sys.argv[1]), kind)
