@@ -102,3 +102,10 @@ def test_cleared_islands_are_cells_but_a_padded_picture_is_none():
     pixels = photons(spotted(100) + 50)
     assert nm.detect_clusters(pixels * islands).summary.cell.tolist() == [1, 2]
     assert nm.detect_clusters(np.pad(pixels, 30)).settings.outline_cells is False
+
+
+def test_a_band_that_crosses_the_frame_is_no_cell_but_half_a_cell_is():
+    for lit, wanted in ((np.abs(Y - X) < 70, False), (np.hypot(Y - 190, X) < 130, True)):
+        pixels = photons(20 + ndi.gaussian_filter(100.0 * lit, 2) + spotted(200 * lit))
+        assert outline(pixels).any()
+        assert nm.detect_clusters(pixels).settings.outline_cells is wanted

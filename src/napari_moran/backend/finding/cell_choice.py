@@ -1,5 +1,6 @@
 """Deciding for an experiment whether it has cells, and of which kind."""
 
+import math
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -10,7 +11,7 @@ from napari_moran.backend.engine import method as engine
 from napari_moran.backend.finder_settings import FinderSettings
 from napari_moran.backend.finding.cells import cells_in, nuclei_settings, outlines_itself
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.labelling import label_sizes
+from napari_moran.backend.processing.labelling import label_pieces, label_sizes
 from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.stages import NO_REUSE, Stages
 
@@ -24,6 +25,8 @@ _SPOTS_A_CELL = 30
 # Spots of a fifth of the height of a cell's bright ones are this many times denser in it than on
 # the coverslip, if that has more than a few. Real cells had 3.3 or more, and tissue 1.7 or less.
 _LIKE_THE_CELLS, _DENSER, _FEW_SPOTS = 0.2, 2.3, 20
+# A band leaves the frame at both ends, over more than this share of the root of its area.
+_BAND = 0.75
 
 
 def calibrate_cells(frames: Sequence[tuple[Frame, Stages]], settings: S) -> S:
@@ -66,7 +69,8 @@ def hold_the_spots(
         found = engine.candidates(frame, settings, stages)
         clear = found.snr >= (settings.min_snr or 0)
         heights, inside = found.height[clear], labels[tuple(found.positions[clear].T)] > 0
-        least = _LIKE_THE_CELLS * np.quantile(heights[inside], 0.75) if inside.any() else 0
+        counted = heights[inside & (heights >= (settings.level or 0))]
+        least = _LIKE_THE_CELLS * np.quantile(counted, 0.75) if counted.size else 0
         spots += np.bincount(inside[heights >= least], minlength=2)
         searched = engine.searched(frame, settings, stages)
         labels = labels if searched is None else labels[searched]
@@ -76,7 +80,12 @@ def hold_the_spots(
 
 
 def _shows_cells(frame: Frame, outlines: Array) -> bool:
-    """One island on a cleared surround may as well be a padded picture."""
+    """One island on a cleared surround may be a padded picture, and a band is tissue."""
+    plane = outlines if outlines.ndim == 2 else outlines.max(axis=0)
+    rim = np.r_[plane[0], plane[:, -1], plane[-1, ::-1], plane[::-1, 0]] > 0
+    crossings = np.count_nonzero(rim & ~np.roll(rim, 1))
+    if crossings > 1 and label_pieces(plane > 0)[1] == 1:
+        return bool(rim.sum() < _BAND * math.sqrt(np.count_nonzero(plane > 0)))
     if (count := outlines.max()) != 1:
         return bool(count)
     return bool(((frame.floats > frame.limits[0]) & (outlines == 0)).any())
