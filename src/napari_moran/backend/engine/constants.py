@@ -42,7 +42,7 @@ NARROW, WIDE, SURROUND = 0.87, 1.35, 2.8
 LEAST_SNR = 2.5
 # Two spots are one unless the response dips by this share between them, as it does not along
 # a spot that moved during the exposure.
-DIP = 0.15
+DIP = 0.2
 # What holds a square this many times the order wide is background: three typical diameters.
 BACKGROUND_ORDERS = 15.0
 # The background's mean leaves out what lies more than so many noise SDs above it.

@@ -50,7 +50,7 @@ def within_edges(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
     # Values well inside or outside the edge are clipped. Smoothing them again then evens the
     # outline without moving it towards bright specks.
     soft = np.zeros(picture.values.shape, np.uint8)
-    maps = [as_volume(each) for each in (halvings, edges, np.float32(256 / c.EDGE) / heights)]
+    maps = as_volume(halvings), as_volume(edges), as_volume(np.float32(256 / c.EDGE) / heights)
     for (halving, _, box, inner), values in zip(tiles, smooths, strict=True):
         _grade(as_volume(values), halving, *maps, steps, _bounds(box, inner), as_volume(soft))
     *deep, sigma, _ = (c.EVENING * sigma for sigma in seen.noise_sigmas)
@@ -64,7 +64,7 @@ def _tiles(seen: Lag, halvings: Array) -> list[tuple[int, Box, Box, Box]]:
     step, shape = seen.bins.steps[-1], seen.picture.values.shape[-2:]
     side = max(_TILE, round(20 * seen.sigma)) // step
     starts = (range(0, length, side) for length in halvings.shape[-2:])
-    tiles = []
+    tiles: list[tuple[int, Box, Box, Box]] = []
     for top, left in product(*starts):
         part = as_volume(halvings)[:, top : top + side, left : left + side]
         for halving in range(3):
@@ -73,7 +73,8 @@ def _tiles(seen: Lag, halvings: Array) -> list[tuple[int, Box, Box, Box]]:
                 continue
             bins = slice(top + y, top + y + height), slice(left + x, left + x + width)
             margin = math.ceil(GAUSSIAN_REACH * seen.sigma / 2**halving)
-            box, inner = [], []
+            box: list[slice] = []
+            inner: list[slice] = []
             for own, length in zip(bins, shape, strict=True):
                 first, end = max(own.start * step - margin, 0), min(own.stop * step, length)
                 box.append(slice(first, end + margin))

@@ -1,6 +1,7 @@
 """Kernels that spread from each spot's maximum, within a box around it."""
 
 import numpy as np
+from numba.extending import register_jitable
 
 from napari_moran.backend.compiled import kernel
 from napari_moran.backend.image import Array
@@ -58,12 +59,18 @@ def stand_apart(response: Array, seeds: Array, saddles: Array, reach: Array) -> 
     return apart
 
 
+@register_jitable
+def _weight(value: float, top: float) -> float:
+    """Weights that fall to 0 at the outline keep the pixel grid out of a centre.
+
+    Light beyond a spot's own top is a brighter neighbour's.
+    """
+    return max(min(value, top) - top / 2, 1e-9)
+
+
 @kernel
 def grow(raised: Array, seeds: Array, reach: Array, steps: Array, labels: Array) -> Array:
-    """Label each seed's pixels, the nearer seed winning, and return the centres as (3, N).
-
-    Weights that fall to 0 at the outline keep the pixel grid out of a centre.
-    """
+    """Label each seed's pixels, the nearer seed winning, and return the centres as (3, N)."""
     seen = np.full((2 * reach[0] + 1, 2 * reach[1] + 1, 2 * reach[2] + 1), -1)
     found, flat = np.empty((seen.size, 3), np.int64), raised.reshape(-1)
     places, sums = np.empty((len(seeds), 3), np.int64), np.zeros((4, len(seeds)))
@@ -85,12 +92,12 @@ def grow(raised: Array, seeds: Array, reach: Array, steps: Array, labels: Array)
                     nearer += (theirs * theirs - own * own) * steps[axis] * steps[axis]
                 if nearer < 0 or (nearer == 0 and top <= flat[seeds[other]]):
                     continue
-                weight = max(raised[z, y, x] - flat[seeds[other]] / 2, 1e-9)
+                weight = _weight(raised[z, y, x], flat[seeds[other]])
                 sums[3, other] -= weight
                 for axis in range(3):
                     sums[axis, other] -= weight * found[m, axis]
             labels[z, y, x] = n + 1
-            weight = max(raised[z, y, x] - top / 2, 1e-9)
+            weight = _weight(raised[z, y, x], flat[seeds[n]])
             sums[3, n] += weight
             for axis in range(3):
                 sums[axis, n] += weight * found[m, axis]

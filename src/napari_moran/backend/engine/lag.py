@@ -138,12 +138,13 @@ class Lag:
 
     def grain(self, inside: Array | None) -> Grain:
         """Return the heights of the lag's maxima, and the picture's finest texture."""
-        fine = Spots(self.picture.middle(_TEXTURE_SAMPLE), c.USUAL_SIGMA).texture(None)
+        sigma = min(c.NARROW * self.sigma, c.USUAL_SIGMA)
+        fine = Spots(self.picture.middle(_TEXTURE_SAMPLE), sigma).texture(None)
         return Grain(self._tested[2], self.picture.windows(self.sigma, inside), *fine)
 
     def maps(self) -> tuple[Array, Array]:
         """Return each pixel's local I, in noise variances, and the chance of so high a lag."""
-        everywhere = tuple(np.indices(self.lag.shape, sparse=True))
+        everywhere: Places = tuple(np.indices(self.lag.shape, sparse=True))
         z = self.bins.spread(self._z(everywhere, self.lag)[0].astype(np.float32))
         own = self.picture.values - self.bins.spread(self.background)
         local_i, p = (

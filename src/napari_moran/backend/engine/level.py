@@ -13,6 +13,8 @@ from napari_moran.backend.image import Array
 SNRS = np.arange(c.LEAST_SNR, 9, 0.01)
 # The upper quartile of the matched filter's minima in white noise, in its SDs.
 _WHITE_QUARTILE = 1.55
+# In a Gaussian texture, one maximum in 32 is at least this many times that quartile.
+_GAUSSIAN_SPREAD = 1.55
 # The levels that are weighed, as natural logarithms of their share of the expected one.
 _STEP = 0.04
 _AWAY = np.arange(-100, 101) * _STEP
@@ -129,14 +131,15 @@ def _texture(grains: Sequence[Grain]) -> float:
     """Return how many noise SDs the background's own maxima reach, beyond what noise explains.
 
     Texture has minima as deep as its maxima are high. The gaps in a crowd are far shallower
-    than its objects, and are no texture.
+    than its objects, or those are more alike than any texture's maxima.
     """
     maxima, minima = map(np.concatenate, zip(*(grain[2:] for grain in grains), strict=True))
     rank = len(minima) // 4
     if not rank:
         return 0.0
     high, deep = _of_rank(maxima, rank), _of_rank(minima, rank)
-    plain = 1 / (1 + min(high / deep / c.CROWDED, 10) ** 16)
+    alike = max(_GAUSSIAN_SPREAD * high / (_of_rank(maxima, rank // 8) or 1), 1)
+    plain = 1 / (1 + min(alike * high / deep / c.CROWDED, 10) ** 16)
     return c.TEXTURE_REACH * math.sqrt(max(deep**2 - _WHITE_QUARTILE**2, 0)) * plain
 
 

@@ -27,7 +27,7 @@ from napari_moran.backend.results.found import Found
 from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.stages import NO_REUSE, Stages
 
-S = TypeVar("S", bound=Finder)
+S = TypeVar("S", SegmentSettings, DetectSettings)
 Keep = Callable[[Frame, Candidates], Array]
 
 # Objects up to so many typical diameters across come out of chunks as they do in memory.
@@ -179,8 +179,9 @@ def outline_at(
     if own:
         mask = labels == own
     else:  # nothing stands out there, so it gets the typical size
-        offsets = zip(np.indices(shape, sparse=True), pixel, frame.aspect, strict=True)
-        mask = np.asarray(sum(((at - p) * step) ** 2 for at, p, step in offsets) <= radius**2)
+        grids = np.ogrid[tuple(map(slice, shape))]
+        squares = (((at - p) * s) ** 2 for at, p, s in zip(grids, pixel, frame.aspect, strict=True))
+        mask = np.asarray(sum(squares) <= radius**2)
     box = tuple(slice(int(at.min()), int(at.max()) + 1) for at in np.nonzero(mask))
     return box, mask[box]
 

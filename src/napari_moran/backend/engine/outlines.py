@@ -37,7 +37,7 @@ def outline_objects(seen: Lag, chosen: Array, *, split: bool) -> tuple[Array, in
     best = _number(
         as_volume(labels), steps, as_volume(hills), hill_homes, fallback, as_volume(cores), rank
     )
-    return keep_labels(labels, best > 0), np.count_nonzero(best), chosen[best[best > 0] - 1]
+    return keep_labels(labels, best > 0), int(np.count_nonzero(best)), chosen[best[best > 0] - 1]
 
 
 def _fill_holes(mask: Array, owners: Array, steps: Array, largest: float) -> None:

@@ -12,7 +12,7 @@ from napari_moran.backend.engine.maxima import round_maxima, spot_gain
 from napari_moran.backend.engine.noise import ROUNDING
 from napari_moran.backend.engine.picture import Picture
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import smoothed
+from napari_moran.backend.processing.filters import erode, smoothed
 from napari_moran.backend.source.frame import as_volume
 
 # Each octave is blurred to these sigmas, in its own pixels. Blobs are sought between the middle
@@ -55,11 +55,8 @@ def blobs_of(picture: Picture, cells: Array | None, *, large: bool) -> Array:
             continue
         # Small blobs are so many that some bands of the picture stand for all of it.
         rows = np.flatnonzero(np.arange(len(values)) // _BAND % every == every // 2)
-        bands = (
-            values[rows],
-            noise[rows],
-            *(None if m is None else m[rows] for m in (exists, inside)),
-        )
+        exists, inside = (None if mask is None else mask[rows] for mask in (exists, inside))
+        bands = values[rows], noise[rows], exists, inside
         found.append(_plane_blobs(bands, skew, range(2), root=large) * [[1], [1], [1], [every]])
         found.append(_plane_blobs(_shrunk(_shrunk(layers)), skew, _ALL[2:], root=large))
     octaves, heights, shares, copies = np.hstack(found)
@@ -127,10 +124,12 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
         at, share = round_maxima(response, second, bar, _SIGMAS[1:3])
         y, x = np.divmod(at, first.shape[1])
         clear = (response[y, x] * share - bar[y, x]) / _GAIN
-        # The mirror image beyond the border makes blobs of ramps and corners.
+        # The mirror image beyond the border, or a region's edge, makes blobs of ramps and corners.
         good = (clear > 0) & (y % (first.shape[0] - 1) > 0) & (x % (first.shape[1] - 1) > 0)
-        for mask in (exists, inside):
-            good &= True if mask is None else mask[y, x]
+        if exists is not None:
+            good &= erode(exists.view(np.uint8), (3, 3))[y, x] > 0
+        if inside is not None:
+            good &= inside[y, x]
         if good.any():
             y, x = y[good], x[good]
             fourth = smoothed(third, (2, 2), exists)

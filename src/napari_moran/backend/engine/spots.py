@@ -86,7 +86,7 @@ class Spots:
             least_curvature(surround.reshape(shape), places)
             * (self.sigma * (1 + c.SURROUND**2)) ** 2
         )
-        height = np.clip(blob, own * scale, own * scale / np.sqrt(share))
+        height = np.clip(blob, own * scale, own * scale / share)
         found = np.array([at, height, snr, surround[at], noise * scale, share])[:, good]
         if (plateaus := self._plateaus) is not None:
             rise, sd = 1 - plateaus.feet, picture.noise.ravel()[plateaus.middles] * scale

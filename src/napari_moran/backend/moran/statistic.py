@@ -64,7 +64,7 @@ def frame_statistic(
     own
         For the bivariate statistic, the channel that gives z, while `frame` gives the lag.
     """
-    order = settings.order or PAPER_ORDER
+    order = round(settings.order or PAPER_ORDER)
     if settings.permutations:
         check_reachable(settings.alpha, settings.permutations)
     if whole is None:

@@ -62,7 +62,7 @@ def _surrounds_specimen(frame: Frame, blank: Array, flat: Array, specimen: float
         return False  # a drawing, with no noise
     beside = cv2.dilate(as_rows(flat).view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
     level = float(frame.pixels.flat[flat.argmax()])
-    rim = np.abs(pixels[beside & as_rows(rest)] - level)
-    usual = np.abs(frame.pixels[rest][:: max(1, size // 10_000)] - level)
+    rim = np.abs(pixels[beside & as_rows(rest)] - np.float64(level))
+    usual = np.abs(frame.pixels[rest][:: max(1, size // 10_000)] - np.float64(level))
     fading = 6 if large else 3  # a cut leaves a step, and clipped light fades out
     return bool(rim.size and np.median(rim) > np.median(usual) / fading)
