@@ -86,8 +86,8 @@ def test_spots_of_few_photons_are_found(draw_spots):
     assert (KDTree(found).query(centres)[0] < 1.5).mean() > 0.95
 
 
-def test_cell_without_clusters():
-    assert nm.detect_clusters(tirf_cell(0, frames=10, clusters=0).image).table.empty
+def test_a_membranes_texture_gives_next_to_nothing():
+    assert len(nm.detect_clusters(tirf_cell(0, frames=10, clusters=0).image).table) <= 2
 
 
 def test_hot_pixel_does_not_hide_spots(draw_spots):

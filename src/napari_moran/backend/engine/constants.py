@@ -85,6 +85,9 @@ EDGE = 0.45
 FLANK = 0.17
 # An object is smoothed until it is this many noise SDs high.
 CLEAR_SDS = 4.2
+# In a volume, this many times the difference from the slices around is added, or objects grow
+# ghosts along z.
+DEFOCUS = 2.0
 # Outlines are evened out over this many window sigmas.
 EVENING = 0.45
 # Touching objects are two where the lag, or thickness times lag, falls below this share. Fitted.

@@ -35,7 +35,12 @@ def within_edges(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
         halving, _, box, _ = tile
         sigmas = [sigma / 2**halving for sigma in seen.noise_sigmas]
         exists = None if picture.exists is None else picture.exists[box]
-        return smoothed(picture.values[box], sigmas, exists)
+        values = smoothed(picture.values[box], sigmas, exists)
+        if values.ndim == 3:  # take off the light from above and below (Agard 1984)
+            values += c.DEFOCUS * (
+                values - smoothed(values, (2 * seen.noise_sigmas[0], 0, 0), exists)
+            )
+        return values
 
     smooths = [
         s for part in in_bands(lambda a, b: list(map(smooth, tiles[a:b])), len(tiles)) for s in part

@@ -139,6 +139,7 @@ def _texture(grains: Sequence[Grain]) -> float:
         return 0.0
     high, deep = _of_rank(maxima, rank), _of_rank(minima, rank)
     alike = max(_GAUSSIAN_SPREAD * high / (_of_rank(maxima, rank // 8) or 1), 1)
+    alike = alike if rank >= 2 * c.OUTLIERS else 1
     plain = 1 / (1 + min(alike * high / deep / c.CROWDED, 10) ** 16)
     return c.TEXTURE_REACH * math.sqrt(max(deep**2 - _WHITE_QUARTILE**2, 0)) * plain
 
