@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import tifffile
 from napari.components import ViewerModel
-from napari.layers import Image
+from napari.layers import Image, Tracks
 from npe2 import PluginManager, PluginManifest
 
 from napari_moran.samples.puncta import puncta
@@ -20,6 +20,8 @@ DOCKS = [
     "SimMolCC Ranking",
     "Compare with Annotations",
     "Colocalization",
+    "Cluster Tracking",
+    "Measure Labels",
     "Batch",
 ]
 
@@ -41,7 +43,10 @@ def test_a_sample_opens_with_its_truth_in_place(key):
     image, *others = ViewerModel().open_sample("napari-moran", key)
     assert isinstance(image, Image)
     for other in others:
-        assert other.extent.world == pytest.approx(image.extent.world[:, -other.ndim :])
+        # Tracks end a little inside the image.
+        slack = 0.1 * isinstance(other, Tracks)
+        wanted = pytest.approx(image.extent.world[:, -other.ndim :], abs=slack + 1e-6)
+        assert other.extent.world == wanted
 
 
 def test_all_docks_open_as_tabs_and_fit_a_laptop(viewer, open_dock, settle):
@@ -58,7 +63,7 @@ def test_all_docks_open_as_tabs_and_fit_a_laptop(viewer, open_dock, settle):
         assert dock.minimumSizeHint().height() <= 700, name
     first = docks[0].parent()
     assert len(first.parent().tabifiedDockWidgets(first)) == len(DOCKS) - 1
-    assert len(docks[0].result.table) > 10
+    assert len(docks[0].model.result.table) > 10
 
 
 def test_the_command_segments_a_file(tmp_path):

@@ -106,7 +106,7 @@ def test_stages_do_not_outlive_the_plane():
     stages = Stages()
 
     def count(t):
-        return len(nm.segment(movie, stack="plane", t=t, stages=stages).table)
+        return len(nm.segment(movie, stack="plane", t=t, level=70, stages=stages).table)
 
     assert [count(t) for t in (0, 1, 0)] == [40, 70, 40]
     with pytest.raises(nm.InputError, match="no finite pixel"):
