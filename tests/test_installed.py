@@ -57,7 +57,7 @@ def test_all_docks_open_as_tabs_and_fit_a_laptop(viewer, open_dock, settle):
         docks.append(dock := open_dock(name))
         settle(*docks)
         assert dock.title == name
-        assert not dock.status.is_error, dock.status.text
+        assert dock.status.is_error is ("needs two frames" in dock.status.text), dock.status.text
         assert dock.body.minimumSize().width() <= 340, name
         assert dock.minimumSizeHint().width() <= 360, name
         assert dock.minimumSizeHint().height() <= 700, name

@@ -132,7 +132,7 @@ class Teacher(Generic[S]):
             raise InputError("The images have no finite pixel to teach on; check them.")
         # Features are in units of the level, so one model serves several calibrations.
         kinds = {at: (Acquisition.of(self._images[at], plan(at)[0]),) for at, _ in samples}
-        calibrations = {}
+        calibrations: dict[int, S] = {}
         for alike in (sets := sets_of(kinds)).values():
             own_samples = evenly([s for at, s in samples if at in alike], 2 * SAMPLE_IMAGES)
             calibrations |= dict.fromkeys(alike, calibrate_frames(own_samples, start))
