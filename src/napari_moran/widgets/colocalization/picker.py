@@ -45,11 +45,9 @@ class ChannelPicker(QObject):
         self._options = Form()
         self._options.add("Find with", self.analysis, "How this channel's objects are found.")
         self._options.add("Intensity from", self.intensity, "The image that was segmented.")
-        self.forms: dict[type, SettingsForm] = {
-            kind: SettingsForm(kind, visible, sliders=sliders, skip=_SKIPPED)
-            for kind, (visible, sliders) in _IN_VIEW.items()
-        }
-        self.details = Fold("", column(self._options, *self.forms.values()))
+        self.forms: dict[type, SettingsForm] = {}
+        self._settings = column(self._options)
+        self.details = Fold("", self._settings)
 
         self.layers.changed.connect(model.guarded(lambda: model.choose(role, self.layer)))
         self.layers.activated.connect(lambda _: setattr(model, "chosen_by_user", True))
@@ -57,21 +55,34 @@ class ChannelPicker(QObject):
         edited = model.guarded(self._edited)
         self.channel.currentIndexChanged.connect(edited)
         self.analysis.currentIndexChanged.connect(edited)
-        for each in self.forms.values():
-            each.changed.connect(edited)
         model.repicked.connect(self._show_pick)
         model.changed.connect(self._show_result)
-        self._show_pick()
-        self._show_result()
+        self.details.button.toggled.connect(lambda _: self._show_details())
+        self._show_details()
 
     @property
     def layer(self) -> Layer | None:
         """The chosen layer."""
         return self.layers.layer
 
+    def _form_of(self, kind: type[Finder]) -> SettingsForm:
+        """Make a finder's many controls when they are first needed, so that the dock opens quickly."""
+        if kind not in self.forms:
+            visible, sliders = _IN_VIEW[kind]
+            form = self.forms[kind] = SettingsForm(kind, visible, sliders=sliders, skip=_SKIPPED)
+            if isinstance(finder := self._model.picks[self._role].finder, kind):
+                form.apply(finder)
+            form.changed.connect(self._model.guarded(self._edited))
+            self._settings.layout().addWidget(form)
+        return self.forms[kind]
+
     def _edited(self) -> None:
-        finder = self.forms[self.analysis.value].settings
+        finder = self._form_of(self.analysis.value).settings
         self._model.analyse(self._role, finder.replace(channel=self.channel.value or None))
+
+    def _show_details(self) -> None:
+        self._show_pick()
+        self._show_result()
 
     def _show_pick(self) -> None:
         pick = self._model.picks[self._role]
@@ -80,8 +91,9 @@ class ChannelPicker(QObject):
         for choice, value in (chosen | {self.analysis: type(pick.finder)}).items():
             with signals_blocked(choice):
                 choice.choose(value)
-        form = self.forms[type(pick.finder)]
-        if form.settings.replace(channel=pick.finder.channel) != pick.finder:
+        kind, unfolded = type(pick.finder), self.details.button.isChecked()
+        form = self._form_of(kind) if unfolded else self.forms.get(kind)
+        if form and form.settings.replace(channel=pick.finder.channel) != pick.finder:
             with signals_blocked(form):
                 form.apply(pick.finder)
         self._form.show_row(self.channel, self.channel.count() > 1)

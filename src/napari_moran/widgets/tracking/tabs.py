@@ -1,5 +1,7 @@
 """The tabs of the Cluster Tracking dock."""
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 
@@ -37,19 +39,31 @@ class TracksTab(Tab[TrackingModel]):
         model = self.model
         self.table, self.strip = Table(), Strip()
         self.table.setMinimumHeight(90)
-        self.trace, self.msd = Plot(model, height=125), Plot(model, height=125)
         self._hint = text_label("Choose a track here, or click one of its spots.", MUTED)
         self._cut = button(model, "Cut", "Start a new track at the frame in view.", model.cut)
         self._join = button(model, "Join", "Then choose the other track.", model.start_join)
         self._join.setCheckable(True)
         self._undo = button(model, "Undo", "Take back the last cut or join.", model.undo)
-        self._plots, self._reader = row(self.trace, self.msd), model.new_follower()
+        self._plots, self._reader = row(), model.new_follower()
         edits = row(self._cut, self._join, self._undo)
         self.add(self.table, self._hint, self.strip, self._plots, edits, grows=self.table)
         self.table.chosen.connect(self._row_chosen)
         self.strip.clicked.connect(model.go_to)
-        self.trace.clicked.connect(self._time_clicked)
         model.chose.connect(lambda: model.soon(self._show_chosen))
+
+    # The plots are made when a track is first chosen, so that the dock opens quickly.
+    @cached_property
+    def trace(self) -> Plot:
+        """The chosen track's intensity."""
+        self._plots.layout().insertWidget(0, plot := Plot(self.model, height=125))
+        plot.clicked.connect(self._time_clicked)
+        return plot
+
+    @cached_property
+    def msd(self) -> Plot:
+        """Its mean squared displacement."""
+        self._plots.layout().addWidget(plot := Plot(self.model, height=125))
+        return plot
 
     def draw(self) -> None:
         assert self.model.shown is not None
