@@ -8,7 +8,6 @@ from functools import cache, partial
 
 import cv2
 import numpy as np
-import scipy
 
 from napari_moran.backend.cells.coverslip import fit_coverslip, quantile
 from napari_moran.backend.image import Array
@@ -140,8 +139,11 @@ def _candidates(above: Array, light: Array, known: Array, spread: float) -> Arra
 
 def _levels(light: Array, labels: Array) -> Array:
     """Return each label's upper quartile, after a 0 for the coverslip."""
-    boxes = enumerate(scipy.ndimage.find_objects(labels), 1)
-    return np.array([0, *(quantile(light[box][labels[box] == n], 0.75) for n, box in boxes)])
+    numbers = labels[inside := labels > 0]
+    by_label = np.split(
+        light[inside][numbers.argsort(kind="stable")], np.bincount(numbers).cumsum()
+    )
+    return np.array([0, *(quantile(own, 0.75) for own in by_label[1:-1])])
 
 
 def _solid(mask: Array, known: Array) -> Array:
