@@ -49,10 +49,11 @@ def install_debian_packages(packages, purpose):
     run(*apt, "install", "-y", "--no-install-recommends", *missing)
 
 
-def environment(folder, *requirements):
+def environment(folder, *requirements, then=None):
     """Return the Python of a virtual environment that holds what `pip install` is given.
 
     It is installed once, and again when the project's description has changed.
+    `then` is called with that Python after each installation.
     """
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"napari-moran needs Python 3.11 or later; this is {sys.version.split()[0]}.")
@@ -69,4 +70,6 @@ def environment(folder, *requirements):
     run(sys.executable, "-m", "venv", folder)
     run(python, "-m", "pip", "install", "--disable-pip-version-check", *requirements)
     stamp.write_text(wanted)
+    if then:
+        then(python)
     return python

@@ -33,6 +33,22 @@ def warm_up_all() -> None:
         importlib.import_module(f"napari_moran.{module}")
 
 
+def compile_all() -> None:
+    """Compile what each analysis needs by default; run after installing."""
+    import napari_moran as nm
+    from napari_moran.io.annotations.write import traced_rings
+    from napari_moran.samples.movie import moving_clusters
+    from napari_moran.samples.tirf import tirf_cell
+
+    dots = puncta(size=192)
+    found = nm.segment(dots.image)
+    list(traced_rings(found.labels))
+    nm.compare(found, dots.truth)
+    nm.colocalize(found, nm.segment(puncta(1, size=192).image))
+    nm.detect_clusters(tirf_cell().image)
+    nm.track(moving_clusters(size=96, frames=20).image)
+
+
 class _Compilations(event.Listener):
     """Counts the starts and ends of our kernels' compilations; loading from disk has none."""
 
