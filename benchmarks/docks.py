@@ -7,6 +7,7 @@ Painting the canvas is timed apart, since with no graphics card the processor do
 
 import sys
 import time
+from functools import partial
 
 import numpy as np
 from qtpy.QtCore import QEventLoop
@@ -17,6 +18,7 @@ from napari_moran.samples.puncta import puncta
 from napari_moran.samples.synapses import synapses
 from napari_moran.widgets.launcher import new_viewer
 from napari_moran.widgets.reader import image_layers
+from napari_moran.widgets.shared.compiling import warm_up_all
 from napari_moran.widgets.shared.dock import Dock, open_docks
 
 TITLES = (
@@ -70,19 +72,24 @@ class Window:
 
     def slide(self, name, values):
         """Return the median seconds from moving a slider to its Labels layer changing."""
-        slider, times, changed = self.dock.findChild(QWidget, name), [], []
+        slider = self.dock.findChild(QWidget, name)
+        return self.follow(partial(slider.setValue, value) for value in values)
+
+    def follow(self, actions):
+        """Return the median seconds from an action to the Labels layer changing."""
+        times, changed = [], []
 
         def note(_):
             changed.append(time.perf_counter())
 
         self.dock.model.layers.get("labels").events.data.connect(note)
-        for value in values:
+        for action in actions:
             changed.clear()
             start = time.perf_counter()
-            self.turn(lambda value=value: slider.setValue(value))
-            while not changed:
+            self.turn(action)
+            while not (changed or self.dock.idle):
                 self.turn()
-            times.append(changed[0] - start)
+            times += [at - start for at in changed[:1]]
             for _ in range(5):
                 self.turn()
         self.dock.model.layers.get("labels").events.data.disconnect(note)
@@ -143,7 +150,8 @@ def many(window):
 
 
 def opening(window):
-    """Open each dock on two channels; all but the first still have their modules to import."""
+    """Open each dock on two channels, with no more imported than the launcher has by then."""
+    warm_up_all()
     for title in TITLES:
         for dock in open_docks(window.viewer, Dock):  # Compare opens a finder beside it
             window.viewer.window.remove_dock_widget(dock)

@@ -10,13 +10,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-import tifffile
-from timing import peak_bytes, report, run_command, seconds
+from experiment import save
+from timing import report, report_command, report_job, run_command, seconds
 
 import napari_moran as nm
 from napari_moran.samples.puncta import puncta
@@ -24,12 +25,7 @@ from napari_moran.samples.synapses import synapses
 from napari_moran.samples.tirf import tirf_cell
 
 CELLS = 6
-
-
-def save(path, pixels, axes="YX"):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    tifffile.imwrite(path, pixels, imagej=True, metadata={"axes": axes})
-    return path
+COMPILE = "from napari_moran.widgets.shared.compiling import compile_all; compile_all()"
 
 
 def features(folder, size):
@@ -52,12 +48,9 @@ def features(folder, size):
 
 def each_path(folder, size):
     for name, path, job in features(folder, size):
-        report(f"{size}², {name}: Python", 1e3 * seconds(job, 2), "ms")
-        report("  peak memory", peak_bytes(job) / 1e6, "MB")
+        report_job(f"{size}², {name}: Python", job)
         shutil.rmtree(folder / "out", ignore_errors=True)
-        took, memory = run_command(name, path, "-o", folder / "out")
-        report("  the command, from start to written report", took, "s")
-        report("  the command's peak memory", memory, "MB")
+        report_command(f"{size}², {name}", name, path, "-o", folder / "out")
 
 
 def start_up(folder):
@@ -68,6 +61,13 @@ def start_up(folder):
     for name in ("segment", "detect"):
         took = run_command(name, folder / "dots.tif", "-o", folder / f"first {name}")[0]
         report(f"the first {name} after an install, which compiles", took, "s")
+    os.environ["NUMBA_CACHE_DIR"] = str(folder / "compiled ahead")
+    start = time.perf_counter()
+    subprocess.run([sys.executable, "-c", COMPILE], check=True)
+    report("compiling every analysis, as scripts/start.py does", time.perf_counter() - start, "s")
+    for name in ("segment", "detect"):
+        took = run_command(name, folder / "dots.tif", "-o", folder / f"then {name}")[0]
+        report(f"the first {name} after that", took, "s")
     del os.environ["NUMBA_CACHE_DIR"]
 
 

@@ -52,3 +52,16 @@ def run_command(*words):
 def report(name, value, unit=""):
     """Print one figure."""
     print(f"{name:<72} {value:>10.4g} {unit}".rstrip(), flush=True)
+
+
+def report_job(name, job, runs=3):
+    """Print a call's time and its peak memory."""
+    report(name, 1e3 * seconds(job, runs), "ms")
+    report("  peak memory", peak_bytes(job) / 1e6, "MB")
+
+
+def report_command(name, *words):
+    """Print the command's time, from its start to the written report, and its peak memory."""
+    took, memory = run_command(*words)
+    report(f"{name}: the command", took, "s")
+    report("  peak memory", memory, "MB")
