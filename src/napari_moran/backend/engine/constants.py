@@ -21,7 +21,7 @@ OUTLIERS = 8
 
 # A blob votes for its size with its squared height times its size to this power, so that
 # segmentation prefers a nucleus to its grain. Fitted.
-SIZE_POWER = 1.6
+SIZE_POWER = 1.75
 # To detection, a blob whose sigma passes this many pixels is more likely the glow under spots.
 GLOW_SIGMA = 2.8
 # Blobs vote by how far they exceed this many noise SDs, which noise seldom does.
@@ -50,7 +50,7 @@ BACKGROUND_SDS = 3.6
 # Roundness is seen at this many window sigmas and twice that, where specks are gone. Fitted.
 ROUND_SIGMAS = 1.75
 # Roundness at one sigma counts by this share, to keep a small object among large ones. Fitted.
-SPECK_SHARE = 0.2
+SPECK_SHARE = 0.25
 
 # Level
 
@@ -60,10 +60,10 @@ TEXTURE_REACH = 5.0
 CROWDED = 2.0
 # The ordinary maximum is the one that is passed once in so many squares of the filter's sigma,
 # and clutter ends at so many times its height. Fitted.
-SEGMENT_AREA, SEGMENT_CLUTTER = 350.0, 2.7
-DETECT_AREA, DETECT_CLUTTER = 115.0, 3.5
+SEGMENT_AREA, SEGMENT_CLUTTER = 400.0, 2.6
+DETECT_AREA, DETECT_CLUTTER = 115.0, 3.9
 # The level is expected between these shares of the typical object's height. Fitted.
-LEAST_SHARE, MOST_SHARE = 0.03, 0.46
+LEAST_SHARE, MOST_SHARE = 0.02, 0.46
 # Bright spots have rings and ghosts, so at least this share is expected for them. Fitted.
 SPOT_SHARE = 0.2
 # Clutter grows at least so many times as the level is halved; a range of objects, less. Fitted.
@@ -91,6 +91,6 @@ DEFOCUS = 2.0
 # Outlines are evened out over this many window sigmas.
 EVENING = 0.45
 # Touching objects are two where the lag, or thickness times lag, falls below this share. Fitted.
-NECK = 0.94
+NECK = 0.93
 # A spot reaches at most this many spot sizes, and what holds a square so wide is its background.
 SPOT_REACH = 2.5

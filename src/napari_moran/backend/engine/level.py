@@ -97,7 +97,7 @@ def choose_level(
 def _growth(heights: Array, level: float) -> float:
     """Return how many times more heights pass half the level than all of it, less its doubt."""
     many, few = (np.count_nonzero(heights > each) + 1 for each in (level / 2, level))
-    return float(many - 2 * math.sqrt(many)) / few
+    return float(many - 2 * math.sqrt(many) - c.OUTLIERS) / few
 
 
 def _towards_gap(logs: Array, least: float, most: float) -> float:
