@@ -60,7 +60,7 @@ def test_a_result_folder_opens_whole(old, contents, analysis):
         ("moran-published", "puncta", 28, 0),
         ("tirf-published", "cells", 6, 0),
         ("refined", "puncta", 8, 1),
-        ("adaptive", "cells", 12, 1),
+        ("adaptive", "cells", 12, 2),
     ],
 )
 def test_fixed_settings_find_about_the_same_objects(old, name, images, count, within):

@@ -83,3 +83,10 @@ def test_any_json_gives_settings_or_a_sentence(tmp_path_factory, version, entry)
     path.write_text(json.dumps({"format_version": version, "settings": {"segment": entry}}))
     with contextlib.suppress(nm.InputError):
         assert isinstance(load_settings(path, nm.SegmentSettings), nm.SegmentSettings)
+
+
+@pytest.mark.parametrize(("version", "snr"), [(1, 7), (2, 5)])
+def test_the_least_snr_of_format_1_keeps_its_strictness(tmp_path, version, snr):
+    document = {"format_version": version, "settings": {"detect": {"Min_SNR": 5}}}
+    (tmp_path / "a.json").write_text(json.dumps(document))
+    assert load_settings(tmp_path / "a.json", nm.DetectSettings).min_snr == snr

@@ -5,7 +5,7 @@ import platform
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from napari_moran import __version__
 from napari_moran.backend.errors import InputError
@@ -16,6 +16,9 @@ from napari_moran.io.reading import read_text
 S = TypeVar("S", bound=Settings)
 
 FORMAT_VERSION = 2
+# Detection's filter gathers this much more of a spot's evidence than it did under format 1.
+# On real images where format 1 chose over 20, the same value now finds next to nothing.
+_SNR_GAIN, _HIGHEST_SNR = 1.4, 11.0
 _LIMIT_MB = 100
 _PACKAGES = ("numpy", "scipy", "numba", "scikit-image", "opencv-python-headless", "tifffile")
 
@@ -42,11 +45,14 @@ def migrated(entry: Mapping[str, Any], version: int) -> dict[str, Any]:
     """Return a set of settings of a file of this format as the present format has it."""
     if version > 1:
         return dict(entry)
+    names = {name.strip().casefold(): name for name in entry}
+    values = dict(entry)
     # True was the default, and meant "if there are any", which automatic now does.
-    return {
-        name: None if name.strip().casefold() == "outline_cells" and value is True else value
-        for name, value in entry.items()
-    }
+    if values.get(name := names.get("outline_cells", "")) is True:
+        values[name] = None
+    if type(snr := values.get(name := names.get("min_snr", ""))) in (int, float):
+        values[name] = min(_SNR_GAIN * cast(float, snr), _HIGHEST_SNR)
+    return values
 
 
 def settings_of(kind: type[S], entry: Mapping[str, Any]) -> S:

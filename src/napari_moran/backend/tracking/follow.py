@@ -48,10 +48,11 @@ def follow(recording: Recording, settings: TrackSettings, progress: Progress = s
         rivals = crowding(steady, after, motion)
     linked = Linked(recording, track_numbers(after), drift, _NO_PAIRS, _NO_PAIRS)
     branching, last = linkable and settings.branches, part_of(progress, 0.7, 1)
-    (merges, splits), traces = beside(
+    branches, traces = beside(
         lambda: find_branches(steady, after) if branching else (_NO_PAIRS, _NO_PAIRS),
         lambda: measure_traces(recording, linked.paths, linked.numbers, drift, last),
     )
+    merges, splits = branches
     result = Tracks.of(replace(linked, merges=merges, splits=splits), settings, traces)
     warnings = (*recording.warnings, *_warnings(result, rivals))
     return replace(result, warnings=warnings, notes=(*recording.notes, *_notes(result)))
