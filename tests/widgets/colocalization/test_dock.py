@@ -354,3 +354,21 @@ def test_bleed_through_is_said_and_a_control_removes_it(
     settle(dock)
     assert dock.model.result.second.fraction < 0.25
     assert [dock.all_settings[role].channel for role in ("first", "second")] == ["1", "0"]
+
+
+def test_a_channels_controls_show_its_settings_once_unfolded(viewer, dock, settle):
+    add_images(viewer)
+    dock.model.analyse("first", nm.SegmentSettings(min_size=7))
+    settle(dock)
+    dock.first.details.expand()
+    form = dock.first.forms[nm.SegmentSettings]
+    assert form.settings.min_size == 7
+    assert form.findChild(QWidget, "order").value() == dock.model.result.first.result.settings.order
+    form.findChild(QWidget, "order").setValue(6)
+    settle(dock)
+    used = dock.model.result.first.result.settings
+    assert (used.order, used.min_size) == (6, 7)
+    dock.first.analysis.choose(nm.DetectSettings)
+    settle(dock)
+    assert isinstance(dock.model.result.first.result.settings, nm.DetectSettings)
+    assert form.isHidden()

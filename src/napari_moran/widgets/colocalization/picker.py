@@ -66,7 +66,7 @@ class ChannelPicker(QObject):
         return self.layers.layer
 
     def _form_of(self, kind: type[Finder]) -> SettingsForm:
-        """Make a finder's many controls when they are first needed, so that the dock opens quickly."""
+        """Make a finder's many controls on first use, so that the dock opens quickly."""
         if kind not in self.forms:
             visible, sliders = _IN_VIEW[kind]
             form = self.forms[kind] = SettingsForm(kind, visible, sliders=sliders, skip=_SKIPPED)
