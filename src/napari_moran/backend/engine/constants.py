@@ -50,7 +50,7 @@ BACKGROUND_SDS = 3.6
 # Roundness is seen at this many window sigmas and twice that, where specks are gone. Fitted.
 ROUND_SIGMAS = 1.75
 # Roundness at one sigma counts by this share, to keep a small object among large ones. Fitted.
-SPECK_SHARE = 0.25
+SPECK_SHARE = 0.2
 
 # Level
 
@@ -60,7 +60,7 @@ TEXTURE_REACH = 5.0
 CROWDED = 2.0
 # The ordinary maximum is the one that is passed once in so many squares of the filter's sigma,
 # and clutter ends at so many times its height. Fitted.
-SEGMENT_AREA, SEGMENT_CLUTTER = 400.0, 2.6
+SEGMENT_AREA, SEGMENT_CLUTTER = 400.0, 2.7
 DETECT_AREA, DETECT_CLUTTER = 115.0, 3.9
 # The level is expected between these shares of the typical object's height. Fitted.
 LEAST_SHARE, MOST_SHARE = 0.02, 0.46
