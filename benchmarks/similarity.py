@@ -51,6 +51,7 @@ def scores(cells):
 
 def dock(cells):
     from docks import Window
+    from qtpy.QtWidgets import QComboBox
 
     window, rng = Window("SimMolCC Ranking"), np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
@@ -61,12 +62,13 @@ def dock(cells):
         window.stall = 0.0
         window.dock.sources.use_folder(Path(folder))
         window.wait()
-        report("dock: cells ranked", window.dock.query.count())
+        query = window.dock.findChild(QComboBox, "query")
+        report("dock: cells ranked", query.count())
         report("dock: longest stall while analysing them", 1e3 * window.stall, "ms")
         times = []
         for index in range(1, 10):
             start = time.perf_counter()
-            window.dock.query.setCurrentIndex(index)
+            query.setCurrentIndex(index)
             window.dock.repaint()
             times.append(time.perf_counter() - start)
         report("dock: a new query, painted", 1e3 * np.median(times), "ms")
