@@ -31,9 +31,11 @@ def speed(size):
     pixels = tirf_cell(0, frames=10, size=size, clusters=size**2 // 500, sigma=1.3).image.data
     ours = seconds(lambda: nm.detect_clusters(pixels, spot_size=3))
     report(f"{size}², size given", 1e3 * ours, "ms")
-    report(f"{size}², no settings", 1e3 * seconds(lambda: nm.detect_clusters(pixels)), "ms")
+    unaided = seconds(lambda: nm.detect_clusters(pixels))
+    report(f"{size}², no settings", 1e3 * unaided, "ms")
     peer = seconds(lambda: trackpy.locate(pixels, 7))
     report(f"{size}², times faster than trackpy.locate", peer / ours)
+    report("  with no settings", peer / unaided)
 
 
 def slider(name, values):

@@ -31,9 +31,11 @@ def time_one(name, image, order):
     pixels = image.data
     ours = seconds(lambda: nm.segment(image, order=order), 3)
     report(f"{name}, order {order}", 1e3 * ours, "ms")
-    peer = seconds(lambda: blur_and_otsu(pixels), 1)
+    peer = seconds(lambda: blur_and_otsu(pixels), 3 if pixels.size < 1e7 else 1)
     report("  times faster than scikit-image's blur, Otsu, label and measure", peer / ours)
-    report("  order chosen too", 1e3 * seconds(lambda: nm.segment(image), 3), "ms")
+    unaided = seconds(lambda: nm.segment(image), 3)
+    report("  no settings", 1e3 * unaided, "ms")
+    report("  times faster with no settings", peer / unaided)
     stages = Stages()
     moved = seconds(lambda: nm.segment(image, order=order, sensitivity=0.2, stages=stages), 3)
     report("  sensitivity moved", 1e3 * moved, "ms")
@@ -43,7 +45,7 @@ def time_one(name, image, order):
 
 def speed():
     rng = np.random.default_rng(0)
-    for tiles, order in ((1, 4), (4, 4), (4, 1), (12, 4)):
+    for tiles, order in ((1, 4), (4, 4), (12, 4)):
         truth = np.tile(discs(0).truth > 0, (tiles, tiles))
         image = nm.Image(rng.poisson(200 + 35 * truth).astype(np.uint16))
         time_one(f"{512 * tiles}² discs", image, order)
