@@ -80,7 +80,7 @@ class DetectSettings(FinderSettings):
     min_snr: float | None = setting(
         None,
         "Least signal-to-noise",
-        "How many SDs of the local noise a filtered spot must reach; it follows from False clusters.",
+        "How many SDs of the local noise a spot must reach; it follows from False clusters.",
         low=0,
         method="adaptive",
         automatic=True,

@@ -60,8 +60,8 @@ TEXTURE_REACH = 5.0
 CROWDED = 2.0
 # The ordinary maximum is the one that is passed once in so many squares of the filter's sigma,
 # and clutter ends at so many times its height. Fitted.
-SEGMENT_AREA, SEGMENT_CLUTTER = 400.0, 2.7
-DETECT_AREA, DETECT_CLUTTER = 115.0, 3.9
+SEGMENT_AREA, SEGMENT_CLUTTER = 370.0, 2.6
+DETECT_AREA, DETECT_CLUTTER = 115.0, 3.6
 # The level is expected between these shares of the typical object's height. Fitted.
 LEAST_SHARE, MOST_SHARE = 0.02, 0.46
 # Bright spots have rings and ghosts, so at least this share is expected for them. Fitted.

@@ -78,16 +78,18 @@ def choose_level(
     # From here on, heights are shares of the typical one, and noise is that around such objects.
     heights = heights / typical
     noise = math.exp(np.average(np.log(noises), weights=np.minimum(heights, 1) ** 2)) / typical
-    rank = int(sum(grain.windows for grain in grains) / area)
+    windows = sum(grain.windows for grain in grains)
     maxima = np.concatenate([grain.heights for grain in grains]) / typical
-    ordinary = _of_rank(maxima, rank)
+    ordinary = _of_rank(maxima, int(windows / area))
 
     # In a field full of objects the ordinary maximum is one of them, and so are the fainter.
     full = max(times * ordinary, 1) ** 3
     clutter = min(times * math.sqrt(max(ordinary**2 - noise**2, 0)), c.MOST_SHARE) / full
     # Clutter grows in number as the level falls. Where maxima do not, they are dim objects.
     clutter *= min(max(4 * (_growth(maxima, ordinary) - c.GROWTH) + 1, 0), 1)
-    expected = max(clutter, c.SPOT_SHARE / (order or 1) / full)
+    # Bright spots have rings and ghosts, and only a crowd as dense as spots can be hides them.
+    crowd = max(c.DETECT_CLUTTER * _of_rank(maxima, int(windows / c.DETECT_AREA)), 1) ** 3
+    expected = max(clutter, c.SPOT_SHARE / max((order or 1) - 0.5, 1) / crowd)
     texture = noise * _texture(grains)
     expected = max(expected, texture, c.LEAST_SHARE)
     shift = _towards_gap(np.log(heights / expected), texture / expected, max(1 / expected, 1))
