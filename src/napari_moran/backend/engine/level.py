@@ -88,7 +88,8 @@ def choose_level(
     # Clutter grows in number as the level falls. Where maxima do not, they are dim objects.
     clutter *= min(max(4 * (_growth(maxima, ordinary) - c.GROWTH) + 1, 0), 1)
     # Bright spots have rings and ghosts, and only a crowd as dense as spots can be hides them.
-    crowd = max(c.DETECT_CLUTTER * _of_rank(maxima, int(windows / c.DETECT_AREA)), 1) ** 3
+    packed = _of_rank(maxima, int(windows / c.DETECT_AREA))
+    crowd = max(times * packed * (1 if order is None else 2.5), 1) ** 3  # the lag has fewer maxima
     expected = max(clutter, c.SPOT_SHARE / max((order or 1) - 0.5, 1) / crowd)
     texture = noise * _texture(grains)
     expected = max(expected, texture, c.LEAST_SHARE)
