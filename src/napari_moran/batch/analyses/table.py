@@ -100,7 +100,8 @@ _RECORDS = (
             "refined": "Objects were segmented where the spatial lag of Local Moran's I (Dávid et "
             "al. 2024), the Gaussian-weighted mean of a pixel's neighbours without the pixel "
             "itself, significantly exceeded the local background in a one-sided test against the "
-            "local pixel noise, corrected for the image's size, and reached a common contrast level.",
+            "local pixel noise, corrected for the image's size, and reached a common contrast "
+            "level.",
         },
     ),
     Analysis(
@@ -110,9 +111,9 @@ _RECORDS = (
         "finding",
         {
             "published": "Clusters were detected by the five steps of Hattori et al. (2024).",
-            "adaptive": "Clusters were detected as round maxima of a difference-of-Gaussians filter "
-            "that significantly exceeded the local pixel noise and reached a common contrast level, "
-            "in place of the fixed steps of Hattori et al. (2024).",
+            "adaptive": "Clusters were detected as round maxima of a difference-of-Gaussians "
+            "filter that significantly exceeded the local pixel noise and reached a common "
+            "contrast level, in place of the fixed steps of Hattori et al. (2024).",
         },
     ),
     Analysis(
