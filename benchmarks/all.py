@@ -11,6 +11,8 @@ HERE = Path(__file__)
 
 if __name__ == "__main__":
     for script in sorted(HERE.parent.glob("*.py")):
-        if script.stem not in ("all", "timing", "held_out") and not script.stem.startswith("paper_"):
+        if script.stem not in ("all", "timing", "held_out") and not script.stem.startswith(
+            "paper_"
+        ):
             print(f"\n# {script.name}", flush=True)
             subprocess.run([sys.executable, script], check=True)

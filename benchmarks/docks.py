@@ -173,7 +173,8 @@ if __name__ == "__main__":
     window.show(puncta(size=256).image.data)
     window.show(puncta(1, size=256).image.data)
     report("a new image, whose layers napari has to add: longest stall", 1e3 * window.stall, "ms")
-    for part in sys.argv[1:] or ("512", "2048", "many", "open"):
+    # Opening the other docks closes the one that the other parts need.
+    for part in sorted(sys.argv[1:] or ("512", "2048", "many", "open"), key="open".__eq__):
         if part == "many":
             many(window)
         elif part == "open":

@@ -36,8 +36,10 @@ def time_one(name, image, order):
     unaided = seconds(lambda: nm.segment(image), 3)
     report("  no settings", 1e3 * unaided, "ms")
     report("  times faster with no settings", peer / unaided)
-    stages = Stages()
-    moved = seconds(lambda: nm.segment(image, order=order, sensitivity=0.2, stages=stages), 3)
+    stages, moves = Stages(), iter((0.2, -0.2, 0.4, -0.4))
+    moved = seconds(
+        lambda: nm.segment(image, order=order, sensitivity=next(moves), stages=stages), 3
+    )
     report("  sensitivity moved", 1e3 * moved, "ms")
     held = peak_bytes(lambda: nm.segment(image, order=order))
     report("  peak memory", held / pixels.size, "bytes a pixel")
