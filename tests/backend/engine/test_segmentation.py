@@ -230,3 +230,9 @@ def test_each_frame_of_a_movie_is_analysed_as_if_alone():
     alone = nm.segment(movie[2], order=result.settings.order)
     np.testing.assert_array_equal(result.labels[2] > 0, alone.labels > 0)
     assert result.levels["count"].tolist() == [9, 9, 9]
+
+
+@pytest.mark.parametrize(("photons", "blur"), [(100, 1.5), (0.5, 1)])
+def test_a_blank_that_was_smoothed_has_no_objects(photons, blur):
+    counts = np.random.default_rng(0).poisson(photons, (384, 384))
+    assert len(nm.segment(ndi.gaussian_filter(counts.astype(float), blur)).table) <= 1

@@ -138,8 +138,7 @@ class Lag:
 
     def grain(self, inside: Array | None) -> Grain:
         """Return the heights of the lag's maxima, and the picture's finest texture."""
-        sigma = min(c.NARROW * self.sigma, c.USUAL_SIGMA)
-        fine = Spots(self.picture.middle(_TEXTURE_SAMPLE), sigma).texture(None)
+        fine = Spots(self.picture.middle(_TEXTURE_SAMPLE), c.USUAL_SIGMA).texture(None)
         return Grain(self._tested[2], self.picture.windows(self.sigma, inside), *fine)
 
     def maps(self) -> tuple[Array, Array]:
