@@ -31,7 +31,8 @@ def said(result):
 @pytest.mark.parametrize(("bleed", "partners"), [(0.03, 0), (0.1, 0), (0.03, 30)])
 def test_it_is_named_in_either_order_and_subtracted(rng, bleed, partners):
     image = scene(rng, bleed, partners)
-    found = [nm.segment(image, channel=name) for name in ("GFP", "RFP")]
+    # A level under the faintest copies, so that all of them pass for objects.
+    found = [nm.segment(image, channel=name, level=10) for name in ("GFP", "RFP")]
     for pair, into in ((found, "second"), (found[::-1], "first")):
         (text,) = said(nm.colocalize(*pair, draws=19))
         assert "object of GFP" in text
