@@ -78,12 +78,12 @@ def test_a_dim_frame_is_found_again_and_a_blink_is_not(sim):
     assert len(result.tracks) == 16
 
 
-@pytest.mark.parametrize(("smear", "options"), [(8, {}), (10, {"spot_size": 6})])
-def test_spots_smeared_by_their_speed_are_kept(sim, smear, options):
+@pytest.mark.parametrize("smear", [8, 10])
+def test_spots_smeared_by_their_speed_are_kept(sim, smear):
     fine = np.vstack([sim.grid(3, 80, by=30), np.zeros((1, 80, 2))])
     fine[-1] = np.column_stack([np.full(80, 110), 10 + smear / 8 * np.arange(80)])
     pixels = sim.pixels(fine, 160, heights=25, background=2).reshape(10, 8, 160, 160).sum(axis=1)
-    runner = nm.track(pixels, **options).subset("y_start>100, frames>1").tracks
+    runner = nm.track(pixels).subset("y_start>100, frames>1").tracks
     assert runner["frames"].tolist() == [10]
     assert runner["velocity_px_per_frame"][0] == pytest.approx(smear, rel=0.05)
 
