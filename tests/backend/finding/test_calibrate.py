@@ -38,6 +38,27 @@ def test_a_negative_control_does_not_report_its_grain(find, kind):
 
 
 @pytest.mark.parametrize(("find", "kind"), KINDS)
+@pytest.mark.parametrize("specks", [5, 20])
+def test_sparse_grain_that_all_images_have_is_no_dim_group(find, kind, specks):
+    rng = np.random.default_rng(specks)
+    numbers = [60, 60, 30, 30, 0, 0]
+    lights = [spots(rng.permutation(GRID)[:number], 200) for number in numbers]
+    images = [rng.poisson(30 + x + spots(rng.permutation(GRID)[:specks] + 8, 22)) for x in lights]
+    settings = nm.calibrate(images, kind())
+    assert [len(find(image, settings=settings).table) for image in images] == numbers
+
+
+@pytest.mark.parametrize(("find", "kind"), KINDS)
+@pytest.mark.parametrize("times", [5, 12])
+def test_a_far_brighter_group_does_not_hide_a_dim_one(find, kind, times):
+    rng = np.random.default_rng(times)
+    scenes = [(60, 100 * times)] * 5 + [(30, 100)] * 2 + [(0, 0)]
+    images = [rng.poisson(100 + spots(rng.permutation(GRID)[:n], height)) for n, height in scenes]
+    settings = nm.calibrate(images, kind())
+    assert [len(find(image, settings=settings).table) for image in images] == [n for n, _ in scenes]
+
+
+@pytest.mark.parametrize(("find", "kind"), KINDS)
 def test_one_image_is_an_experiment_of_one(find, kind):
     image = puncta(size=160).image
     assert nm.calibrate(image, kind()) == find(image).settings

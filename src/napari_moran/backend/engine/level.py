@@ -60,14 +60,15 @@ def least_snr(snrs: Array, high_enough: Array, by_chance: Array, strict: float) 
 
 
 def choose_level(
-    heights: Array, noises: Array, grains: Sequence[Grain], order: float | None
+    by_frame: Sequence[Array], noises: Array, grains: Sequence[Grain], order: float | None
 ) -> float:
-    """Return the least height of an object, given the significant candidates of all frames.
+    """Return the least height of an object, given each frame's significant candidates' heights.
 
     The level is expected where clutter ends, at a few times the ordinary maximum. It moves from
     there to a gap among the heights, if one is near, and stays above the background's texture.
     `order` is None for detection.
     """
+    heights = np.concatenate(by_frame)
     heights, noises = heights[heights > 0], noises[heights > 0]
     if not heights.size:
         return 0.0
@@ -90,7 +91,9 @@ def choose_level(
     # Bright spots have rings and ghosts, and only a crowd as dense as spots can be hides them.
     packed = _of_rank(maxima, int(windows / c.DETECT_AREA))
     crowd = max(times * packed * (1 if order is None else 2.5), 1) ** 3  # the lag has fewer maxima
-    expected = max(clutter, c.SPOT_SHARE / max((order or 1) - 0.5, 1) / crowd)
+    # They follow a frame's own spots, so the brightest frames must not speak for all.
+    ghosts = c.SPOT_SHARE * _dimming(by_frame, grains, typical)
+    expected = max(clutter, ghosts / max((order or 1) - 0.5, 1) / crowd)
     texture = noise * _texture(grains)
     expected = max(expected, texture, c.LEAST_SHARE)
     shift = _towards_gap(np.log(heights / expected), texture / expected, max(1 / expected, 1))
@@ -128,6 +131,23 @@ def _typical(ascending: Array, frames: int) -> float:
     clipped = np.minimum(ascending, ascending[-outliers])
     energy = np.cumsum((clipped / clipped[-1]) ** 2)
     return float(np.interp(energy[-1] / 2, energy, clipped))
+
+
+def _dimming(by_frame: Sequence[Array], grains: Sequence[Grain], typical: float) -> float:
+    """Return a mean of the frames' own typical heights over that of all, led by the dim ones.
+
+    Grain lies in the bright frames too, and a dim group's objects do not. So faint candidates
+    speak for a frame only where it has over twice as many as the bright frames.
+    """
+    rows = [
+        (_typical(np.sort(shares), 1), len(shares), np.sum(shares < c.SPOT_SHARE), grain.windows)
+        for heights, grain in zip(by_frame, grains, strict=True)
+        if len(shares := heights[heights > 0] / typical)
+    ]
+    own, number, faint, windows = np.array(rows).T
+    beside_bright = windows * np.average(faint / windows, weights=number * own**2)
+    weights = number - np.minimum(faint, 2 * beside_bright + c.OUTLIERS)
+    return min(float(np.average(own**-2, weights=weights) ** -0.5), 1)
 
 
 def _texture(grains: Sequence[Grain]) -> float:

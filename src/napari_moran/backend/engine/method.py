@@ -63,9 +63,11 @@ def calibrate(
     strict = strict_snr(by_chance, settings.false_objects * sum(v.share_of_whole for v in views))
     level = settings.level
     if level is None:
-        clear = snr >= strict
+        heights = [each.height[each.snr >= strict] for each in found]
         grains = [view.grain(settings) for view in views]
-        level = choose_level(height[clear], noise[clear], grains, getattr(settings, "order", None))
+        level = choose_level(
+            heights, noise[snr >= strict], grains, getattr(settings, "order", None)
+        )
     least = getattr(settings, snr_name)
     if least is None:
         least = least_snr(snr, height >= level, by_chance, strict)
