@@ -1,11 +1,21 @@
 """The settings that segmentation, detection and measuring share."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from napari_moran.backend.rules import parse_rule
 from napari_moran.backend.settings import SourceSettings, setting
 from napari_moran.backend.taught import Taught
+
+
+def polarity_setting() -> Any:
+    """Declare whether objects are bright or dark, for segmenting and for measuring."""
+    return setting(
+        "bright",
+        "Objects are",
+        "Bright in fluorescence, dark in bright field.",
+        choices={"bright": "Bright", "dark": "Dark"},
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,12 +124,7 @@ class MeasureSettings(FinderSettings):
 
     analysis: ClassVar[str] = "measure"
 
-    polarity: str = setting(
-        "bright",
-        "Objects are",
-        "Bright in fluorescence, dark in bright field.",
-        choices={"bright": "Bright", "dark": "Dark"},
-    )
+    polarity: str = polarity_setting()
     average: bool = setting(
         False, "Average frames", "Measure a movie on the mean of its frames, as detection may."
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from napari_moran.backend.finder_settings import FinderSettings
+from napari_moran.backend.finder_settings import FinderSettings, polarity_setting
 from napari_moran.backend.settings import setting
 
 # The paper's best order is a quarter of the objects' diameter.
@@ -33,12 +33,7 @@ class SegmentSettings(FinderSettings):
         high=MAX_ORDER,
         automatic=True,
     )
-    polarity: str = setting(
-        "bright",
-        "Objects are",
-        "Bright in fluorescence, dark in bright field.",
-        choices={"bright": "Bright", "dark": "Dark"},
-    )
+    polarity: str = polarity_setting()
     min_size: int = setting(
         1, "Smallest object", "Objects of fewer pixels are left out.", unit="px", low=1
     )
