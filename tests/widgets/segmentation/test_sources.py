@@ -126,6 +126,16 @@ def test_bright_field_proposes_the_stain_and_dark_objects(dock, viewer, settle):
     assert dock.settings == nm.SegmentSettings()
 
 
+@pytest.mark.parametrize(("tint", "channel"), [((0.5, 1, 0.3), "haematoxylin"), ((1, 1, 1), "red")])
+def test_a_purple_or_grey_slide_gives_its_nuclei(dock, viewer, settle, tint, channel):
+    y, x = np.indices((160, 160)) % 40
+    density = np.random.default_rng(0).normal(0.1, 0.01, y.shape) + (np.hypot(y - 20, x - 20) < 7)
+    viewer.add_image((255 * np.exp(-density[..., None] * tint)).astype(np.uint8))
+    settle(dock)
+    assert (dock.settings.channel, dock.settings.polarity) == (channel, "dark")
+    assert len(dock.model.result.table) == 16
+
+
 def test_multiscale_is_analysed_at_full_resolution(viewer, open_dock, settle, monkeypatch):
     pixels = puncta(size=256).image.data
     layer = viewer.add_image([pixels, pixels[::2, ::2]], multiscale=True)

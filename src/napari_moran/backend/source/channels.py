@@ -8,8 +8,8 @@ import numpy as np
 
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array, Image
+from napari_moran.backend.source.appearance import COLOURS, likely_channel
 
-COLOURS = ("red", "green", "blue")
 # Columns of scikit-image's haematoxylin and DAB unmixing matrix.
 STAINS = {"haematoxylin": 0, "dab": 1}
 _WHITE_SAMPLE = 1 << 16
@@ -51,12 +51,14 @@ def other_channels(image: Image, chosen: Channel, *, stains: bool) -> list[Chann
 
 def choose_channel(image: Image, wanted: str | None, setting: str = "channel") -> Channel:
     """Return the channel of that name or number; with several, the user has to choose."""
-    offered = channels(image)
+    offered, hint = channels(image), ""
     if wanted is None:
         if len(offered) == 1:
             return offered[0]
-        if len(offered) == len(COLOURS) + len(STAINS) and _is_grey(image):
-            return offered[0]
+        if len(offered) == len(COLOURS) + len(STAINS):
+            if _is_grey(image):
+                return offered[0]
+            hint = _hint(image)
         problem = "The image has several channels"
     else:
         name = wanted.strip().casefold()
@@ -68,7 +70,7 @@ def choose_channel(image: Image, wanted: str | None, setting: str = "channel") -
         problem = f"The image has no channel {wanted!r}"
     names = ", ".join(channel.name or "0" for channel in offered)
     flag = setting.replace("_", "-")
-    raise InputError(f"{problem}; set {setting} (--{flag}) to one of: {names}.")
+    raise InputError(f"{problem}; set {setting} (--{flag}) to one of: {names}{hint}.")
 
 
 def white_level(pixels: Array) -> float:
@@ -87,6 +89,17 @@ def _is_grey(image: Image) -> bool:
     axis = image.axes.index("S")
     red, green, blue = (image.data[(slice(None),) * axis + (sample,)] for sample in range(3))
     return bool((red == green).all() and (red == blue).all())
+
+
+def _hint(image: Image) -> str:
+    """Return the end of a sentence that names the channel which a dock would propose."""
+    sizes = zip(image.axes, image.data.shape, strict=True)
+    plane = image.data[tuple(slice(None) if axis in "YXS" else n // 2 for axis, n in sizes)]
+    samples = [axis for axis in image.axes if axis in "YXS"].index("S")
+    likely = likely_channel(np.moveaxis(np.asarray(plane), samples, -1))
+    if likely in STAINS:
+        return f"; it looks like {likely}, whose objects are dark (--polarity dark)"
+    return f"; most is to be seen in {likely}" if likely else ""
 
 
 def _transmitted(stain: str, rgb: Array) -> Array:

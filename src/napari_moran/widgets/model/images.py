@@ -3,17 +3,15 @@
 import math
 from typing import Any
 
-import numpy as np
 from napari.layers import Layer
 
 from napari_moran.backend.image import Image
-from napari_moran.backend.source.channels import COLOURS
+from napari_moran.backend.source.appearance import is_bright_field, likely_channel
 
 _AXIS_WORDS = {"t": "T", "time": "T", "frame": "T", "z": "Z", "slice": "Z", "depth": "Z"}
 _AXIS_WORDS |= {"c": "C", "channel": "C"}
 # Fields of Image that the reader leaves in a layer's metadata.
 _STATED = ("times_s", "time_source", "bit_depth", "exposures_ms", "warnings", "notes")
-_SAMPLES_ACROSS = 256
 
 
 def full_resolution(layer: Layer) -> Any:
@@ -64,13 +62,15 @@ def image_of(layer: Layer, axes: str | None = None) -> Image:
 
 def likely_colour(layer: Layer) -> str | None:
     """Return the channel to propose for an RGB layer; None if it is grey, and any will do."""
+    return likely_channel(_middle_plane(layer))
+
+
+def looks_dark(layer: Layer) -> bool:
+    """Tell whether a layer's objects are darker than their background, as far as is known."""
+    stated = layer.metadata.get("polarity")
+    return bool(stated == "dark" if stated else layer.rgb and is_bright_field(_middle_plane(layer)))
+
+
+def _middle_plane(layer: Layer) -> Any:
     data = layer.data[-1] if layer.multiscale else layer.data
-    plane = np.asarray(data[tuple(length // 2 for length in data.shape[:-3])])
-    step = 1 + max(plane.shape) // _SAMPLES_ACROSS
-    rgb = np.nan_to_num(plane[::step, ::step, :3].reshape(-1, 3).astype(float))
-    if (rgb == rgb[:, :1]).all():
-        return None
-    # In bright field most of the picture is bright in every colour.
-    if np.median(rgb.min(axis=1)) > rgb.max() / 3:
-        return "dab"
-    return COLOURS[int(rgb.std(axis=0).argmax())]
+    return data[tuple(length // 2 for length in data.shape[:-3])]

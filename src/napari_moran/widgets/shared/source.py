@@ -15,7 +15,13 @@ from napari_moran.backend.settings import SourceSettings
 from napari_moran.backend.source.channels import STAINS, channels
 from napari_moran.io.figures.charts import BLUE
 from napari_moran.widgets.model.fields import channel_layers, field_image, field_of, file_of
-from napari_moran.widgets.model.images import axes_of, full_resolution, image_of, likely_colour
+from napari_moran.widgets.model.images import (
+    axes_of,
+    full_resolution,
+    image_of,
+    likely_colour,
+    looks_dark,
+)
 from napari_moran.widgets.model.layers import is_image, new_layer, origin_of
 from napari_moran.widgets.model.live import LiveModel
 from napari_moran.widgets.model.placement import Placement
@@ -58,6 +64,7 @@ class SourcePicker(QWidget):
         self._source: Source | None = None
         self._described: tuple[Any, ...] = ()
         self._guessed: str | None = None
+        self._dark = False
         # The axes and pixel sizes that the user gave, for when a layer is chosen again.
         self._answers: WeakKeyDictionary[Layer, tuple[Any, Any]] = WeakKeyDictionary()
         self._channels: dict[str, Layer] = {}
@@ -134,8 +141,7 @@ class SourcePicker(QWidget):
         if self._guessed is not None and channel == self._guessed:
             questions.append(f"Check Channel: {channel_words(self._guessed)} is a guess.")
         drawing = isinstance(region, Shapes) and not region.nshapes and region.mode == _LASSO
-        dark = channel in STAINS or self.layer.metadata.get("polarity") == "dark"
-        return Picked(source, values, tuple(questions), drawing, dark)
+        return Picked(source, values, tuple(questions), drawing, channel in STAINS or self._dark)
 
     def apply(self, settings: SourceSettings) -> None:
         """Take over what fits the open image, from a file's settings or another dock's."""
@@ -261,6 +267,7 @@ class SourcePicker(QWidget):
         if new:
             guess = likely_colour(layer) if layer.rgb else None
             self._guessed = guess if guess in names else None
+            self._dark = looks_dark(layer)
         wanted = [self._guessed] if new and self._guessed else []
         self._channel.offer({name: channel_words(name) for name in names}, *wanted)
         self._stack.offer({} if self._needs_axes else self._modes(image))
