@@ -25,7 +25,11 @@ def test_corrections_are_written_one_to_a_line_and_read_back(tmp_path):
         Edit.draw(np.array([[0, 1, 1], [1, 0, 0]])),
     )
     save_edits(path := tmp_path / "a.edits.json", edits)
-    assert (path.read_text(), load_edits(path)) == (FORMAT_ONE, edits)
+    assert (path.read_text(), load_edits(path)) == (FORMAT_ONE.replace(": 1,", ": 2,"), edits)
+    path.write_text(FORMAT_ONE)
+    assert load_edits(path) == edits
+    save_edits(path, tracks := (Edit.cut((3, 4.25, 5)), Edit.join((3, 4, 5), (7, 4.5, 6))))
+    assert (load_edits(path), tracks[0].points) == (tracks, ((3, 4.25, 5),))
     save_edits(path, [])
     assert load_edits(path) == ()
 
@@ -35,7 +39,7 @@ def test_corrections_are_written_one_to_a_line_and_read_back(tmp_path):
     [
         ("]\n}", "", "not valid JSON"),
         ('"edits"', '"settings"', "holds no corrections"),
-        (": 1,", ": 2,", "update napari-moran"),
+        (": 1,", ": 3,", "update napari-moran"),
         ('"split"', '["split"]', "Correction 2 in a.json.*no correction"),
         ('"stroke"', '"line"', "Correction 2"),
         ("[3, 40, 12]", "[40, 12]", "Correction 1.*same axes"),

@@ -19,6 +19,7 @@ from napari_moran.backend.stages import Stages
 from napari_moran.batch.analyses.step import Analysed, Task
 from napari_moran.batch.analyses.table import ANALYSES
 from napari_moran.batch.cell_files import cells_of
+from napari_moran.batch.corrected_files import correction_files
 from napari_moran.batch.corrections import corrected
 from napari_moran.batch.fields import read_images
 from napari_moran.batch.jobs import Job
@@ -37,6 +38,7 @@ def analyse(
         zarr_path=zarr_path,
         progress=progress,
         corrected=partial(corrected, folder, job.name),
+        edits=correction_files(folder, job.name, "").edits,
     )
     analysed = _through(job.recipe, task)
     # Only the stages of a single frame are kept, and without them each value is a whole run.
@@ -63,9 +65,8 @@ def sample(job: Job, role: str, images: int) -> object:
 def automatic(job: Job, progress: Progress) -> dict[str, Objects]:
     """Return each channel's objects as they are found, before any correction."""
     task = replace(_task(job), progress=progress, brief=True)
-    found = (
-        ANALYSES[job.recipe.finder.analysis].call("analyse", None, job.recipe.finder, task).found
-    )
+    step = next((s for s in job.recipe.steps if ANALYSES[s.analysis].finds), job.recipe.finder)
+    found = ANALYSES[step.analysis].call("analyse", None, step, task).found
     return {role: objects for role, (objects, _) in found.items()}
 
 

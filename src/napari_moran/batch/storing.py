@@ -37,6 +37,7 @@ def store(
     own = (warning for warning in analysed.warnings if warning.partition(":")[0] not in said)
     warnings = list(dict.fromkeys([*job.warnings, *own]))
     edited, deleted = map(sum, zip(*map(edit_counts, found), strict=True))
+    edited += analysed.edited
     for name, table in _with_edits(analysed.tables, edited, deleted).items():
         named = _beginning_with(
             table, {"channel": found[0].channel or channels[0], "region": WHOLE}

@@ -11,7 +11,8 @@ from napari_moran.io.atomic import write_text
 from napari_moran.io.reading import read_text
 
 ENDING = ".edits.json"
-FORMAT_VERSION = 1
+# 2 added the cuts and joins of tracks.
+FORMAT_VERSION = 2
 _LIMIT_MB = 200
 
 
@@ -45,7 +46,7 @@ def load_edits(path: str | Path) -> tuple[Edit, ...]:
     Returns
     -------
     tuple of Edit
-        For `correct`.
+        For `correct` or `track`.
 
     Examples
     --------
@@ -65,10 +66,10 @@ def load_edits(path: str | Path) -> tuple[Edit, ...]:
         ) from error
     if not (isinstance(document, dict) and isinstance(document.get("edits"), list)):
         raise InputError(f"{path.name} holds no corrections; choose a file ending in {ENDING}.")
-    if (version := document.get("format_version")) != FORMAT_VERSION:
+    if (version := document.get("format_version")) not in (1, FORMAT_VERSION):
         raise InputError(
             f"{path.name} gives format_version {version!r:.20}, and this napari-moran reads the "
-            f"number {FORMAT_VERSION}; correct the file, or update napari-moran."
+            f"numbers up to {FORMAT_VERSION}; correct the file, or update napari-moran."
         )
     return tuple(_edit(path, at, entry) for at, entry in enumerate(document["edits"], 1))
 

@@ -164,14 +164,26 @@ def test_cutting_and_joining_undo_each_other(result):
     assert (new["t_start"], new["t_end"]) == (row["t_start"] + 10, row["t_end"])
     assert (cut.traces["track"] == new["track"]).sum() >= new["frames"] + 5
     joined = cut.join(new["track"], row["track"])
-    for name in ("table", "tracks", "traces"):
+    for name in ("table", "traces"):
         pd.testing.assert_frame_equal(getattr(joined, name), getattr(result, name))
+    pd.testing.assert_frame_equal(joined.tracks.assign(edited=False), result.tracks)
+    assert joined.subset("edited").tracks["track"].tolist() == [row["track"]]
     with pytest.raises(nm.InputError, match="share frames"):
         result.join(*result.subset("t_start=0").tracks["track"][:2])
     with pytest.raises(nm.InputError, match="after its first"):
         result.cut(row["track"], row["t_start"])
     long = result.subset("frames>=20")
     assert len(long.cut(row["track"], row["t_start"] + 10).tracks) == len(long.tracks) + 1
+
+
+def test_edits_name_places_and_those_that_fit_nothing_are_counted(result):
+    track = result.tracks["track"][result.tracks["frames"].idxmax()]
+    spots = result.table[result.table["track"] == track][["t", "y", "x"]].to_numpy()
+    edits = [nm.Edit.cut(spots[5] + (0, 0.5, 0)), nm.Edit.cut(spots[10]), nm.Edit.cut(spots[10])]
+    edits += [nm.Edit.join(spots[12], spots[0]), nm.Edit.cut((3, -50, 0)), nm.Edit.delete(spots[0])]
+    edited = result.corrected(edits)
+    assert edited.subset("edited").tracks["frames"].tolist() == [len(spots) - 5, 5]
+    assert "no longer fit the tracks: 2" in edited.warnings[-1]
 
 
 @pytest.mark.parametrize("value", [0, 7])

@@ -1,10 +1,13 @@
 """Correcting an image of a batch, through to the folder's tables and report."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import tifffile
+from qtpy.QtWidgets import QPushButton
 
 import napari_moran as nm
+from napari_moran.samples.movie import moving_clusters
 from napari_moran.widgets.correction.batch_image import BatchImageDock, open_correction
 from napari_moran.widgets.model.base import DockModel
 from napari_moran.widgets.shared.dock import Later, open_docks
@@ -67,6 +70,28 @@ def test_saved_corrections_reach_the_tables_and_outlive_a_rerun(
     assert counts(out) == [[9, 0, 0], [9, 0, 0]]
     viewer.window.remove_dock_widget(dock)
     assert not viewer.layers
+
+
+def test_tracks_are_cut_in_a_batch_and_stay_cut(tmp_path, opened, settle, qtbot):
+    movie, out, told = moving_clusters(size=96, frames=20).image.data, tmp_path / "out", []
+    tifffile.imwrite(path := tmp_path / "a.tif", movie, imagej=True, metadata={"axes": "ZYX"})
+    recipe = nm.Recipe(nm.DetectSettings(), nm.TrackSettings())
+    (dock,) = opened(nm.run_batch(path, out, recipe), "a", lambda: told.append(True))
+    model, before = dock.model, pd.read_csv(out / "tracks.csv")
+    assert model.result.tracks["frames"].tolist() == before["frames"].tolist()
+    model.choose(int(before["track"][before["frames"].idxmax()]))
+    model.go_to(10)
+    model.cut()
+    settle(dock)
+    dock.findChild(QPushButton, "save_to_results").click()
+    qtbot.waitUntil(lambda: bool(told), timeout=60_000)
+    after = pd.read_csv(out / "tracks.csv")
+    assert after["frames"].tolist() == model.result.tracks["frames"].tolist()
+    assert (len(after), nm.open_results(out).summary["edited"].sum()) == (len(before) + 1, 2)
+
+    other = nm.Recipe(nm.DetectSettings(), nm.TrackSettings(max_gap=2))
+    nm.run_batch(path, out, other, overwrite=True)
+    assert pd.read_csv(out / "tracks.csv").query("edited")["t_start"].max() == 10
 
 
 def test_each_channel_of_a_colocalization_has_its_dock(tmp_path, pixels, opened, hand, settle):

@@ -141,6 +141,27 @@ def test_cuts_and_joins_outlast_other_settings(dock, settle):
     assert len(model.result.tracks) == count + 1
 
 
+def test_cuts_outlive_the_dock_and_go_through_a_file(opened, viewer, settle, tmp_path, monkeypatch):
+    dock, path = opened(MOVIE.image), tmp_path / "m.edits.json"
+    count = len(dock.model.result.tracks)
+    dock.model.choose(int(dock.model.result.subset("frames>40").tracks["track"][0]))
+    dock.model.go_to(20)
+    dock.model.cut()
+    viewer.window.remove_dock_widget(dock)
+    dock = opened(None)
+    assert (len(dock.model.result.tracks), dock.model.corrections.unsaved) == (count + 1, True)
+    for dialog in ("getSaveFileName", "getOpenFileName"):
+        monkeypatch.setattr(QFileDialog, dialog, lambda *_: (str(path), ""))
+    for entry, expected in (("Save…", count + 1), ("Clear", count), ("Load…", count + 1)):
+        choose_in_menu(dock, "corrections", entry)
+        settle(dock)
+        assert len(dock.model.result.tracks) == expected
+    assert not dock.model.corrections.unsaved
+    in_python = nm.track(MOVIE.image, edits=nm.load_edits(path))
+    pd.testing.assert_frame_equal(in_python.tracks, dock.model.result.tracks)
+    assert in_python.tracks["edited"].sum() == 2
+
+
 def test_exports_and_settings_files(dock, settle, tmp_path, monkeypatch):
     def answer(_, title, name, kinds):
         return str(tmp_path / (name.rpartition("Moving clusters")[2].strip(".") or "x")), ""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from napari_moran.backend.edits.canvas import Canvas
-from napari_moran.backend.edits.edit import Edit
+from napari_moran.backend.edits.edit import TRACK_KINDS, Edit
 from napari_moran.backend.edits.places import Corner, View
 from napari_moran.backend.edits.replay import Replay
 from napari_moran.backend.errors import InputError
@@ -80,7 +80,7 @@ def correct(
     if not isinstance(result.labels, np.ndarray):
         raise InputError(TOO_LARGE)
     view = View(result.stack, corner or {})
-    fitting = [edit for edit in edits if view.fits(edit)]
+    fitting = [edit for edit in edits if edit.kind not in TRACK_KINDS and view.fits(edit)]
     replay = Replay(result, source_stages(stages, result.settings))
     idle = replay.apply(fitting, view)
 

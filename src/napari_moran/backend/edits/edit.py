@@ -18,19 +18,23 @@ _NEEDS = {
     "split": ("stroke", 2),
     "merge": ("points", 2),
     "draw": ("runs", 1),
+    "cut": ("points", 1),
+    "join": ("points", 2),
 }
+# These change tracks, and name spots by their centres; the others change objects' pixels.
+TRACK_KINDS = ("cut", "join")
 _AXES = ("", "YX", "ZYX", "TYX", "TZYX")
 _LARGEST = 2**30
 
 
 @dataclass(frozen=True)
 class Edit:
-    """A correction; make one with `delete`, `add`, `split`, `merge` or `draw`.
+    """A correction; make one with `delete`, `add`, `split`, `merge`, `draw`, `cut` or `join`.
 
     Attributes
     ----------
     kind
-        The name of one of these five.
+        The name of one of these seven.
     points
         A pixel of each object that is meant. For a split, one in each part, or none.
     stroke
@@ -69,10 +73,12 @@ class Edit:
         if not (isinstance(self.label, int) and 0 <= self.label < _LARGEST):
             raise InputError(f"A drawn object's label is a whole number below {_LARGEST:,}.")
         for name in ("points", "stroke", "runs"):
-            object.__setattr__(self, name, _rows(getattr(self, name)))
+            object.__setattr__(self, name, _rows(getattr(self, name), self.kind in TRACK_KINDS))
         name, least = _NEEDS[self.kind]
         if len(getattr(self, name)) < least:
             raise InputError(f"To {self.kind}, give at least {least} of its {name}.")
+        if self.kind in TRACK_KINDS and len(self.points) > least:
+            raise InputError(f"To {self.kind} tracks, give no more than {least} of its points.")
         widths = {*map(len, self.points + self.stroke), *(len(run) - 1 for run in self.runs)}
         if widths != {len(self.axes) or self.dimensions}:
             raise InputError("Give every place of a correction along the same axes: (t, z,) y, x.")
@@ -107,6 +113,16 @@ class Edit:
         """Make a mask, shaped like the labels, one object, in place of any it mostly covers."""
         return cls("draw", runs=_rows(runs_of(np.argwhere(np.asarray(mask)))))
 
+    @classmethod
+    def cut(cls, spot: ArrayLike) -> Self:
+        """Start a new track with the spot at this t, (z,) y and x."""
+        return cls("cut", _rows([spot], exact=True))
+
+    @classmethod
+    def join(cls, spot: ArrayLike, other: ArrayLike) -> Self:
+        """Make one track of those that hold these spots."""
+        return cls("join", _rows([spot, other], exact=True))
+
 
 def runs_of(pixels: Array) -> Array:
     """Return the runs of pixels that are listed row by row."""
@@ -123,11 +139,12 @@ def pixels_of(runs: Array) -> Array:
     return pixels
 
 
-def _rows(places: object) -> Rows:
+def _rows(places: object, exact: bool = False) -> Rows:
     try:
         rows = np.array(places, float)
     except (TypeError, ValueError, OverflowError):
         rows = np.array(np.nan)
     if rows.size and not (rows.ndim == 2 and (np.abs(rows) < _LARGEST).all()):
         raise InputError("Give each place of a correction in pixels, as (y, x) or (t, z, y, x).")
-    return tuple(map(tuple, np.floor(rows + 0.5).astype(int).tolist()))
+    rounded = rows.round(3) if exact else np.floor(rows + 0.5).astype(int)
+    return tuple(map(tuple, rounded.tolist()))

@@ -34,6 +34,8 @@ class Linked:
         The stage's shift along z, y and x in each frame, in pixel widths.
     merges, splits
         Rows of a spot that ends or starts a track, and of the spot that it joins or leaves.
+    edited
+        The tracks that were cut or joined by hand.
     """
 
     recording: Recording
@@ -41,6 +43,7 @@ class Linked:
     drift: Array
     merges: Array
     splits: Array
+    edited: tuple[int, ...] = ()
 
     @cached_property
     def order(self) -> Array:
@@ -71,9 +74,9 @@ class Linked:
         steady = (spots.position[rows] - self.drift[frame])[:, -spots.dims :]
         return Paths(np.searchsorted(numbers, self.number[rows]), frame, spots.clock[rows], steady)
 
-    def renumbered(self, number: Array) -> "Linked":
+    def renumbered(self, number: Array, changed: set[int]) -> "Linked":
         """Return other tracks, less the merges and splits whose spot is no longer an end."""
-        new = replace(self, number=number)
+        new = replace(self, number=number, edited=tuple(changed.union(self.edited)))
         merges = self.merges[np.isin(self.merges[:, 0], new.order[new.paths.last])]
         splits = self.splits[np.isin(self.splits[:, 0], new.order[new.paths.first])]
         return replace(new, merges=merges, splits=splits)
@@ -142,6 +145,7 @@ def track_table(linked: Linked, movement: Movement, traces: pd.DataFrame) -> pd.
         columns |= {f"{axis}_{side}": rows[axis].to_numpy() for axis in recording.axes.lower()}
     columns |= observed(recording, paths, *linked.view, parent > 0, merged_into > 0)
     columns |= {"parent": parent, "merged_into": merged_into}
+    columns["edited"] = np.isin(linked.numbers, linked.edited)
     places = ("cell", "region") if recording.objects is not None else ()
     columns |= {name: first[name].to_numpy() for name in places if name in first}
     if "intensity" in traces:

@@ -1,5 +1,6 @@
 """The result of tracking."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from napari_moran.backend.edits.edit import Edit
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finders import Finder
 from napari_moran.backend.image import Array
@@ -16,6 +18,7 @@ from napari_moran.backend.rules import passing
 from napari_moran.backend.tracking import summaries
 from napari_moran.backend.tracking.describing import Linked, spot_table, track_table, with_units
 from napari_moran.backend.tracking.diffusion import describe_movement
+from napari_moran.backend.tracking.edits import Renumbering, spot_at
 from napari_moran.backend.tracking.labels import LazyLabels
 from napari_moran.backend.tracking.lifetimes import fit_bleaching, survival_curve
 from napari_moran.backend.tracking.recording import Recording
@@ -158,44 +161,47 @@ class Tracks:
 
     def cut(self, track: int, t: int, *, progress: Progress = silent) -> Self:
         """Return the tracks with the spots of one, from frame `t` on, under a new number."""
-        number, times = self.linked.number, self.recording.table["t"].to_numpy()
-        own = number == self._known(track)
-        if not times[own].min() < t <= times[own].max():
-            raise InputError(
-                f"Track {track} runs from frame {times[own].min()} to {times[own].max()}; "
-                "cut it at a frame after its first."
-            )
-        new = number.max() + 1
-        return self._edited(np.where(own & (times >= t), new, number), [track, new], progress)
+        new = Renumbering(self.recording, self.linked.number)
+        new.cut(self._known(track), t)
+        return self._edited(new, progress)
 
     def join(self, track: int, other: int, *, progress: Progress = silent) -> Self:
         """Return the tracks with two made one, under the earlier one's number."""
-        rows = self.tracks.set_index("track").loc[[self._known(track), self._known(other)]]
-        early, late = rows.sort_values("t_start").itertuples()
-        if early.t_end >= late.t_start:
-            raise InputError(
-                f"Tracks {track} and {other} share frames; cut one first, so that it ends "
-                "before the other starts."
-            )
-        number = np.where(self.linked.number == late.Index, early.Index, self.linked.number)
-        return self._edited(number, [early.Index], progress)
+        new = Renumbering(self.recording, self.linked.number)
+        new.join(self._known(track), self._known(other))
+        return self._edited(new, progress)
+
+    def corrected(self, edits: Iterable[Edit], *, progress: Progress = silent) -> Self:
+        """Return the tracks after cuts and joins that name places, such as a file's."""
+        new = Renumbering(self.recording, self.linked.number)
+        lost = new.replay(edits)
+        edited = self._edited(new, progress) if new.changed else self
+        warning = f"Corrections that no longer fit the tracks: {lost:,}; correct those anew."
+        return replace(edited, warnings=(*edited.warnings, warning)) if lost else edited
+
+    def track_at(self, place: Sequence[float], within: float) -> int | None:
+        """Return the track with the nearest spot to a t, (z,) y and x, if that is near enough."""
+        row = spot_at(self.recording, place, within) if len(place) else None
+        track = None if row is None else int(self.linked.number[row])
+        return track if track in self.tracks["track"].to_numpy() else None
 
     def _known(self, track: int) -> int:
         if track not in self.tracks["track"].to_numpy():
             raise InputError(f"There is no track {track!r:.20}; choose one from the table.")
         return int(track)
 
-    def _edited(self, number: Array, changed: list[int], progress: Progress) -> Self:
+    def _edited(self, edited: Renumbering, progress: Progress) -> Self:
         """Measure again, reading only the frames of the tracks that changed."""
-        linked, numbers = self.linked.renumbered(number), np.array(changed)
+        linked = self.linked.renumbered(edited.number, edited.changed)
+        numbers = np.array(sorted(edited.changed))
         shown = np.intersect1d(np.union1d(self.tracks["track"], numbers), linked.numbers)
         # Tracks that a subset left out have no traces any more, and stay out.
         fresh = np.union1d(numbers, np.setdiff1d(linked.numbers, shown))
         new = measure_traces(self.recording, linked.paths_of(fresh), fresh, linked.drift, progress)
         kept = self.traces[self.traces["track"].isin(np.setdiff1d(shown, numbers))]
         traces = pd.concat([kept, new]).sort_values(["track", "t"], ignore_index=True)
-        edited = replace(self.of(linked, self.settings, traces), warnings=self.warnings)
-        return replace(edited, notes=self.notes).subset(edited.tracks["track"].isin(shown))
+        whole = replace(self.of(linked, self.settings, traces), warnings=self.warnings)
+        return replace(whole, notes=self.notes).subset(whole.tracks["track"].isin(shown))
 
     def _frame_labels(self, frame: int) -> Array:
         assert self.recording.objects is not None

@@ -6,6 +6,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from napari_moran.backend.clusters.settings import DetectSettings
+from napari_moran.backend.edits.edit import Edit
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finders import Finder
 from napari_moran.backend.finding.calibrate import calibrate
@@ -31,6 +32,7 @@ def track(
     detection: Finder | None = None,
     region: object = None,
     cells: object = None,
+    edits: Iterable[Edit] = (),
     progress: Progress = silent,
     **options: object,
 ) -> Tracks:
@@ -46,6 +48,8 @@ def track(
         A result has both under these names, and `calibrate_tracking` gives an experiment's.
     region, cells
         As in `detect_clusters`.
+    edits
+        Cuts and joins by hand, as `load_edits` gives them; they precede `keep_tracks`.
     progress
         Called with (done, total).
     **options
@@ -64,7 +68,7 @@ def track(
     """
     settings, finder = _settings(settings, detection, options)
     recording = record(movie, finder, region, cells, part_of(progress, 0, 0.6))
-    result = follow(recording, settings, part_of(progress, 0.6, 1))
+    result = follow(recording, settings, part_of(progress, 0.6, 1)).corrected(edits)
     return result.subset(settings.keep_tracks) if settings.keep_tracks else result
 
 

@@ -38,6 +38,8 @@ class Task:
         The cells that a file gives, and what each channel keeps for another sensitivity.
     corrected
         Applies the corrections by hand to a channel's objects, given its key in `found`.
+    edits
+        The file of those corrections, which need not exist, for a step that applies its own.
     zarr_path
         Where labels too large for the memory go; None if a later step needs them.
     brief
@@ -49,6 +51,7 @@ class Task:
     cells: object = None
     stages: Sequence[Stages] = ()
     corrected: Callable[[str, Objects], Objects] = lambda role, objects: objects
+    edits: Path | None = None
     zarr_path: Path | None = None
     progress: Progress = silent
     brief: bool = False
@@ -70,6 +73,8 @@ class Analysed:
         The numbers to plot, by title; the main result comes first.
     pixels, outlines, detail
         The frame that the overlay shows, what is drawn on it, and which part it is, if not all.
+    edited
+        How many things other than the objects were corrected by hand.
     """
 
     found: dict[str, tuple[Objects, Stack]]
@@ -82,4 +87,5 @@ class Analysed:
     outlines: list[Outlines]
     maps: dict[str, Array] = field(default_factory=dict)
     detail: str = ""
+    edited: int = 0
     files: dict[str, Callable[[Path], object]] = field(default_factory=dict)

@@ -18,6 +18,7 @@ from napari_moran.backend.tracking.settings import TrackSettings
 from napari_moran.backend.tracking.spots import Spots
 from napari_moran.backend.tracking.track import SAMPLED_FRAMES, calibrate_tracking, record, track
 from napari_moran.batch.analyses.step import Analysed, Task
+from napari_moran.io.edits import load_edits
 from napari_moran.io.results.overlay import MAGENTA, YELLOW, Outlines
 from napari_moran.io.trackmate import write_trackmate
 from napari_moran.io.tracks import (
@@ -66,16 +67,18 @@ def analyse(before: None, settings: TrackSettings, task: Task) -> Analysed:
         detection=finder,
         region=stack.regions,
         cells=task.cells,
+        edits=load_edits(task.edits) if task.edits and task.edits.exists() else (),
         progress=task.progress,
     )
     objects, middle = result.recording.objects, stack.middle[0]
     assert objects is not None
     assert result.labels is not None
     spots = result.labels[middle]
+    by_hand = result.table["track"].isin(result.linked.edited)
     renamed = "; slices taken as frames" * (SLICES_AS_FRAMES in result.notes)
     return Analysed(
         {"": (objects, objects.stack)},
-        tables_of(result),
+        tables_of(result) | {"objects": result.table.assign(edited=by_hand)},
         {finder.analysis: objects.settings, settings.analysis: result.settings},
         describe_tracks(result) + renamed,
         _figures(result),
@@ -85,6 +88,7 @@ def analyse(before: None, settings: TrackSettings, task: Task) -> Analysed:
             Outlines("tracks", MAGENTA, _paths(result, middle, spots.shape[-2:])),
             Outlines("clusters", YELLOW, spots),
         ],
+        edited=int(result.tracks["edited"].sum()),
         files={
             ".tracks.labels.tif": partial(write_track_labels, result=result),
             ".trackmate.xml": partial(

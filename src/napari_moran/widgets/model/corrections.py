@@ -38,6 +38,12 @@ class Corrections:
         self._states[self._now :] = [tuple(edits)]
         self._tell()
 
+    def add_saved(self, edits: tuple[Edit, ...]) -> tuple[Edit, ...]:
+        """Return these corrections with a file's, so that none is lost."""
+        if not (own := self.edits):
+            self.saved = edits
+        return edits if edits[: len(own)] == own else (*own, *edits)
+
     def can_step(self, by: int) -> bool:
         """Tell whether there is something to undo (-1) or to redo (1)."""
         return 0 <= self._now + by < len(self._states)
@@ -60,10 +66,11 @@ def all_corrections(layer: Layer) -> LayerCorrections:
     return kept
 
 
-def corrections_on(layer: Layer, settings: SourceSettings) -> Corrections:
-    """Return the corrections of what these settings find in a layer."""
+def corrections_on(layer: Layer, settings: SourceSettings, analysis: str = "") -> Corrections:
+    """Return the corrections of what these settings find in a layer, or of a later analysis."""
     # A layer of one channel may go by several names, or by none.
     several = getattr(layer, "rgb", False) or "C" in axes_of(layer) + (settings.axes or "")
     chosen = several and settings.channel != layer.metadata.get("channel")
-    kept, key = all_corrections(layer), (settings.analysis, settings.channel if chosen else None)
+    kept = all_corrections(layer)
+    key = analysis or settings.analysis, settings.channel if chosen else None
     return kept.setdefault(key, Corrections(kept.changed.emit))

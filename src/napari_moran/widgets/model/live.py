@@ -77,6 +77,10 @@ class LiveModel(DockModel, Generic[S]):
         """Work the result out anew."""
         self.start(self.plan)
 
+    def rerun(self) -> None:
+        """Refresh after a correction by hand."""
+        self.refresh()
+
     def start(self, plan: Callable[[], Callable[[Progress], S] | None]) -> None:
         """Refresh by another plan than the usual one."""
         self._inputs += 1

@@ -84,13 +84,9 @@ class CorrectTab(Tab[FinderModel]):
         self._show()
 
     def _load(self) -> None:
-        """Add the file's corrections to those made here, so that none is lost."""
         corrections = self.corrector.corrections
         if path := ask_to_open(self.model, "Load corrections", KINDS):
-            edits, own = load_edits(path), corrections.edits
-            if not own:
-                corrections.saved = edits
-            self.corrector.become(edits if edits[: len(own)] == own else (*own, *edits))
+            self.corrector.become(corrections.add_saved(load_edits(path)))
 
     def _show(self) -> None:
         result, tool = self.model.result, self.corrector.tool

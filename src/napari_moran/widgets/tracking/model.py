@@ -1,7 +1,6 @@
 """The model of the Cluster Tracking dock."""
 
-from collections.abc import Callable
-from weakref import WeakKeyDictionary
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
@@ -10,18 +9,19 @@ from napari.layers import Layer, Points
 from psygnal import Signal
 
 from napari_moran.backend.clusters.settings import DetectSettings
+from napari_moran.backend.edits.edit import Edit
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array
 from napari_moran.backend.progress import Progress
 from napari_moran.backend.settings import Settings
 from napari_moran.backend.stages import Same, Stages
-from napari_moran.backend.tracking.edits import Edit, Place, edited, track_at
 from napari_moran.backend.tracking.follow import follow, part_of
 from napari_moran.backend.tracking.result import Tracks
 from napari_moran.backend.tracking.settings import TrackSettings
 from napari_moran.io.tracks import describe_tracks
 from napari_moran.io.wording import counted
 from napari_moran.widgets.model.base import DockModel
+from napari_moran.widgets.model.corrections import Corrections, corrections_on
 from napari_moran.widgets.model.layers import origin_of
 from napari_moran.widgets.model.live import REST_MS, LiveModel
 from napari_moran.widgets.model.runner import Later
@@ -49,12 +49,11 @@ class TrackingModel(LiveModel[Shown]):
         self.picked, self.colour_by = Picked(), "track"
         self.spots: Layer | None = None
         self.cells: Layer | None = None
-        self.edits: tuple[Edit, ...] = ()
-        # Each movie keeps its edits, for when it is chosen again.
-        self._edits_of: WeakKeyDictionary[Layer, tuple[Edit, ...]] = WeakKeyDictionary()
-        self._edited_layer: Layer | None = None
+        # The layer that the tracks lie on, which keeps their cuts and joins.
+        self.layer: Layer | None = None
+        self.corrections = Corrections(lambda: None)
         # A spot of the chosen track, by which it is known again when the numbers change.
-        self._spot: Place = ()
+        self._spot: tuple[float, ...] = ()
         self.chosen: int | None = None
         # Whether the next track to be chosen is to be joined to this one.
         self.joining = False
@@ -107,10 +106,10 @@ class TrackingModel(LiveModel[Shown]):
         if (given := self._input(finder)) is None:
             self.say(_ASK_MOVIE)
             return None
-        if given.layer is not self._edited_layer:
-            self.edits, self._spot = self._edits_of.get(given.layer, ()), ()
-        self._edited_layer, self._edits_of[given.layer] = given.layer, self.edits
-        edits, name, path = self.edits, given.layer.name, given.layer.metadata.get("path", "")
+        self._spot = self._spot if given.layer is self.layer else ()
+        self.layer, self.corrections = given.layer, self.corrections_on(given.layer)
+        edits = self.corrections.edits
+        name, path = given.layer.name, given.layer.metadata.get("path", "")
         linking = settings.replace(keep_tracks=None)
 
         def work(progress: Progress) -> Shown:
@@ -120,10 +119,10 @@ class TrackingModel(LiveModel[Shown]):
                 "links", (Same(found), linking), lambda: follow(found, linking, last)
             )
             key = Same(linked), edits
-            result, lost = stages.reuse("edits", key, lambda: edited(linked, edits, progress))
+            result = stages.reuse("edits", key, lambda: linked.corrected(edits, progress=progress))
             result = result.subset(settings.keep_tracks) if settings.keep_tracks else result
             _ = result.summary, result.survival, result.cohorts  # not on the GUI thread
-            return Shown(result, given.place, name, path, lost)
+            return Shown(result, given.place, name, path)
 
         if self.shown is None:
             self.say("Tracking…")
@@ -171,7 +170,7 @@ class TrackingModel(LiveModel[Shown]):
                 f"Go to a frame after {rows['t'].min()} and up to {rows['t'].max()}; "
                 "the new track starts there."
             )
-        self._edit(Edit(self._place(later)))
+        self._edit(Edit.cut(self._place(later)))
 
     def start_join(self) -> None:
         """Wait for the track that the chosen one is to be joined to, or stop waiting."""
@@ -182,8 +181,16 @@ class TrackingModel(LiveModel[Shown]):
 
     def undo(self) -> None:
         """Take back the last cut or join."""
-        self.edits = self.edits[:-1]
+        self.become(self.corrections.edits[:-1])
+
+    def become(self, edits: Iterable[Edit]) -> None:
+        """Replace the cuts and joins."""
+        self.corrections.become(edits)
         self.refresh()
+
+    def corrections_on(self, layer: Layer) -> Corrections:
+        """Return the cuts and joins that a layer keeps for the channel that is tracked."""
+        return corrections_on(layer, self.detection, self.kind.analysis)
 
     def keep(self) -> None:
         """Copy the Tracks layer to one that later runs leave alone."""
@@ -213,7 +220,7 @@ class TrackingModel(LiveModel[Shown]):
             raise InputError("Choose a track first, in the table or on the canvas.")
         return self._rows(self.chosen)
 
-    def _place(self, rows: pd.DataFrame) -> Place:
+    def _place(self, rows: pd.DataFrame) -> tuple[float, ...]:
         assert self.shown is not None
         return tuple(rows[["t", *self.shown.result.recording.axes.lower()]].iloc[0].tolist())
 
@@ -223,11 +230,10 @@ class TrackingModel(LiveModel[Shown]):
         rows, others = self._chosen_rows(), self._rows(other)
         if rows["t"].min() <= others["t"].max() and others["t"].min() <= rows["t"].max():
             raise InputError(f"Tracks {self.chosen} and {other} share frames; cut one first.")
-        self._edit(Edit(self._place(rows), self._place(others)))
+        self._edit(Edit.join(self._place(rows), self._place(others)))
 
     def _edit(self, edit: Edit) -> None:
-        self.edits += (edit,)
-        self.refresh()
+        self.become((*self.corrections.edits, edit))
 
     def _clicked(self, world: Array) -> None:
         shown, layer = self.shown, self.layers.get("tracks")
@@ -236,7 +242,7 @@ class TrackingModel(LiveModel[Shown]):
         position = dict(zip(shown.place.axes, layer.world_to_data(world), strict=True))
         place = [position[axis] for axis in shown.place.result_axes or shown.place.axes]
         reach = float(large_enough(self.viewer, shown.place, np.array(shown.ring)))
-        self.guarded(lambda: self.choose(track_at(shown.result, place, reach / 2), go=False))()
+        self.guarded(lambda: self.choose(shown.result.track_at(place, reach / 2), go=False))()
 
     def _report(self) -> None:
         self.joining = False
@@ -247,10 +253,10 @@ class TrackingModel(LiveModel[Shown]):
         result = shown.result
         self.colour_by = self.colour_by if self.colour_by in result.tracks else "track"
         self._drawing.step_through(views.draw(self.layers, shown, self.colour_by))
-        self.choose(track_at(result, self._spot, 1), go=False)
+        self.choose(result.track_at(self._spot, 1), go=False)
         line = describe_tracks(result)
-        line += f"; {counted(len(self.edits), 'edit')}" * bool(self.edits)
+        if edits := self.corrections.edits:
+            line += f"; {counted(len(edits), 'correction')}"
         warnings = [text for text in self.picked.questions if text != ASK_AXES]
-        warnings += [f"Edits that no longer fit the tracks: {shown.lost}."] * bool(shown.lost)
         warnings += [_IF_NOTHING] * result.recording.table.empty
         self.say(line, [*warnings, *result.warnings], result.notes)

@@ -6,16 +6,18 @@ import numpy as np
 import pandas as pd
 
 from napari_moran.backend.tracking.diffusion import CLASSES, LEAST_FOR_CLASS
+from napari_moran.io.edits import load_edits
 from napari_moran.io.figures import tracking as charts
 from napari_moran.io.figures.charts import Chart
 from napari_moran.io.tracks import unit_of
 from napari_moran.io.wording import counted, rounded
-from napari_moran.widgets.shared.actions import button
+from napari_moran.widgets.shared.actions import ask_to_open, button, menu_button
 from napari_moran.widgets.shared.choice import Choice
 from napari_moran.widgets.shared.plot import Plot
 from napari_moran.widgets.shared.style import MUTED, row, text_label
 from napari_moran.widgets.shared.table import Table
 from napari_moran.widgets.shared.tabs import Tab
+from napari_moran.widgets.shared.unsaved import KINDS, guard_corrections, save_corrections
 from napari_moran.widgets.tracking.close_ups import CloseUps, Strip, close_ups
 from napari_moran.widgets.tracking.model import TrackingModel
 
@@ -45,7 +47,10 @@ class TracksTab(Tab[TrackingModel]):
         self._join.setCheckable(True)
         self._undo = button(model, "Undo", "Take back the last cut or join.", model.undo)
         self._plots, self._reader = row(), model.new_follower()
-        edits = row(self._cut, self._join, self._undo)
+        entries = {"Save…": self._save, "Load…": self._load, "Clear": lambda: model.become(())}
+        self._files = menu_button(model, "Corrections", "Keep them for another day.", entries)
+        edits = row(self._cut, self._join, self._undo, self._files)
+        guard_corrections(model.viewer)
         self.add(self.table, self._hint, self.strip, self._plots, edits, grows=self.table)
         self.table.chosen.connect(self._row_chosen)
         self.strip.clicked.connect(model.go_to)
@@ -74,6 +79,15 @@ class TracksTab(Tab[TrackingModel]):
         self.table.show_table(None)
         self._show_chosen()
 
+    def _save(self) -> None:
+        model = self.model
+        if path := save_corrections(model, model.layer, model.corrections):
+            model.mention(f"Saved {path.name}.")
+
+    def _load(self) -> None:
+        if path := ask_to_open(self.model, "Load corrections", KINDS):
+            self.model.become(self.model.corrections.add_saved(load_edits(path)))
+
     def _row_chosen(self, at: int) -> None:
         if (shown := self.model.shown) is not None:
             self.model.guarded(lambda: self.model.choose(int(shown.result.tracks["track"][at])))()
@@ -91,7 +105,8 @@ class TracksTab(Tab[TrackingModel]):
         self._cut.setEnabled(some)
         self._join.setEnabled(some)
         self._join.setChecked(self.model.joining)
-        self._undo.setEnabled(bool(self.model.edits))
+        self._undo.setEnabled(bool(self.model.corrections.edits))
+        self._files.setEnabled(shown is not None)
         if shown is None or track is None or not some:
             self._reader.cancel()
             self.table.choose(None)

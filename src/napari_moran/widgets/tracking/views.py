@@ -29,13 +29,12 @@ _RINGS = {"face_color": "transparent", "border_color": YELLOW, "border_width": 0
 
 @dataclass(frozen=True, eq=False)
 class Shown:
-    """Tracks on screen, and where they lie; `lost` edits no longer fit them."""
+    """Tracks on screen, and where they lie."""
 
     result: Tracks
     place: Placement
     name: str
     path: str
-    lost: int
 
     def places(self, rows: pd.DataFrame) -> Array:
         """Return rows of the table of spots as a layer's data."""
