@@ -37,6 +37,7 @@ class Window:
     """A viewer and its dock, with the time that the GUI thread spends on each turn."""
 
     def __init__(self, title="Moran Segmentation"):
+        warm_up_all()  # as the launcher does while its window opens
         self.viewer = new_viewer()
         self.viewer.window.resize(1366, 768)
         self.stall = self.paint = self._painting = 0.0
@@ -151,7 +152,6 @@ def many(window):
 
 def opening(window):
     """Open each dock on two channels, with no more imported than the launcher has by then."""
-    warm_up_all()
     for title in TITLES:
         for dock in open_docks(window.viewer, Dock):  # Compare opens a finder beside it
             window.viewer.window.remove_dock_widget(dock)

@@ -108,20 +108,20 @@ if __name__ == "__main__":
     from timing import report
 
     rounds = int(sys.argv[1] if sys.argv[1:] else 1000) // MOVES_A_ROUND
-    window, megabytes = Window(), []
+    window, megabytes, held = Window(), [], 0
     stress = Stress(window.dock, window.wait, 256)
     for _ in range(rounds):
         stress.round()
-        held = stress.results_held()
+        held = max(held, stress.results_held())
         megabytes.append(psutil.Process().memory_info().rss / 1e6)
     # The first fifth fills napari's and the allocator's caches.
     growth = megabytes[-1] - megabytes[rounds // 5]
     report("slider moves", rounds * MOVES_A_ROUND)
     report("results shown", stress.shown)
     report("stale results shown", stress.stale)
-    report("results still in memory", held)
+    report("most results in memory after a round", held)
     report("memory at the end", megabytes[-1], "MB")
     report("its growth after the first fifth", growth, "MB")
     window.viewer.close()
-    if held > 2 or growth > 0.05 * megabytes[-1]:
+    if held > 1 or growth > 0.05 * megabytes[-1]:
         raise SystemExit("Memory grows.")

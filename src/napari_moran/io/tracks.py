@@ -58,7 +58,8 @@ def describe_tracks(result: Tracks) -> str:
         ("median lifetime", *unit_of(result.summary, "median_lifetime")),
     ):
         if math.isfinite(value := result.summary[column].iloc[0]):
-            parts.append(f"{wording} {rounded(value, 2)} {unit}")
+            # An unbiased D of still spots is as often under 0 as over it.
+            parts.append(f"{wording} {rounded(value, 2) if value > 0 else 'about 0'} {unit}")
     return ", ".join(parts)
 
 

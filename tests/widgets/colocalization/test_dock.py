@@ -157,6 +157,19 @@ def test_it_follows_the_segmentation_dock(viewer, open_dock, settle):
     assert list(dock.model.result.first.table.label) == list(kept.label[1:])
 
 
+def test_it_begins_with_what_a_finder_was_told(viewer, open_dock, settle):
+    images = add_images(viewer, synapses(size=128))
+    finder = open_dock("TIRF Cluster Detection")
+    finder.picker.images.choose(images[0])
+    settle(finder)
+    finder.model.apply(finder.settings.replace(sensitivity=0.3, pixel_size_um=0.25))
+    settle(finder)
+    settle(dock := open_dock("Colocalization"))
+    (side,) = [role for role, pick in dock.model.picks.items() if pick.layer is images[0]]
+    assert (dock.all_settings[side].sensitivity, dock.model.pixel_um) == (0.3, 0.25)
+    assert np.array_equal(dock.model.result.sides[side].result.labels, finder.model.result.labels)
+
+
 def test_the_dock_in_front_has_the_canvas(viewer, open_dock, settle):
     def in_view(dock):
         dock.parentWidget().raise_()
@@ -173,6 +186,7 @@ def test_the_dock_in_front_has_the_canvas(viewer, open_dock, settle):
     unwanted = dock.model.layers.get("region")
     unwanted.visible = False
     assert set(in_view(docks[0])) == {*images, *docks[0].model.layers}
+    assert set(in_view(open_dock("Batch"))) == {*images, *docks[0].model.layers}
     assert set(in_view(dock)) == {*images, *dock.model.layers} - {unwanted}
 
 

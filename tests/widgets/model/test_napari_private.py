@@ -33,14 +33,17 @@ print(show("puncta", "Moran Segmentation").status.text)
 
 
 def test_each_private_attribute_still_does_its_job(viewer):
-    image, waiting = viewer.add_image(np.zeros((8, 8))), []
+    image = viewer.add_image(np.zeros((8, 8)))
     labels = viewer.add_labels(np.zeros((8, 8), np.uint8))
     viewer.layers.remove(labels)
     viewer.layers.selection.active = image
-    napari_private.add_quietly(viewer, labels, lambda _, call: waiting.append(call))
+    napari_private.add_quietly(viewer, labels)
     assert viewer.layers[-1] is labels
     assert viewer.layers.selection.active is image
-    assert waiting, "Labels have no drawing aids to put off"
+    aids = [labels._overlays[name] for name in ("polygon", "brush_stroke")]
+    assert not any(aid.visible for aid in aids)
+    labels.mode = "paint"
+    assert all(aid.visible for aid in aids)
 
     labels.paint((4, 4), 1)
     labels.undo()

@@ -284,4 +284,4 @@ def test_slider_moves_while_layers_come_and_go(viewer, open_dock, settle):
     for _ in range(2):
         stress.round()
     assert stress.shown >= 2
-    assert stress.results_held() <= 2
+    assert stress.results_held() == 1

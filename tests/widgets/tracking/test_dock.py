@@ -162,6 +162,15 @@ def test_cuts_outlive_the_dock_and_go_through_a_file(opened, viewer, settle, tmp
     assert in_python.tracks["edited"].sum() == 2
 
 
+def test_it_begins_with_the_settings_of_detection(opened, open_dock, viewer, settle):
+    viewer.add_image(MOVIE.image.data[:12], axis_labels=("t", "y", "x"))
+    settle(finder := open_dock("TIRF Cluster Detection"))
+    finder.model.apply(finder.settings.replace(spot_size=4, sensitivity=-0.2, pixel_size_um=0.25))
+    settle(finder)
+    used = opened(None).model.result.detection
+    assert (used.spot_size, used.sensitivity, used.pixel_size_um) == (4, -0.2, 0.25)
+
+
 def test_exports_and_settings_files(dock, settle, tmp_path, monkeypatch):
     def answer(_, title, name, kinds):
         return str(tmp_path / (name.rpartition("Moving clusters")[2].strip(".") or "x")), ""

@@ -85,9 +85,16 @@ class Chart:
 
 
 def log_ticks(values: Array) -> list[float]:
-    """Return a few ticks for these values on a log axis, whose own run into each other."""
-    spread = np.geomspace(values.min(), values.max(), 9)[1::2] if values.size else ()
-    return sorted({float(f"{tick:.2g}") for tick in spread})
+    """Return a few round ticks for these values on a log axis, whose own run into each other."""
+    if not values.size:
+        return []
+    low, high = values.min(), values.max()
+    powers = range(int(np.floor(np.log10(low))), int(np.log10(high)) + 1)
+    for digits in ((1,), (1, 3), (1, 2, 5)):
+        ticks = [float(f"{digit}e{power}") for power in powers for digit in digits]
+        if len(ticks := [tick for tick in ticks if low <= tick <= high]) >= 3:
+            return ticks[:: -(-len(ticks) // 5)]
+    return sorted({float(f"{tick:.2g}") for tick in np.geomspace(low, high, 7)[1::2]})
 
 
 def write_charts(path: str | Path, charts: Sequence[Chart], columns: int = 1) -> None:

@@ -19,7 +19,7 @@ from napari_moran.io.figures.charts import (
     write_charts,
 )
 
-_COURSES = {"count": "Clusters", "corrected_intensity": "Corrected intensity"}
+_COURSES = {"count": "Clusters", "corrected_intensity": "Intensity"}
 _LEVELS = {CELL_LEVEL: ("θ", GREEN), CANDIDATE_LEVEL: ("θ″", ORANGE)}
 
 

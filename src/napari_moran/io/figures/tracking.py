@@ -67,7 +67,7 @@ def diffusion_chart(result: Tracks) -> Chart:
         return Chart(())
     edges = np.geomspace(moving.min() / 1.2, moving.max() * 1.2, 25)
     bars = Series(edges, np.histogram(moving, edges)[0], "bars")
-    title = f"{len(values) - len(moving):,} more at or under 0" * (len(moving) < len(values))
+    title = f"and {len(values) - len(moving):,} with D at or under 0" * (len(moving) < len(values))
     return Chart([bars], f"D ({unit})", "Tracks", title, log_x=True, x_ticks=log_ticks(moving))
 
 

@@ -30,7 +30,7 @@ class BatchDock(Dock):
     """Three pages: what to run on which files, the images one by one, and the groups."""
 
     title = "Batch"
-    suits = "For a whole experiment, and comparing its groups."
+    suits = "For a whole experiment, group against group."
     model: BatchModel
 
     def __init__(self, napari_viewer: Viewer) -> None:

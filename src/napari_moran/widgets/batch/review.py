@@ -13,7 +13,7 @@ from napari_moran.io.results.records import Record
 from napari_moran.widgets.batch.model import BatchModel
 from napari_moran.widgets.model.base import Call
 from napari_moran.widgets.shared.actions import button
-from napari_moran.widgets.shared.style import MUTED, row, tamed, text_label, tooltip
+from napari_moran.widgets.shared.style import MUTED, row, tamed, text_label, tooltip, without_flags
 from napari_moran.widgets.shared.table import Table
 
 _REASONS = "out of focus", "saturated", "no cell", "debris or a fold", "poor staining"
@@ -114,7 +114,7 @@ class ReviewTab(QWidget):
         if reason := self._excluded(name):
             return f"excluded: {reason}"
         if record and record.problem:
-            return "not analysed" if self.blind.isChecked() else record.problem
+            return "not analysed" if self.blind.isChecked() else without_flags(record.problem)
         return ", ".join(experiment.oddities[name].reasons) if experiment else ""
 
     def _show(self) -> None:
@@ -155,7 +155,7 @@ class ReviewTab(QWidget):
             said = self._model.experiment.results.cautions if self._model.experiment else []
             own = [each for each in record.warnings if each not in said]
             lines = [f"{name}: {record.problem or record.finding}", *own]
-        self._details.setText("\n".join(lines))
+        self._details.setText(without_flags("\n".join(lines)))
 
     def _open(self, at: int) -> None:
         self._current = name = self._order[at]

@@ -1,11 +1,14 @@
 """The Colocalization dock."""
 
+from itertools import product
 from weakref import WeakSet
 
 from napari import Viewer
 from napari.layers import Layer
 
 from napari_moran.backend.colocalization.settings import ColocalizeSettings
+from napari_moran.backend.colocalization.sources import SIDES
+from napari_moran.backend.finders import Finder
 from napari_moran.backend.settings import Settings
 from napari_moran.widgets.colocalization.exports import file_menus
 from napari_moran.widgets.colocalization.model import ColocalizationModel
@@ -16,8 +19,9 @@ from napari_moran.widgets.model.layers import is_image
 from napari_moran.widgets.shared.actions import button
 from napari_moran.widgets.shared.calibrate import HELP, CalibrateOn
 from napari_moran.widgets.shared.choice import LayerChoice
-from napari_moran.widgets.shared.dock import Dock, Later
+from napari_moran.widgets.shared.dock import Dock, Later, open_docks
 from napari_moran.widgets.shared.form import SettingsForm
+from napari_moran.widgets.shared.objects_dock import ObjectsDock
 from napari_moran.widgets.shared.pixel_size import PixelSize
 from napari_moran.widgets.shared.style import Fold, Form, legend, legend_text
 from napari_moran.widgets.shared.tabs import Tabs
@@ -72,12 +76,27 @@ class ColocalizationDock(Dock):
         model.repicked.connect(self._describe_pixels)
         model.updated.connect(self._show_controls)
         model.changed.connect(self._show_result)
+        self._take_over()
         model.updated.emit()
 
     @property
     def all_settings(self) -> dict[str, Settings]:
         """What Batch takes over."""
         return self.model.all_settings
+
+    def _take_over(self) -> None:
+        """Begin with the settings and pixel size that a finder's dock has for either channel."""
+        for dock, role in product(open_docks(self.viewer, ObjectsDock), SIDES):
+            pick, theirs = self.model.picks[role], dock.model.shown
+            if theirs is None or dock.model.layer is not pick.layer:
+                continue
+            asked = dock.model.kind(**dock.model.values)
+            if isinstance(asked, Finder) and pick.finder.channel in (None, asked.channel):
+                self.model.analyse(role, asked.without(*self.model.typed, "positive"))
+            if asked.pixel_size_um:
+                self._described |= {pick.layer}
+                self.pixel_size.apply(asked)
+                self.model.type_pixel_size(self.pixel_size.values)
 
     def _describe_pixels(self) -> None:
         if (pair := self.model.pair) is not None:
@@ -92,7 +111,7 @@ class ColocalizationDock(Dock):
             self.form.show_setting(name, name == model.slider)
         self.form.show_setting("shift_z", model.pair is not None and model.pair.grid.ndim > 2)
         places = [f"In {layer.name}" for layer in model.areas.values() if layer]
-        title = " · ".join([*(places or ["Automatic region and cells"]), self.pixel_size.summary])
+        title = " · ".join([*(places or ["Region, cells"]), self.pixel_size.summary])
         self._details.setText(title.replace("&", "&&"))
 
     def _show_result(self) -> None:

@@ -30,7 +30,7 @@ class TimeTab(Tab[FinderModel]):
         self._runner = model.new_runner(bar=True)
         self._asked: Any = None
         self.course: pd.DataFrame | None = None
-        self.plots = [Plot(model, height=115) for _ in range(2)]
+        self.plots = [Plot(model, height=140) for _ in range(2)]
         for plot in self.plots:
             plot.setToolTip(tooltip("Every frame on its own. Click to see that frame's clusters."))
             plot.clicked.connect(lambda t, _: model.guarded(partial(self._go_to, round(t)))())

@@ -231,7 +231,7 @@ class ResultLayers:
             data = np.array(data) if isinstance(data, np.ndarray) else list(data)
             copy = Layer.create(data, state | {"visible": False}, kind)
             _freeze(copy, layer.moran_origin)
-            add_quietly(self._viewer, copy, self._model.later)
+            add_quietly(self._viewer, copy)
             copies.append(copy)
         return copies
 
@@ -252,7 +252,7 @@ class ResultLayers:
 
     def _add(self, role: str) -> None:
         live = self._live[role]
-        add_quietly(self._viewer, live.layer, self._model.later)
+        add_quietly(self._viewer, live.layer)
         live.name = live.layer.name
         for emitter in _edit_events(live.layer):
             self._model.subscriptions.listen(emitter, partial(self._edited, role), (self, role))
@@ -287,6 +287,9 @@ class ResultLayers:
         for role in [role for role, live in self._live.items() if live.layer is event.value]:
             self._release(role)
             self._model.layer_removed(role)
+        # napari's buttons hold on to some removed layers, and would keep their results in memory.
+        if (origin := origin_of(event.value)) is not None:
+            event.value.moran_origin = replace(origin, result=None)
 
     def _release(self, role: str) -> None:
         layer = self._live.pop(role).layer

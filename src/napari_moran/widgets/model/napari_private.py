@@ -1,15 +1,10 @@
 """Every use of napari's private attributes; a test fails when napari drops one."""
 
 import weakref
-from functools import partial
 from typing import Any
 
 from napari import Viewer
 from napari.layers import Labels, Layer
-
-from napari_moran.widgets.model.runner import Later
-
-_AIDS_WAIT_MS = 50
 
 
 def undone_strokes(layer: Labels) -> int:
@@ -32,10 +27,10 @@ def layer_panels(viewer: Viewer) -> list[Any]:
     return [viewer.window._qt_viewer.dockLayerControls, viewer.window._qt_viewer.dockLayerList]
 
 
-def add_quietly(viewer: Viewer, layer: Layer, later: Later) -> None:
+def add_quietly(viewer: Viewer, layer: Layer) -> None:
     """Add a layer on top without selecting it, which would take the user's brush away.
 
-    napari builds a Labels layer's drawing aids at once, a third of the stall; they come later.
+    napari builds a Labels layer's drawing aids at once, a third of the stall; they wait for a tool.
     """
     aids = [overlay for overlay in layer._overlays.values() if overlay.visible]
     for aid in aids:
@@ -45,8 +40,12 @@ def add_quietly(viewer: Viewer, layer: Layer, later: Later) -> None:
         viewer.layers.append(layer)
     finally:
         viewer.layers._activate_on_insert = before
-    for aid in aids:
-        later(_AIDS_WAIT_MS, partial(setattr, aid, "visible", True))
+
+    def tool_chosen(_: object) -> None:
+        for aid in aids:
+            aid.visible = True
+
+    layer.events.mode.connect(tool_chosen)
 
 
 def make_canvas_current(viewer: Viewer) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,6 @@ from napari_moran.widgets.model.layers import MOST_LIVE_POINTS, is_image
 from napari_moran.widgets.model.live import LiveModel
 from napari_moran.widgets.model.outlines import MOST_OUTLINES, Rings, outlines
 from napari_moran.widgets.model.request import Shown
-from napari_moran.widgets.model.runner import Runner
 from napari_moran.widgets.model.selection import (
     large_enough,
     look_at,
@@ -65,7 +65,10 @@ class ObjectViews:
     def __init__(self, model: LiveModel[Shown], noun: str) -> None:
         self._model, self._layers, self._noun = model, model.layers, noun
         self._centrer = model.new_follower()
-        self._tracers: dict[str, Runner] = {}
+        # One layer is traced at a time, and none while one is drawn: both want the interpreter.
+        self._tracer = model.new_follower()
+        self._traced: set[str] = set()
+        self._to_trace: dict[str, Callable[[], None]] = {}
         # The roles whose layers of this result the user has removed, or has taken over.
         self._removed: set[str] = set()
         self._edited: set[str] = set()
@@ -79,6 +82,8 @@ class ObjectViews:
         model.changed.connect(self._show)
         model.rested.connect(self._rested)
         model.runner.busy_changed.connect(self._stop)
+        for runner in (self._centrer, self._tracer):
+            runner.busy_changed.connect(lambda: model.soon(self._trace_next))
         model.subscriptions.listen(model.viewer.dims.events.ndisplay, self._display_changed)
         on_click(model, self._clicked)
 
@@ -112,10 +117,9 @@ class ObjectViews:
         self, role: str, trace: Callable[[Any, Progress], Rings], colour: str, width: float = 0.6
     ) -> None:
         """If it is due, show a Shapes layer of `trace(result, progress)`, with no stall."""
-        if role not in self._tracers:
-            self._tracers[role] = self._model.new_follower()
-        shown, runner = self._shown, self._tracers[role]
-        if runner.busy or not self.due(role) or self._model.viewer.dims.ndisplay > 2:
+        self._traced.add(role)
+        shown, runner = self._shown, self._tracer
+        if not self.due(role) or self._model.viewer.dims.ndisplay > 2:
             return
         # `width` is in pixels of a 512² image; a smaller one is shown magnified.
         width *= np.clip(max(shown.result.labels.shape[-2:]) / 512, 0.25, 1)
@@ -129,7 +133,8 @@ class ObjectViews:
             rings, features = traced[0], {"label": np.array(traced[1], int)}
             runner.step_through(self._layers.show_polygons(role, rings, features, width, **options))
 
-        runner.submit(work, done)
+        self._to_trace[role] = partial(runner.submit, work, done)
+        self._trace_next()
 
     def choose(self, rows: Sequence[int] | Array, *, look: bool = True) -> None:
         """Ring these rows' objects on the canvas; a single one is also brought into view."""
@@ -159,7 +164,7 @@ class ObjectViews:
 
     def _show(self) -> None:
         """Show a new result in the layers that are quick."""
-        self._removed, self._edited = set(), set()
+        self._removed, self._edited, self._to_trace = set(), set(), {}
         if (shown := self._model.shown) is None:
             if any(map(is_image, self._model.viewer.layers)):
                 self._layers.outdate()
@@ -198,8 +203,15 @@ class ObjectViews:
             self._model.soon(self._show_centres)
 
     def _stop(self) -> None:
-        for runner in (self._centrer, *self._tracers.values()):
+        self._to_trace.clear()
+        for runner in (self._centrer, self._tracer):
             runner.cancel()
+
+    def _trace_next(self) -> None:
+        while self._to_trace and not (self._centrer.busy or self._tracer.busy):
+            start = self._to_trace.pop(role := next(iter(self._to_trace)))
+            if self.due(role):
+                start()
 
     def _described(self, name: str) -> dict[str, Any]:
         shown = self._shown
@@ -214,7 +226,7 @@ class ObjectViews:
     def _display_changed(self, _: object) -> None:
         """In 3-D, the polygons of all the slices would bury the objects under a mesh."""
         self._stop()
-        for role in self._tracers:
+        for role in self._traced:
             if self._model.viewer.dims.ndisplay > 2:
                 self._layers.hide(role)
             elif self._model.shown:

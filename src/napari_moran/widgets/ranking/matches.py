@@ -63,7 +63,7 @@ class Matches(Table):
         self.setItemDelegateForColumn(0, self._thumbnails)
         self.setWordWrap(True)
         self.setTextElideMode(Qt.TextElideMode.ElideLeft)
-        self.setMinimumHeight(2 * THUMBNAIL_PX + 40)
+        self.setMinimumHeight(3 * THUMBNAIL_PX + 30)
         self.verticalHeader().setDefaultSectionSize(THUMBNAIL_PX)
         header = self.horizontalHeader()
         header.setStretchLastSection(False)

@@ -67,7 +67,7 @@ class ScatterplotTab(Tab[FinderModel]):
     def build(self) -> None:
         from napari_moran.widgets.shared.plot import Plot
 
-        self.plot = Plot(self.model, brush=True, height=150)
+        self.plot = Plot(self.model, brush=True, height=230)
         self.add(self.plot, self._hint, grows=self.plot)
         self.plot.brushed.connect(self._brush)
         self.plot.clicked.connect(self.leave)

@@ -24,7 +24,10 @@ HELP = (
 )
 _ASK = "ask"
 _SIZES = {"order": DIAMETER_PER_ORDER, "spot_size": 1}
-_SAID = (*_SIZES, "level", "outline_cells")
+# The size itself stands beside its slider.
+_SAID = ("level", "outline_cells")
+# Sizes closer than this find much the same objects.
+_DISTINCT = 1.5
 
 
 class CalibrateOn(Choice):
@@ -98,9 +101,10 @@ class CalibrationRows(Form):
 
             search = shown.search(progress, Stages())
             cells = search.cells(frame := search.frame(search.stack.middle))
-            return sizes([frame], search.settings, cells=[cells.compartments if cells else None])[
-                :2
-            ]
+            inside = [cells.compartments if cells else None]
+            found = sizes([frame], search.settings, cells=inside)
+            distinct = [size for size in found if max(size / found[0], found[0] / size) > _DISTINCT]
+            return found[:1] + distinct[:1]
 
         def done(found: list[float]) -> None:
             self._sized, self.sizes = _question(shown), sorted(found)

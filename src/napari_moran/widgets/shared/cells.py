@@ -53,6 +53,7 @@ class RegionsTab(Tab[FinderModel]):
     def build(self) -> None:
         self.table = Table()
         self.table.setObjectName(f"{self.key}_table")
+        self.table.setMinimumHeight(100)
         self.add(self.table, grows=self.table)
         self.table.chosen.connect(self._ring_objects)
         self.model.views.chosen.connect(self._mark_row)
@@ -152,6 +153,7 @@ class CellsTab(RegionsTab):
         self.form.show_chosen(result.settings)
         self.line.setText(_NO_CELLS if result.outlines is None else _statistics(result))
         self._colouring.setVisible(result.outlines is not None)
+        self.form.show_setting("positive", result.outlines is not None)
         names = [
             name
             for name in first_things_first(rows, ["positive", "count"])

@@ -150,6 +150,8 @@ class Control(QWidget):
             self._choice: Any = CheckBox(text="")
         elif not choices:
             self._choice = LineEdit()
+            if example := re.search(r"as in: (.+?)\.(?: |$)", spec.help):
+                self._choice.native.setPlaceholderText(f"such as {example[1].split(',')[0]}")
         elif len(choices) == 2 and len("".join(spec.choices.values())) <= _SHORT_CHOICES:
             self._choice = RadioButtons(choices=choices, orientation="horizontal")
             self._choice.native.layout().setContentsMargins(0, 0, 0, 0)

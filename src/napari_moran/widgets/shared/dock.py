@@ -1,7 +1,9 @@
 """The base of every dock: a scrolling body above a status line and a row of buttons."""
 
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
+from time import monotonic
 from typing import Any, ClassVar, TypeVar
 
 from napari import Viewer
@@ -23,6 +25,7 @@ from napari_moran.widgets.shared.status import Status
 from napari_moran.widgets.shared.style import MUTED, text_label, tones_style
 
 D = TypeVar("D", bound="Dock")
+_SLOW_CALL_S = 0.015
 
 
 def open_docks(viewer: Viewer, kind: type[D]) -> list[D]:
@@ -38,6 +41,8 @@ class Later(QObject):
 
     def __init__(self) -> None:
         super().__init__()
+        self._due: deque[Call] = deque()
+        self._resting = False
         self._asked.connect(self._start, Qt.ConnectionType.QueuedConnection)
 
     def __call__(self, milliseconds: int, call: Call) -> None:
@@ -45,7 +50,21 @@ class Later(QObject):
             self._asked.emit(milliseconds, call)
 
     def _start(self, milliseconds: int, call: Call) -> None:
-        QTimer.singleShot(milliseconds, lambda: call())
+        QTimer.singleShot(milliseconds, lambda: self._make(call))
+
+    def _make(self, *calls: Call) -> None:
+        """Qt fires all due timers before it reads the mouse, so a slow call ends the turn."""
+        self._due.extend(calls)
+        while self._due and not self._resting:
+            start = monotonic()
+            self._due.popleft()()
+            if monotonic() - start > _SLOW_CALL_S:
+                self._resting = True
+                QTimer.singleShot(1, lambda: self._resume())
+
+    def _resume(self) -> None:
+        self._resting = False
+        self._make()
 
 
 class Dock(QWidget):
@@ -66,6 +85,7 @@ class Dock(QWidget):
         self.model: Any = model
         self.viewer, self.status = model.viewer, Status()
         self.status.watch(model)
+        self._seen = monotonic()
 
         content, scroll = QWidget(), QScrollArea()
         self.body, self.footer = QVBoxLayout(content), QHBoxLayout()
@@ -134,8 +154,12 @@ class Dock(QWidget):
 
     def _announce_covered(self) -> None:
         # Qt does not hide the dock behind a tab: it moves it out of the window.
-        in_view = [d for d in open_docks(self.viewer, Dock) if not d.visibleRegion().isEmpty()]
-        rivals = [d.model for d in in_view if d.overlays_image and self not in in_view]
+        docks, now = [d for d in open_docks(self.viewer, Dock) if d.overlays_image], monotonic()
+        for dock in docks:
+            dock._seen = dock._seen if dock.visibleRegion().isEmpty() else now
+        # Behind a dock with no layers, the last one that was in view keeps the canvas.
+        in_front = [d for d in docks if d._seen == max(each._seen for each in docks)]
+        rivals = [d.model for d in in_front if self not in in_front]
         own = self.model
         own.covered.emit(any(not (own.builds_on(m) or m.builds_on(own)) for m in rivals))
 

@@ -78,6 +78,7 @@ class Plot(pg.PlotWidget):
             None if ticks is None else [[(float(self._scaled(x, "x")), f"{x:g}") for x in ticks]]
         )
         self._plot.getAxis("bottom").setTicks(numbered)
+        self._plot.getAxis("left").setTicks(_whole_ticks(chart))
         for mark in chart.marks:
             if isinstance(mark, Series):
                 self._draw_series(mark)
@@ -209,6 +210,15 @@ class Plot(pg.PlotWidget):
             self._plot.getAxis(side).setPen(theme.secondary.as_hex())
             self._plot.getAxis(side).setTextPen(self._ink)
         self.show_chart(self.chart)
+
+
+def _whole_ticks(chart: Chart) -> list[list[tuple[float, str]]] | None:
+    """Return the ticks of a histogram of few things, whose own would be fractions."""
+    bars = [mark.y for mark in chart.marks if isinstance(mark, Series) and mark.kind == "bars"]
+    counts = np.concatenate([[0], *bars])
+    if chart.log_y or not 0 < counts.max() <= 5 or (counts % 1).any():
+        return None
+    return [[(count, str(count)) for count in range(int(counts.max()) + 1)]]
 
 
 def _plain(text: str) -> str:

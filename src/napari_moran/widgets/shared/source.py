@@ -64,7 +64,7 @@ class SourcePicker(QWidget):
         self._source: Source | None = None
         self._described: tuple[Any, ...] = ()
         self._guessed: str | None = None
-        self._dark = False
+        self._dark = self._grey = False
         # The axes and pixel sizes that the user gave, for when a layer is chosen again.
         self._answers: WeakKeyDictionary[Layer, tuple[Any, Any]] = WeakKeyDictionary()
         self._channels: dict[str, Layer] = {}
@@ -267,10 +267,12 @@ class SourcePicker(QWidget):
         if new:
             guess = likely_colour(layer) if layer.rgb else None
             self._guessed = guess if guess in names else None
-            self._dark = looks_dark(layer)
+            self._dark, self._grey = looks_dark(layer), layer.rgb and layer.ndim == 2 and not guess
         wanted = [self._guessed] if new and self._guessed else []
         self._channel.offer({name: channel_words(name) for name in names}, *wanted)
         self._stack.offer({} if self._needs_axes else self._modes(image))
         for choice in (self._axes, self._channel, self._stack):
             self._form.show_row(choice, choice.count() > 1)
+        if self._grey:
+            self._form.show_row(self._channel, False)
         self.pixel_size.describe(image, same_file=same_file, earlier=typed)

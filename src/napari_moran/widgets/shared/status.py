@@ -9,7 +9,15 @@ from qtpy.QtWidgets import QProgressBar, QPushButton, QVBoxLayout, QWidget
 from napari_moran.batch.time_left import TimeLeft
 from napari_moran.widgets.model.base import DockModel
 from napari_moran.widgets.shared.compiling import compilations
-from napari_moran.widgets.shared.style import ERROR, MUTED, WARNING, lay_out, row, text_label
+from napari_moran.widgets.shared.style import (
+    ERROR,
+    MUTED,
+    WARNING,
+    lay_out,
+    row,
+    text_label,
+    without_flags,
+)
 
 # Quicker work shows no bar, which would only flicker.
 _BAR_DELAY_MS = 400
@@ -87,9 +95,9 @@ class Status(QWidget):
         self._mentioning.stop()
         warnings, notes = tuple(warnings), tuple(notes)
         self.is_error, self._standing = error, None if error else (text, warnings, notes)
-        self._line.setText(text)
+        self._line.setText(without_flags(text))
         for label, text in ((self._warnings, "\n".join(warnings)), (self._notes, " ".join(notes))):
-            label.setText(text)
+            label.setText(without_flags(text))
             label.setVisible(bool(text))
 
     def mention(self, text: str, lasting: bool = False) -> None:

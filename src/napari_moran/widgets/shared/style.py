@@ -1,6 +1,7 @@
 """Colours that suit both themes, and the small widgets that every dock is made of."""
 
 import html
+import re
 from typing import Any
 
 from napari.utils.theme import get_theme
@@ -45,10 +46,17 @@ def text_label(text: str = "", colour: str = "") -> QLabel:
 def tones_style(theme: str) -> str:
     """Return the style sheet that colours each `text_label` legibly in a theme of napari's."""
     light = QColor(get_theme(theme).background.as_hex()).lightnessF() > 0.5
-    return "".join(
+    # napari gives a list's tick box the list's own colour.
+    boxes = f"QListView::indicator:unchecked {{ border: 1px solid {MUTED}; }}"
+    return boxes + "".join(
         f'QLabel[tone="{tone}"] {{ color: {on_light if light else tone}; }}'
         for tone, on_light in _ON_LIGHT.items()
     )
+
+
+def without_flags(text: str) -> str:
+    """Return a message without its asides for the command line, such as "(--stack each)"."""
+    return re.sub(r" \(--[a-z][^)]*\)", "", text)
 
 
 def tooltip(text: str) -> str:
@@ -148,9 +156,20 @@ class Fold(QWidget):
     def setText(self, title: str) -> None:
         """Change the title, in which "&&" stands for "&"."""
         self._title, is_open = title, self.button.isChecked()
-        self.button.setText(f"{'▾' if is_open else '▸'} {title}")
+        self._fit_title()
         if is_open or self._content.parent() is not None:
             self._attach()
+
+    def resizeEvent(self, event: QEvent) -> None:
+        self._fit_title()
+
+    def _fit_title(self) -> None:
+        whole = f"{'▾' if self.button.isChecked() else '▸'} {self._title}"
+        fitted = self.button.fontMetrics().elidedText(
+            whole, Qt.TextElideMode.ElideRight, self.width()
+        )
+        self.button.setText(fitted)
+        self.button.setToolTip("" if fitted == whole else tooltip(self._title.replace("&&", "&")))
 
     def _attach(self) -> None:
         if self._content.parent() is None:

@@ -15,6 +15,7 @@ from napari_moran.io.wording import size_column
 from napari_moran.widgets.shared.style import tooltip
 
 _TOP = QModelIndex()
+_FEW_COLUMNS = 4
 _TEXT_ROLES = Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole
 _STYLE = """
 QHeaderView::section { padding: 2px; font-weight: normal; }
@@ -107,6 +108,7 @@ class Table(QTableView):
         rows.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         rows.setDefaultSectionSize(self.fontMetrics().height() + 5)
         header.setHighlightSections(False)
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         header.setStretchLastSection(True)
         header.setSortIndicatorShown(True)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
@@ -147,7 +149,9 @@ class Table(QTableView):
         width = self.fontMetrics().horizontalAdvance
         for at, (name, values) in enumerate(self._model.columns.items()):
             widest = max(map(width, [column_title(name), *map(cell_text, values[:20])]))
-            self.setColumnWidth(at, min(widest + 18, 220))
+            # The last of a few columns takes the room that is left; a tooltip has its words.
+            fills = at == len(self._model.names) - 1 and at < _FEW_COLUMNS
+            self.setColumnWidth(at, min(widest + 18, 60 if fills else 220))
         name, ascending = self._model.sorted_by or ("", True)
         at = self._model.names.index(name) if name in self._model.names else -1
         order = Qt.SortOrder.AscendingOrder if ascending else Qt.SortOrder.DescendingOrder

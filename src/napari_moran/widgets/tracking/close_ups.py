@@ -53,17 +53,21 @@ class Strip(QWidget):
         self.setVisible(bool(shown))
         self.update()
 
+    @property
+    def _side(self) -> int:
+        return min(_SIDE, int(self.width()) // _COUNT)
+
     def paintEvent(self, event: QPaintEvent) -> None:
         painter, font = QPainter(self), self.font()
         font.setPixelSize(9)
         painter.setFont(font)
         painter.setPen(QColor("yellow"))
         for at, (frame, seen, pixels) in enumerate(self.shown):
-            box, side = QRect(at * _SIDE, 0, _SIDE - 1, _SIDE - 1), len(pixels)
+            box, side = QRect(at * self._side, 0, self._side - 1, self._side - 1), len(pixels)
             data = pixels.tobytes()
             painter.drawImage(box, QImage(data, side, side, side, QImage.Format.Format_Grayscale8))
             painter.drawText(box, Qt.AlignmentFlag.AlignLeft, str(frame) if seen else f"({frame})")
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if (at := int(event.position().x()) // _SIDE) < len(self.shown):
+        if (at := int(event.position().x()) // self._side) < len(self.shown):
             self.clicked.emit(self.shown[at][0])

@@ -1,6 +1,7 @@
 """The Cluster Tracking dock."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -30,8 +31,9 @@ from napari_moran.widgets.shared.actions import (
 )
 from napari_moran.widgets.shared.choice import Choice, LayerChoice
 from napari_moran.widgets.shared.controls import NumberBox
-from napari_moran.widgets.shared.dock import Dock, Later
+from napari_moran.widgets.shared.dock import Dock, Later, open_docks
 from napari_moran.widgets.shared.form import SettingsForm
+from napari_moran.widgets.shared.objects_dock import ObjectsDock
 from napari_moran.widgets.shared.source import SourcePicker
 from napari_moran.widgets.shared.style import Form, legend, legend_text
 from napari_moran.widgets.shared.tabs import Tabs
@@ -39,6 +41,8 @@ from napari_moran.widgets.tracking import tabs
 from napari_moran.widgets.tracking.inputs import holds_spots, stack_modes
 from napari_moran.widgets.tracking.model import TrackingModel
 from napari_moran.widgets.tracking.views import colouring
+
+_UNUSED = ("average", "positive", "cut_cells", "padded")
 
 
 class TrackingDock(Dock):
@@ -64,7 +68,7 @@ class TrackingDock(Dock):
             DetectSettings,
             ("spot_size", "sensitivity"),
             sliders={"spot_size": (1.5, 12.0), "sensitivity": (-1.0, 1.0)},
-            skip=(*SourceSettings.specs(), "average", "positive", "cut_cells", "padded", "taught"),
+            skip=(*SourceSettings.specs(), *_UNUSED, "taught"),
             fold_title="More about finding",
         )
         self.cells = LayerChoice(model, "cells", self._holds_cells, none="Automatic")
@@ -111,11 +115,27 @@ class TrackingDock(Dock):
         for event in (self.viewer.layers.events.inserted, self.viewer.layers.events.removed):
             model.subscriptions.listen(event, lambda _: model.soon(self._offer_spots))
         self._offer_spots()
+        for earlier in open_docks(self.viewer, ObjectsDock)[-1:]:
+            self._take_over(earlier)
 
     @property
     def all_settings(self) -> dict[str, Settings]:
         """What Batch takes over."""
         return self.model.all_settings
+
+    def _take_over(self, other: ObjectsDock) -> None:
+        """Begin with a finder's movie, region and pixel size, and with detection's settings."""
+        if (layer := other.picker.layer) is None or layer.ndim < 3:
+            return
+        self.picker.images.choose(layer)
+        self.picker.regions.choose(other.picker.regions.layer)
+        with suppress(InputError):  # something is half typed there
+            theirs = other.model.settings.replace(stack="auto")
+            self.picker.apply(theirs)
+            if isinstance(theirs, DetectSettings):
+                self._tune(theirs.without(*_UNUSED))
+            else:
+                self.model.update(polarity=theirs.polarity)
 
     def _holds_spots(self, layer: Layer) -> bool:
         origin = origin_of(layer)

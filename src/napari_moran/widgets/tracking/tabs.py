@@ -134,7 +134,7 @@ class _ChartsTab(Tab[TrackingModel]):
     def build(self) -> None:
         model = self.model
         self.words = text_label()
-        self.plots = Plot(model, height=150, key=self.keyed), Plot(model, height=120)
+        self.plots = Plot(model, height=170, key=self.keyed), Plot(model, height=120)
         self.add(self.words, *self.plots, grows=self.plots[0])
         self.rows.addStretch()
 
@@ -160,7 +160,7 @@ class MotionTab(_ChartsTab):
         shares = ", ".join(f"{figures[f'{kind}_share']:.0%} {kind}" for kind in CLASSES)
         words = f"{counted(long, 'track')} of {LEAST_FOR_CLASS} frames or more"
         words += f": {shares}. " if long else ". "
-        words += f"Merges: {figures['merges']:,}, splits: {figures['splits']:,}."
+        words += f"Merges: {figures['merges']:,.0f}, splits: {figures['splits']:,.0f}."
         self.show_all(words, charts.diffusion_chart(result), charts.drift_chart(result))
 
 
@@ -206,9 +206,15 @@ class IntensityTab(_ChartsTab):
         self._channel.offer({n: n.partition("_")[2] or "The tracked channel" for n in names})
         self._channel.setVisible(len(names) > 1)
         whole = result.cohorts.groupby("shortest_frames")["tracks"].first().sum()
+        bleached = result.step_counts["tracks"].sum()
         words = (
-            f"{counted(whole, 'track')} seen from start to end; "
-            f"{result.step_counts['tracks'].sum():,} immobile until dark."
+            f"Mean traces of the {counted(whole, 'track')} seen from start to end. "
+            if whole
+            else "Mean traces need tracks that are seen from start to end. "
+        ) + (
+            f"Steps of the {counted(bleached, 'immobile track')} that went dark."
+            if bleached
+            else "Bleaching steps need immobile tracks that go dark."
         )
         drawn = charts.cohort_chart(result, self._channel.value), charts.step_chart(result)
         self.show_all(words, *drawn)

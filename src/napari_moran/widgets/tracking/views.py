@@ -91,6 +91,7 @@ def draw(layers: ResultLayers, shown: Shown, column: str) -> Iterator[None]:
         return
     described: dict[str, Any] = {"place": place, "result": result, "settings": result.settings}
     places, features = shown.places(result.table), result.table[["track"]]
+    yield
     if (labels := result.labels) is None:
         layers.hide("labels")
     else:
@@ -105,18 +106,18 @@ def draw(layers: ResultLayers, shown: Shown, column: str) -> Iterator[None]:
     )
     yield
     numbers, graph = segments(result)
+    rows = np.column_stack([numbers, places])
+    described |= {"name": f"tracks · {shown.name}", "style": {"blending": "translucent_no_depth"}}
+    if layers.get("tracks") is None:  # to add a layer takes as long as to fill it
+        layers.show("tracks", TracksLayer, rows[[0, -1]], **described | {"result": None})
+        yield
     if (layer := layers.get("tracks")) is not None:
         layer.color_by = "track_id"  # new data has no features at first
-    layers.show(
-        "tracks",
-        TracksLayer,
-        np.column_stack([numbers, places]),
-        name=f"tracks · {shown.name}",
-        style={"blending": "translucent_no_depth"},
-        graph=graph,
-        **described,
-    )
+    layers.show("tracks", TracksLayer, rows, **described)
     recolour(layers, result, column)
+    yield
+    if layers.get("tracks") is not None:
+        layers.get("tracks").graph = graph
 
 
 def recolour(layers: ResultLayers, result: Tracks, column: str) -> None:
