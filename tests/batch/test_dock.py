@@ -20,6 +20,7 @@ from napari_moran.samples.tirf import tirf_movie
 from napari_moran.widgets.batch.dock import BatchDock
 from napari_moran.widgets.correction.batch_image import BatchImageDock
 from napari_moran.widgets.model import request
+from napari_moran.widgets.model.corrections import corrections_on
 from napari_moran.widgets.shared.dock import open_docks
 
 
@@ -361,6 +362,8 @@ def test_a_region_that_a_batch_cannot_take_over_is_named(viewer, open_dock, sett
     tuned.picker.regions.choose(drawn)
     settle(tuned)
     assert batch.recipes.cautions[0].startswith("The dock's layer for the region is not used")
+    corrections_on(tuned.model.layer, tuned.settings).become([nm.Edit.delete((5, 5))])
+    assert batch.recipes.cautions[1].startswith("The dock's corrections are not used")
 
 
 def test_no_folder_gets_a_sentence(open_dock):

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.ndimage import gaussian_filter
 
 import napari_moran as nm
 from napari_moran.backend.progress import Cancelled
@@ -135,6 +136,21 @@ def test_each_cell_has_its_own_appearances(sim):
     rows = nm.track(sim.movie(paths, 115), cells=cells).by_cell.set_index("cell")
     assert rows["appearances"].to_dict() == {1: 0, 2: 18}
     assert rows["appearances_per_px_frame"][2] == pytest.approx(18 / 115 / 58 / 29)
+
+
+def test_cells_that_are_found_keep_their_numbers_as_they_move():
+    rng, (y, x), frames = np.random.default_rng(0), np.indices((140, 280)), []
+    for t in range(12):
+        cells, spots = np.zeros((2, 140, 280))
+        # The left one is the higher at first, and the right one at last.
+        for centre, count, way in ((70, 3, 1), (210, 2, -1)):
+            cells += 60 * (np.hypot(y - 70 - way * (t - 5.5) / 2, x - centre) < 52)
+            spots[50::20, centre - 20 :: 20][:count, :count] = 2500
+        frames.append(rng.poisson(10 + gaussian_filter(cells, 2) + gaussian_filter(spots, 1.3)))
+    movie = nm.Image(np.array(frames, np.uint16), "TYX")
+    for given in (movie, nm.detect_clusters(movie, stack="each")):
+        table = nm.track(given).table
+        assert table.groupby(table["x"] > 140)["cell"].agg(set).tolist() == [{1}, {2}]
 
 
 def test_frames_are_read_one_at_a_time_and_work_can_be_cancelled(sample):

@@ -16,6 +16,7 @@ from napari_moran.backend.results.objects import Objects
 from napari_moran.backend.rules import passing
 from napari_moran.backend.source.stacks import ImageLike, Stack, plan_stack
 from napari_moran.backend.tracking.ahead import each_ahead
+from napari_moran.backend.tracking.cells import CellNumbers
 from napari_moran.backend.tracking.labels import LazyLabels, SparseFrames
 
 SLICES_AS_FRAMES = "The file does not call its planes frames; they were taken as frames."
@@ -85,12 +86,16 @@ def find_in_movie(
         return replace(frame, table=table.filter(KEPT_COLUMNS))
 
     def numbered() -> Iterator[Measured]:
-        total = 0
+        total, known = 0, CellNumbers()
         for frame in each_ahead(analyse, wanted, shape[1:], progress):
             sparse.add(frame.facts.index[0], frame.found.labels, total)
             frame.table["label"] = frame.table["label"].to_numpy() + total
             total += frame.found.count
-            yield replace(frame, cells=None)
+            facts, table = frame.facts, frame.table
+            if frame.cells is not None and search.given is None:
+                outlines, inside = frame.cells.outlines.labels, table["cell"].to_numpy()
+                facts, table["cell"] = known.carry(outlines, facts, inside)
+            yield replace(frame, facts=facts, cells=None)
 
     labels = cast(Array, LazyLabels(shape, sparse))
     objects = gather(search.stack, search.settings, numbered(), labels)

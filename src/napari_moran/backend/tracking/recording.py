@@ -13,6 +13,7 @@ from napari_moran.backend.errors import InputError
 from napari_moran.backend.image import Array
 from napari_moran.backend.results.objects import Objects
 from napari_moran.backend.source.stacks import aspect_of
+from napari_moran.backend.tracking.cells import with_lasting_cells
 from napari_moran.backend.tracking.movie import KEPT_COLUMNS, SLICES_AS_FRAMES, check_frames
 from napari_moran.backend.tracking.spots import Spots
 
@@ -118,6 +119,7 @@ def from_objects(objects: Objects) -> Recording:
         table, notes = table.rename(columns={"z": "t"}), (*notes, SLICES_AS_FRAMES)
     table = table[[name for name in KEPT_COLUMNS[:-4] if name in table]]
     table = table.sort_values("t", kind="stable", ignore_index=True)
+    objects, table = with_lasting_cells(objects, table)
     frames, image = np.arange(stack.shape[0]), stack.image
     recording = Recording(
         table, frames, stack.frame_axes, spacing, None, "", objects, objects.warnings, notes

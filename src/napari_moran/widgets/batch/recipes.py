@@ -14,12 +14,17 @@ from napari_moran.batch.analyses.table import ANALYSES
 from napari_moran.batch.recipe import Recipe
 from napari_moran.widgets.batch.fields import text_field
 from napari_moran.widgets.batch.model import BatchModel
+from napari_moran.widgets.model.corrections import all_corrections
 from napari_moran.widgets.shared.actions import SETTINGS, ask_to_open
 from napari_moran.widgets.shared.choice import Choice
 from napari_moran.widgets.shared.dock import Dock, open_docks
 from napari_moran.widgets.shared.style import MUTED, Form, row, text_label, tooltip
 
 _ASK_FOR_FILE = "file"
+_NOT_CORRECTED = (
+    "The dock's corrections are not used; save them as NAME.edits.json among the results, or "
+    "correct under Review."
+)
 # The files that go with each image: a field's example and help.
 _FILES = {
     "annotation": (
@@ -110,11 +115,15 @@ class RecipeChoice(QWidget):
             "region": getattr(regions, "layer", None),
             "cells": getattr(getattr(dock, "model", None), "cells_layer", None),
         }
-        return [
+        cautions = [
             f"The dock's layer for the {name} is not used; name a file under More settings."
             for name, layer in layers.items()
             if isinstance(layer, Layer) and not self.files[name].text().strip()
         ]
+        image = getattr(getattr(dock, "model", None), "layer", None)
+        if image is not None and any(each.edits for each in all_corrections(image).values()):
+            cautions.append(_NOT_CORRECTED)
+        return cautions
 
     def renew(self) -> None:
         """List the docks that are open now, and show what the chosen one says."""

@@ -109,7 +109,8 @@ def draw(layers: ResultLayers, shown: Shown, column: str) -> Iterator[None]:
     rows = np.column_stack([numbers, places])
     described |= {"name": f"tracks · {shown.name}", "style": {"blending": "translucent_no_depth"}}
     if layers.get("tracks") is None:  # to add a layer takes as long as to fill it
-        layers.show("tracks", TracksLayer, rows[[0, -1]], **described | {"result": None})
+        bare: dict[str, Any] = described | {"result": None}
+        layers.show("tracks", TracksLayer, rows[[0, -1]], **bare)
         yield
     if (layer := layers.get("tracks")) is not None:
         layer.color_by = "track_id"  # new data has no features at first
