@@ -15,7 +15,7 @@ def test_a_dock_leaves_out_the_flags_of_the_command(qtbot):
 
 
 def test_a_long_title_is_shortened_and_whole_in_the_tooltip(qtbot):
-    qtbot.addWidget(fold := Fold(title := "pixel 0.1413 µm (from the file's own metadata)"))
+    qtbot.addWidget(fold := Fold(title := "pixel 0.1413 µm (from the metadata of the file)"))
     fold.resize(120, 30)
     fold.show()
     qtbot.waitUntil(lambda: fold.button.text().endswith("…"))
