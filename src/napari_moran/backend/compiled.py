@@ -2,12 +2,15 @@
 
 Kernels release the GIL and run on our own pool. numba's `parallel=True` is not used: two
 parallel calls at once abort the process on its fallback layer, and napari makes its own.
+
+Users wait for each kernel to compile. One that is handed its arrays, and allocates none, takes
+half as long. Unsigned indices spare the test for negative ones, which stops loops vectorising.
 """
 
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any, TypeVar, cast
 
@@ -20,6 +23,8 @@ U = TypeVar("U")
 
 # Below this many pixels a band is not worth handing to another thread.
 _LEAST_BAND = 1 << 15
+# So many pixels, and a few temporary copies, stay in the processor's cache.
+_STRIP = 1 << 17
 # NaNs and infinities keep their meaning; sums may be reordered, which lets loops vectorise.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 _thread_limit: int | None = None
@@ -27,7 +32,16 @@ _thread_limit: int | None = None
 
 def kernel(function: F) -> F:
     """Compile a function on first use, and keep the machine code on disk."""
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH}
+    return _compiled(function, _FAST_MATH)
+
+
+def kernel_without_nan(function: F) -> F:
+    """Compile a kernel that compares no NaN, so that its minima and maxima vectorise too."""
+    return _compiled(function, _FAST_MATH | {"nnan"})
+
+
+def _compiled(function: F, fast_math: set[str]) -> F:
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fast_math}
     try:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # no cache folder is writable
@@ -48,21 +62,37 @@ def limit_threads(count: int | None) -> None:
 
 
 def in_bands(work: Callable[[int, int], T], length: int, pixels_each: int = _LEAST_BAND) -> list[T]:
-    """Call `work(start, stop)` on parts of `range(length)` at once; do not nest calls."""
+    """Call `work(start, stop)` on parts of `range(length)` at once."""
     parts = max(1, min(thread_count(), length, length * pixels_each // _LEAST_BAND))
-    first, *others = pairwise(length * part // parts for part in range(parts + 1))
-    pending = [_pool(os.getpid()).submit(work, *band) for band in others]
-    return [work(*first), *(future.result() for future in pending)]
+    bands = pairwise(length * part // parts for part in range(parts + 1))
+    return _at_once([partial(work, *band) for band in bands])
+
+
+def in_strips(work: Callable[[slice], T], length: int, pixels_each: int = 1) -> list[T]:
+    """Call `work` on slices of `range(length)` that fit the cache, several at once if many."""
+    step = max(_STRIP // max(pixels_each, 1), 1)
+    strips = [slice(start, min(start + step, length)) for start in range(0, length or 1, step)]
+    bands = in_bands(lambda a, b: list(map(work, strips[a:b])), len(strips), _LEAST_BAND // 2)
+    return [result for band in bands for result in band]
 
 
 def beside(one: Callable[[], T], other: Callable[[], U]) -> tuple[T, U]:
-    """Return the results of two calls that are made at once; both may use `in_bands`."""
+    """Return the results of two calls that are made at once."""
     if thread_count() == 1:
         return one(), other()
-    with ThreadPoolExecutor(1, "napari-moran") as helper:
-        first = helper.submit(one)
-        second = other()
-        return first.result(), second
+    calls: list[Callable[[], object]] = [one, other]
+    return cast(tuple[T, U], tuple(_at_once(calls)))
+
+
+def _at_once(calls: Sequence[Callable[[], T]]) -> list[T]:
+    """The caller takes back what no thread has begun, so calls can nest and cannot starve."""
+    first, *others = calls
+    pending = [(call, _pool(os.getpid()).submit(call)) for call in others]
+    try:
+        return [first(), *(call() if job.cancel() else job.result() for call, job in pending)]
+    except BaseException:  # nothing may go on writing to stages that the next call uses
+        wait([job for _, job in pending if not job.cancel()])
+        raise
 
 
 @cache

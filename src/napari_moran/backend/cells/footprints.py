@@ -60,8 +60,7 @@ def outline_cells(frame: Frame) -> Array:
     padded = find_padding(frame, specimen=_LEAST_SPECIMEN) is not None
     valid = exists = existing(frame, padded)
     low, high = frame.limits
-    with np.errstate(over="ignore", invalid="ignore"):  # only in pixels that do not exist
-        values = ((frame.floats - low) / (high - low or 1)).astype(np.float32, copy=False)
+    values = frame.scaled(low, high - low or 1)
     if exists is not None:
         values[~exists] = 0
     if values.ndim == 3:

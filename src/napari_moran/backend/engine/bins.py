@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import cv2
 import numpy as np
@@ -18,6 +19,13 @@ _WIDEST = 4
 def bin_steps(sigma: float, aspect: tuple[float, ...]) -> tuple[int, ...]:
     """Return the bins' size along each axis for a filter of this sigma."""
     return tuple(min(max(int(sigma / step + 0.1), 1), _WIDEST) for step in aspect)
+
+
+def _middles_along(step: int, size: int) -> list[tuple[slice, slice]]:
+    """Pair bins with their middle pixels; a bin that the border cuts short takes the last."""
+    whole = len(range(step // 2, size, step))
+    last = [(np.s_[whole:], np.s_[-1:])] if whole * step < size else []
+    return [(np.s_[:whole], np.s_[step // 2 :: step]), *last]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +93,14 @@ class Bins:
 
     def middles(self, values: Array) -> Array:
         """Return the value at each bin's middle pixel."""
-        for axis, (step, size) in enumerate(zip(self.steps, values.shape, strict=True)):
-            if step > 1:
-                values = values.take(np.arange(0, size, step) + step // 2, axis, mode="clip")
-        return values
+        if max(self.steps) == 1:
+            return values
+        sides = list(zip(self.steps, values.shape, strict=True))
+        middles = np.empty([-(-size // step) for step, size in sides], values.dtype)
+        for parts in product(*(_middles_along(*side) for side in sides)):
+            bins, pixels = zip(*parts, strict=True)
+            middles[bins] = values[pixels]
+        return middles
 
     def spread(self, values: Array) -> Array:
         """Interpolate float32 values of the bins at every pixel."""

@@ -6,8 +6,7 @@ import numpy as np
 
 from napari_moran.backend.compiled import kernel
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import dilate
-from napari_moran.backend.source.frame import as_volume
+from napari_moran.backend.processing.filters import dilate, places_where
 
 
 def spot_gain(narrow: float, wide: float) -> float:
@@ -23,23 +22,26 @@ def round_maxima(
     `response` is the difference of two Gaussian means of these `sigmas`, and `smooth` is the
     first. The share is 1 for a spot and nearly so for a streak; ridges and edges are left out.
     """
-    highest = dilate(response, (3,) * response.ndim)
-    at = np.flatnonzero(response >= np.maximum(highest, least, out=highest))
+    flat, highest = response.ravel(), dilate(response, (3,) * response.ndim).ravel()
+    bars = np.broadcast_to(np.ravel(least).astype(np.float32, copy=False), flat.shape)
+    at = places_where(lambda n: (flat[n] >= highest[n]) & (flat[n] >= bars[n]), flat.size)
     narrow, wide = sigmas
     # Beside a blurred edge, the response is about this many times the slope.
     edge = (wide - narrow) / math.sqrt(2)
-    share = _round_share(as_volume(response), as_volume(smooth), at, edge)
-    return at[share > 0], share[share > 0]
+    share = np.empty(len(at))
+    _round_share(flat, smooth.ravel(), *smooth.shape[-2:], at, edge, share)
+    round_ones = (share > 0).nonzero()[0]
+    return at[round_ones], share[round_ones]
 
 
-def around(values: Array, at: tuple[Array, ...]) -> list[list[Array]]:
-    """Return the 3 × 3 values around some places, within their planes."""
+def around(values: Array, at: tuple[Array, ...]) -> Array:
+    """Return the 3 × 3 values around some places, within their planes, as (3, 3, N)."""
     *planes, y, x = at
-    rows, columns = (
-        (np.maximum(place - 1, 0), place, np.minimum(place + 1, length - 1))
-        for place, length in zip((y, x), values.shape[-2:], strict=True)
-    )
-    return [[values[(*planes, row, column)] for column in columns] for row in rows]
+    height, width = values.shape[-2:]
+    rows = np.array([np.maximum(y - 1, 0), y, np.minimum(y + 1, height - 1)])
+    columns = np.array([np.maximum(x - 1, 0), x, np.minimum(x + 1, width - 1)])
+    rows = rows + planes[0] * height if planes else rows
+    return values.take(rows[:, None] * width + columns)
 
 
 def least_curvature(values: Array, at: tuple[Array, ...]) -> Array:
@@ -51,23 +53,23 @@ def least_curvature(values: Array, at: tuple[Array, ...]) -> Array:
 
 
 @kernel
-def _round_share(response: Array, smooth: Array, at: Array, edge: float) -> Array:
+def _round_share(
+    response: Array, smooth: Array, height: int, width: int, at: Array, edge: float, share: Array
+) -> None:
     """Take derivatives within each plane, so that a spot's length along z does not matter."""
-    _, height, width = smooth.shape
-    share = np.zeros(len(at))
+    y = first = 0
     for n in range(len(at)):
-        row, x = at[n] // width, at[n] % width
-        z, y = row // height, row % height
-        up, down = max(y - 1, 0), min(y + 1, height - 1)
-        left, right = max(x - 1, 0), min(x + 1, width - 1)
-        yy = 2 * smooth[z, y, x] - smooth[z, up, x] - smooth[z, down, x]
-        xx = 2 * smooth[z, y, x] - smooth[z, y, left] - smooth[z, y, right]
-        xy = (smooth[z, up, left] + smooth[z, down, right]) - (
-            smooth[z, up, right] + smooth[z, down, left]
-        )
-        dy, dx = smooth[z, down, x] - smooth[z, up, x], smooth[z, y, right] - smooth[z, y, left]
-        if (yy + xx) * response[z, y, x] != 0:
-            ridge = ((yy - xx) * (yy - xx) + xy * xy / 4) / ((yy + xx) * (yy + xx))
-            slope = (dy * dy + dx * dx) * (edge / 2 / response[z, y, x]) ** 2
-            share[n] = 1 - ridge**0.75 - slope
-    return share
+        here = at[n]
+        while here >= first + width:  # the places ascend, and dividing is slow
+            first, y = first + width, y + 1 if y + 1 < height else 0
+        up, down = here - width * (y > 0), here + width * (y < height - 1)
+        left, right = -1 * (here > first), 1 * (here < first + width - 1)
+        yy = 2 * smooth[here] - smooth[up] - smooth[down]
+        xx = 2 * smooth[here] - smooth[here + left] - smooth[here + right]
+        xy = (smooth[up + left] + smooth[down + right]) - (smooth[up + right] + smooth[down + left])
+        dy, dx = smooth[down] - smooth[up], smooth[here + right] - smooth[here + left]
+        share[n] = 0
+        if (yy + xx) * response[here] != 0:
+            ridge = math.sqrt((yy - xx) * (yy - xx) + xy * xy / 4) / abs(yy + xx)
+            steep = edge / 2 / response[here]
+            share[n] = 1 - ridge * math.sqrt(ridge) - (dy * dy + dx * dx) * steep * steep

@@ -9,7 +9,13 @@ import numpy as np
 
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import MIRROR, mean_of_existing, per_plane
+from napari_moran.backend.processing.filters import (
+    MIRROR,
+    at_least,
+    mean_of_existing,
+    per_plane,
+    places_where,
+)
 from napari_moran.backend.source.frame import as_rows
 
 # What float32 rounding makes of values from 0 to 1.
@@ -26,8 +32,12 @@ _SAMPLE = 1 << 16
 def roughness(values: Array) -> Array:
     """Return each pixel's own estimate of the noise's SD."""
     taps = _DIFFERENCES * _TO_SD, _DIFFERENCES
-    rough = per_plane(lambda plane: cv2.sepFilter2D(plane, -1, *taps, borderType=MIRROR), values)
-    return np.asarray(np.abs(rough, out=rough))
+
+    def of_plane(plane: Array) -> Array:
+        rough = cv2.sepFilter2D(plane, -1, *taps, borderType=MIRROR)
+        return np.asarray(np.abs(rough, out=rough))
+
+    return per_plane(of_plane, values)
 
 
 def least_noise(rough: Array, known: Array | None) -> float:
@@ -67,19 +77,16 @@ def local_noise(rough: Array, known: Array | None, least: float) -> Array:
         box = (c.NOISE_WINDOW,) * 2
         return per_plane(lambda plane: cv2.blur(plane, box, borderType=MIRROR), values)
 
-    mean = mean_of_existing(average, rough, known)
-    return np.asarray(np.maximum(mean, np.float32(least), out=mean))
+    return at_least(mean_of_existing(average, rough, known), least)
 
 
-def mend_spikes(
-    values: Array, rough: Array, noise: Array, least: float, known: Array | None
-) -> bool:
+def mend_spikes(values: Array, rough: Array, noise: Array, known: Array | None) -> bool:
     """Draw hot and dead pixels back to their neighbours' range; say if there were any.
 
     Those near the noise may be single photons, and stay.
     """
-    suspects = np.flatnonzero(rough > np.float32(2 * c.SPIKE * least))
-    suspects = suspects[rough.ravel()[suspects] > 2 * c.SPIKE * noise.ravel()[suspects]]
+    rough, noise = rough.ravel(), noise.ravel()
+    suspects = places_where(lambda part: rough[part] > 2 * c.SPIKE * noise[part], rough.size)
     suspects = suspects if known is None else suspects[known.ravel()[suspects]]
     *planes, y, x = at = np.unravel_index(suspects, values.shape)
     if not y.size or min(values.shape[-2:]) < 2:
@@ -114,4 +121,5 @@ def false_maxima(z: Array, shape: Sequence[int], sigmas: Sequence[float]) -> Arr
     tests = np.ones(np.shape(z))
     for length, sigma in zip(shape, sigmas, strict=True):
         tests *= np.minimum(1 + length * z / (2 * math.sqrt(math.pi) * sigma), length)
-    return np.asarray(tests * np.vectorize(math.erfc, [float])(z / math.sqrt(2)) / 2)
+    tails = np.fromiter(map(math.erfc, np.ravel(z / math.sqrt(2)).tolist()), float)
+    return np.asarray(tests * tails.reshape(tests.shape) / 2)

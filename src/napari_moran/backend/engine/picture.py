@@ -67,10 +67,7 @@ class Picture:
         """Convert a frame; `mend` draws hot and dead pixels back to their neighbours' range."""
         low, high = survey.limits
         unit = (high - low or 1.0) * (-1 if dark else 1)
-        with np.errstate(over="ignore", invalid="ignore"):  # only in pixels that do not exist
-            values = frame.floats - (high if dark else low)
-            values /= unit
-            values = values.astype(np.float32, copy=False)
+        values = frame.scaled(high if dark else low, unit)
         exists = searched_pixels(frame, survey)
         known = None
         if exists is not None:
@@ -82,7 +79,7 @@ class Picture:
             survey = replace(survey, least_noise=least, least_skew=least_skew(values, known))
         least = (survey.least_noise or 0) / abs(unit)
         noise = local_noise(rough, known, least)
-        if mend and mend_spikes(values, rough, noise, least, known):
+        if mend and mend_spikes(values, rough, noise, known):
             noise = local_noise(roughness(values), known, least)
         return cls(values, exists, noise, unit, frame.aspect, survey)
 
@@ -136,10 +133,9 @@ class Picture:
         """
         *planes, y, x = at
         half, (height, width) = c.NOISE_WINDOW // 2, self.noise.shape[-2:]
-        a, b, d, e = (
-            self.noise[(*planes, np.clip(y + dy, 0, height - 1), np.clip(x + dx, 0, width - 1))]
-            for dy, dx in product((-half, half), repeat=2)
-        )
+        rows = np.maximum(y - half, 0), np.minimum(y + half, height - 1)
+        columns = np.maximum(x - half, 0), np.minimum(x + half, width - 1)
+        a, b, d, e = (self.noise[(*planes, *place)] for place in product(rows, columns))
         noise = np.maximum(
             np.minimum(np.maximum(a, b), np.maximum(d, e)),
             np.maximum(np.minimum(a, b), np.minimum(d, e)),

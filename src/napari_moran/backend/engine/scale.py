@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -12,7 +12,7 @@ from napari_moran.backend.engine.maxima import round_maxima, spot_gain
 from napari_moran.backend.engine.noise import ROUNDING
 from napari_moran.backend.engine.picture import Picture
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import erode, smoothed
+from napari_moran.backend.processing.filters import at_least, erode, smoothed, smoothed_at
 from napari_moran.backend.source.frame import as_volume
 
 # Each octave is blurred to these sigmas, in its own pixels. Blobs are sought between the middle
@@ -74,15 +74,20 @@ def sigmas_voted(blobs: Sequence[Array]) -> list[float]:
     outliers = min(max(c.OUTLIERS, len(blobs)), len(votes) // 2 + 1)
     votes = np.minimum(votes, np.sort(votes)[-outliers])
     place = np.interp(octaves, _OCTAVES, np.arange(len(_OCTAVES))).round().astype(int)
-    nearness = np.exp(-0.5 * ((_OCTAVES[:, None] - _OCTAVES) / c.SIZE_SPREAD) ** 2)
+    nearness = _nearness(c.SIZE_SPREAD)
     tally = nearness @ np.bincount(place, votes * copies, len(_OCTAVES))
-    around = np.pad(tally, 1)
+    around = np.concatenate([[0], tally, [0]])
     modes = np.flatnonzero((tally > around[:-2]) & (tally >= around[2:]))
     modes = modes[tally[modes] > tally.max() / 20]
     # A mean around the mode moves smoothly, even where two sizes merge.
     shares = nearness[modes] ** 0.25 * (tally / tally[modes, None]).clip(0, 1) ** 4
     centres = shares @ _OCTAVES / shares.sum(axis=1)
     return [float(_SUITED * 2 ** centres[n]) for n in np.argsort(-tally[modes])]
+
+
+@cache
+def _nearness(spread: float) -> Array:
+    return np.asarray(np.exp(-0.5 * ((_OCTAVES[:, None] - _OCTAVES) / spread) ** 2))
 
 
 def _shrunk(layers: Layers) -> Layers:
@@ -106,9 +111,8 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
     if root:
         mask = None if exists is None else np.ascontiguousarray(exists).view(np.uint8)
         low, mean = cv2.minMaxLoc(first, mask)[0], cv2.mean(first, mask)[0]
-        first = np.sqrt(
-            np.maximum(first, low, out=first) + np.float32((mean - low) / 10 - low + ROUNDING)
-        )
+        first += np.float32((mean - low) / 10 - low + ROUNDING)
+        np.sqrt(at_least(first, (mean - low) / 10 + ROUNDING), out=first)
         noise = cv2.divide(noise, first, scale=0.5)
     # One blob as high as the noise stands for the usual size, and wins if little else is seen.
     found = [np.array([[math.log2(c.USUAL_SIGMA / _SUITED)], [cv2.mean(noise)[0]], [1], [1]])]
@@ -132,8 +136,8 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
             good &= inside[y, x]
         if good.any():
             y, x = y[good], x[good]
-            fourth = smoothed(third, (2, 2), exists)
-            own = _own_octave(first[y, x] - second[y, x], third[y, x] - fourth[y, x])
+            fourth = smoothed_at(third, 2, exists, y, x)
+            own = _own_octave(first[y, x] - second[y, x], third[y, x] - fourth)
             own /= 2 if root else 1  # with size, a disc's response changes twice as fast
             # Two octaves see each blob, and share its vote. None sees those below the first.
             weight = 1 - abs(own if octave else np.maximum(own, 0))

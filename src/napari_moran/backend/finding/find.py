@@ -108,11 +108,13 @@ class Search(Generic[S]):
         frame = self.frame(index, progress)
         if not (frame.count or index):
             raise InputError(NO_PIXEL)
-        cells, found = self.cells(frame), Found.nothing(frame.pixels.shape)
+        cells = self.cells(frame)
         if frame.count and (cells is None or cells.compartments.max()):
             parts = cells and cells.compartments
             find = partial(method_of(self.settings).find, survey=None, progress=progress)
             found = find(frame, self.settings, self.stages, cells=parts)
+        else:
+            found = Found.nothing(frame.pixels.shape)
         if cells is None and found.cells is not None and found.cells.any():
             cells = Cells(Regions(found.cells))
         return measure_frame(self.stack, frame, found, cells, self.settings, self.stages, only)

@@ -4,9 +4,13 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from numba.extending import register_jitable
 
 from napari_moran.backend.compiled import in_bands, kernel
 from napari_moran.backend.image import Array
+
+# The steepest way up is sought for so many pixels at a time, which stay in the cache.
+_BLOCK = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,25 +39,24 @@ class Basins:
         """Find the basins of a float32 plane or volume, where `inside` is True."""
         inner = (slice(1, -1),) * landscape.ndim
         padded = np.full([length + 2 for length in landscape.shape], -np.inf, np.float32)
-        np.copyto(padded[inner], landscape, where=inside)
+        padded[inner] = np.where(inside, landscape, np.float32(-np.inf))
         strides = np.array(padded.strides) // padded.itemsize
         around = np.array(list(product((-1, 0, 1), repeat=padded.ndim))) @ strides
-        flat = padded.reshape(-1)
-        pixels = np.flatnonzero(flat > -np.inf)
-        steps = np.zeros(flat.size, np.int8)
-        in_bands(lambda a, b: _point_uphill(flat, pixels[a:b], around, steps), len(pixels), 1)
-        tops = pixels[steps[pixels] == len(around) // 2]
-        labels = np.zeros(flat.size, np.int32)
-        labels[tops] = np.arange(1, len(tops) + 1)
-        _climb(pixels, around, steps, labels)
-        neighbours, passes = _find_passes(flat, pixels, strides, labels, len(tops))
-        highest = np.argsort(-passes, kind="stable")
+        flat, margin = padded.reshape(-1), int(around[-1])
+        uphill = np.zeros(flat.size, np.uint32)
+
+        def point(start: int, stop: int) -> None:
+            highest = np.empty(_BLOCK, np.float32)
+            _point_uphill(flat, around, start + margin, stop + margin, highest, uphill)
+
+        in_bands(point, flat.size - 2 * margin, 1)
+        labels, tops = np.zeros(flat.size, np.int32), np.empty(flat.size, np.int64)
+        tops = tops[: _climb(uphill, labels, tops)]
         return cls(
             np.ascontiguousarray(labels.reshape(padded.shape)[inner]),
             np.transpose(np.unravel_index(tops, padded.shape)) - 1,
             flat[tops],
-            neighbours[highest],
-            passes[highest],
+            *_passes(flat, labels, strides),
         )
 
     def joined(self, bars: Array, share: float = np.inf) -> Array:
@@ -62,56 +65,67 @@ class Basins:
         Over each pass, from the highest down, the lower hill joins the higher if the pass
         is above the lower hill's bar, or above `share` of the higher hill.
         """
-        leaders = np.arange(len(self.heights))
+        leaders = np.arange(len(self.heights), dtype=np.uint32)
         _join(self.heights, bars.astype(np.float32), share, self.neighbours, self.passes, leaders)
-        return leaders
+        return leaders.astype(int)
+
+
+def _passes(landscape: Array, labels: Array, strides: Array) -> tuple[Array, Array]:
+    """Return the basins on both sides of each border between pixels, and its height."""
+    inside = labels > 0
+    found = [
+        ((labels[:-step] != labels[step:]) & inside[:-step] & inside[step:]).nonzero()[0]
+        for step in strides
+    ]
+    here = np.concatenate(found)
+    there = here + strides.repeat([len(each) for each in found])
+    heights = np.minimum(landscape[here], landscape[there])
+    order = _descending(heights)
+    pairs = np.column_stack([labels[here[order]], labels[there[order]]])
+    return pairs.view(np.uint32) - 1, heights[order]
+
+
+def _descending(values: Array) -> Array:
+    """Return a stable order of float32 values, five times as fast as NumPy's stable sort."""
+    bits = values.view(np.int32).astype(np.int64)
+    ranks = np.where(bits < 0, bits & 0x7FFFFFFF, -bits)
+    return np.sort(ranks << 32 | np.arange(len(values))) & 0xFFFFFFFF
 
 
 @kernel
-def _point_uphill(landscape: Array, pixels: Array, around: Array, steps: Array) -> None:
-    for pixel in pixels:
-        best, height = 0, np.float32(-np.inf)
-        for step in range(len(around)):
-            # Ties go to the later pixel, so a plateau cannot lead in a circle.
-            there = landscape[np.uint64(pixel + around[step])]
-            best = step if there >= height else best
-            height = max(height, there)
-        steps[pixel] = best
+def _point_uphill(
+    landscape: Array, around: Array, start: int, stop: int, highest: Array, uphill: Array
+) -> None:
+    """Point each pixel to the highest one around it, and those outside to pixel 0."""
+    for first in range(start, stop, _BLOCK):
+        own, size = np.uint64(first), np.uint64(_BLOCK if first + _BLOCK < stop else stop - first)
+        for n in range(size):
+            highest[n] = landscape[own + n]
+        for step in around:
+            other = np.uint64(first + step)
+            for n in range(size):
+                # Ties go to the later pixel, so a plateau cannot lead in a circle.
+                if landscape[other + n] >= highest[n] > -np.inf:
+                    highest[n], uphill[own + n] = landscape[other + n], other + n
 
 
 @kernel
-def _climb(pixels: Array, around: Array, steps: Array, labels: Array) -> None:
-    for start in pixels:
-        end = start
-        while labels[end] == 0:
-            end += around[steps[end]]
-        at = start
-        while labels[at] == 0:
-            labels[at] = labels[end]
-            at += around[steps[at]]
-
-
-@kernel
-def _find_passes(
-    landscape: Array, pixels: Array, strides: Array, labels: Array, basins: int
-) -> tuple[Array, Array]:
-    neighbours = np.empty((len(pixels) * len(strides), 2), np.int32)
-    passes = np.empty(len(neighbours), np.float32)
-    latest, count = np.full(basins + 1, -1), 0
-    for pixel in pixels:
-        for stride in strides:
-            own, other = labels[pixel], labels[pixel + stride]
-            if other == 0 or other == own:
-                continue
-            height = min(landscape[pixel], landscape[pixel + stride])
-            last = latest[own]
-            if last >= 0 and neighbours[last, 1] == other - 1:
-                passes[last] = max(passes[last], height)  # fewer passes to sort
-            else:
-                neighbours[count, 0], neighbours[count, 1] = own - 1, other - 1
-                passes[count], latest[own] = height, count
-                count += 1
-    return neighbours[:count], passes[:count]
+def _climb(uphill: Array, labels: Array, tops: Array) -> int:
+    """Label each pixel as its top, list the `tops`, and return their number."""
+    count = 0
+    # A sweep each way shortens nearly all paths to one step, with no branch to mispredict.
+    for pixel in range(len(uphill) - 1, 0, -1):
+        uphill[pixel] = uphill[uphill[pixel]]
+    for pixel in range(1, len(uphill)):
+        if uphill[pixel] == pixel:
+            tops[count] = pixel
+            count += 1
+            labels[pixel] = count
+        uphill[pixel] = uphill[uphill[pixel]]
+    for pixel in range(len(uphill) - 1, 0, -1):
+        uphill[pixel] = leader(uphill, uphill[uphill[pixel]])
+        labels[pixel] = labels[uphill[pixel]]
+    return count
 
 
 @kernel
@@ -119,18 +133,19 @@ def _join(
     heights: Array, bars: Array, share: float, neighbours: Array, passes: Array, leaders: Array
 ) -> None:
     for at in range(len(passes)):
-        high, low = _leader(leaders, neighbours[at, 0]), _leader(leaders, neighbours[at, 1])
+        high, low = leader(leaders, neighbours[at, 0]), leader(leaders, neighbours[at, 1])
         if heights[high] < heights[low]:
             high, low = low, high
         if passes[at] > bars[low] or passes[at] > share * heights[high]:
             leaders[low] = high
     for basin in range(len(leaders)):
-        leaders[basin] = _leader(leaders, basin)
+        leaders[basin] = leader(leaders, leaders[basin])
 
 
-@kernel
-def _leader(leaders: Array, basin: int) -> int:
-    while leaders[basin] != basin:
-        leaders[basin] = leaders[leaders[basin]]
-        basin = leaders[basin]
-    return basin
+@register_jitable
+def leader(leaders: Array, member: int) -> int:
+    """Follow `leaders` to one that leads itself, and shorten the way for the next time."""
+    while leaders[member] != member:
+        leaders[member] = leaders[leaders[member]]
+        member = leaders[member]
+    return member

@@ -6,7 +6,9 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from napari_moran.backend.compiled import in_strips
 from napari_moran.backend.image import Array
 
 # A Gaussian is cut off this many sigmas from its centre.
@@ -27,6 +29,7 @@ def convolve(values: Array, taps: Sequence[Array], border: int = cv2.BORDER_CONS
     one = np.ones(1, np.float32)
     return _by_axes(
         values,
+        [len(each) for each in taps],
         lambda plane: cv2.sepFilter2D(plane, -1, taps[-1], taps[-2], borderType=border),
         lambda columns: cv2.sepFilter2D(columns, -1, one, taps[0], borderType=border),
     )
@@ -40,6 +43,18 @@ def blur(values: Array, sigmas: Sequence[float], border: int = cv2.BORDER_CONSTA
 def smoothed(values: Array, sigmas: Sequence[float], exists: Array | None = None) -> Array:
     """Return the Gaussian mean of the pixels that exist, mirrored at the border."""
     return mean_of_existing(lambda plane: blur(plane, sigmas, MIRROR), values, exists)
+
+
+def smoothed_at(values: Array, sigma: float, exists: Array | None, y: Array, x: Array) -> Array:
+    """Return what `smoothed` gives at a few pixels of a plane."""
+    taps = gaussian_taps(sigma)
+
+    def average(plane: Array) -> Array:
+        mirrored = cv2.copyMakeBorder(plane, *(len(taps) // 2,) * 4, MIRROR)
+        patches = sliding_window_view(mirrored, (len(taps),) * 2)[y, x]
+        return np.asarray(np.einsum("nyx,yx->n", patches, np.outer(taps, taps)))
+
+    return mean_of_existing(average, values, exists)
 
 
 def erode(values: Array, sizes: Sequence[int]) -> Array:
@@ -75,33 +90,61 @@ def opening(values: Array, sizes: Sequence[int], exists: Array | None = None) ->
     return np.where(exists, dilate(np.where(exists, lowest, -np.inf), sizes), values)
 
 
+def at_least(values: Array, least: float) -> Array:
+    """Raise values to `least`, in place. NumPy vectorises this with a row, but not a number."""
+    row = np.full(values.shape[-1], least, values.dtype)
+    return np.asarray(np.maximum(values, row, out=values))
+
+
+def places_where(test: Callable[[slice], Array], size: int) -> Array:
+    """Return the flat indices at which a test of slices holds, with no large temporary array."""
+    return np.concatenate(in_strips(lambda part: test(part).nonzero()[0] + part.start, size))
+
+
 def mean_of_existing(
     average: Callable[[Array], Array], values: Array, exists: Array | None
 ) -> Array:
     """Apply an averaging filter to the pixels that exist; 0 where none is in reach."""
     if exists is None:
         return average(values)
-    weights = np.maximum(average(exists.astype(np.float32)), np.float32(1e-12))
+    weights = at_least(average(exists.astype(np.float32)), 1e-12)
     return np.asarray(average(np.where(exists, values, np.float32(0))) / weights)
 
 
 def per_plane(function: Callable[[Array], Array], values: Array) -> Array:
     """Apply a 2-D filter to a plane, or to each plane of a volume."""
-    return _by_axes(values, function, lambda columns: columns)
+    if values.ndim == 2:
+        return function(values)
+    first = function(values[0])
+    planes = np.empty((len(values), *first.shape), first.dtype)
+
+    def fill(part: slice) -> None:
+        for z in range(part.start, part.stop):
+            planes[z] = function(values[z]) if z else first
+
+    in_strips(fill, len(values), values[0].size)
+    return planes
 
 
 def _in_box(extreme: Callable[..., Array], values: Array, sizes: Sequence[int]) -> Array:
     return _by_axes(
         values,
+        sizes,
         lambda plane: extreme(plane, np.ones(tuple(sizes[-2:]), np.uint8)),
         lambda columns: extreme(columns, np.ones((sizes[0], 1), np.uint8)),
     )
 
 
 def _by_axes(
-    values: Array, in_plane: Callable[[Array], Array], along_z: Callable[[Array], Array]
+    values: Array,
+    sizes: Sequence[int],
+    in_plane: Callable[[Array], Array],
+    along_z: Callable[[Array], Array],
 ) -> Array:
-    if values.ndim == 2:
-        return in_plane(values)
-    planes = np.stack([in_plane(plane) for plane in values])
-    return along_z(planes.reshape(len(planes), -1)).reshape(planes.shape)
+    """Apply the two parts of a filter, but not one whose `sizes` are 1."""
+    if values.ndim == 2 or sizes[0] == 1:
+        return per_plane(in_plane, values)
+    planes = per_plane(in_plane, values) if max(sizes[1:]) > 1 else values.copy()
+    columns = planes.reshape(len(planes), -1)
+    in_strips(lambda x: np.copyto(columns[:, x], along_z(columns[:, x])), *columns.shape[::-1])
+    return planes

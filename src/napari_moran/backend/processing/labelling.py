@@ -4,10 +4,8 @@ import cv2
 import numpy as np
 import scipy
 
-from napari_moran.backend.compiled import kernel
+from napari_moran.backend.compiled import in_strips, kernel
 from napari_moran.backend.image import Array
-
-_BLOCK = 1 << 15
 
 
 def label_pieces(mask: Array, *, diagonal: bool = True) -> tuple[Array, int]:
@@ -37,14 +35,16 @@ def keep_labels(labels: Array, keep: Array) -> Array:
 def relabel(labels: Array, numbers: Array) -> Array:
     """Return `numbers[labels]`, in blocks whose indices stay in the processor's cache."""
     old, new = labels.reshape(-1), np.empty(labels.size, numbers.dtype)
-    for start in range(0, old.size, _BLOCK):
-        block = slice(start, start + _BLOCK)
-        numbers.take(old[block], out=new[block], mode="clip")
+    in_strips(lambda part: numbers.take(old[part], out=new[part], mode="clip"), old.size)
     return new.reshape(labels.shape)
 
 
 @kernel
 def _count(labels: Array, sizes: Array) -> None:
-    for label in labels:
-        if 0 < label < len(sizes):
-            sizes[label] += 1
+    last, begin = 0, 0
+    for at in range(len(labels) + 1):
+        label = labels[at] if at < len(labels) else 0
+        if label != last:
+            if 0 < last < len(sizes):
+                sizes[last] += at - begin
+            last, begin = label, at

@@ -49,7 +49,9 @@ def numbered(values: Array) -> Labelled:
         ranks = np.searchsorted(numbers, values, "right")
         return Labelled(np.ascontiguousarray(ranks, np.int32), len(numbers), numbers)
     labels = np.require(values, np.int32, ["C", "W"])
-    present = np.r_[False, label_sizes(labels, top) > 0]
+    present = np.arange(top + 1) > 0
+    if top > 1:
+        present[1:] = label_sizes(labels, top) > 0
     if not present[1:].all():
         labels = relabel(labels, np.cumsum(present, dtype=np.int32))
     return Labelled(labels, int(present.sum()), np.flatnonzero(present))

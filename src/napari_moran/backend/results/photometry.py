@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from napari_moran.backend.compiled import in_bands, kernel
+from napari_moran.backend.compiled import in_bands, kernel_without_nan
 from napari_moran.backend.image import Array
 from napari_moran.backend.source.frame import Frame, as_rows, as_volume
 
@@ -26,7 +26,14 @@ def surroundings(frame: Frame, labels: Array, boxes: Array) -> tuple[Array, Arra
     pixels = as_volume(frame.floats)
     free = as_volume(labels == 0 if frame.valid is None else (labels == 0) & frame.valid)
     boxes, found = np.ascontiguousarray(boxes), np.full((len(boxes), 2), np.nan)
-    in_bands(lambda a, b: _surround(pixels, free, boxes[a:b], found[a:b]), len(boxes), 256)
+    deep, tall, wide = (boxes[:, 3:] - boxes[:, :3]).T
+    gaps = np.minimum(np.maximum(np.minimum(tall, wide) // 2 + 1, _NEAREST), _FURTHEST)
+    room = 2 * ((deep + 1) * (tall + wide + 8 * _FURTHEST)).max(initial=0) + _ENOUGH
+
+    def band(a: int, b: int) -> None:
+        _surround(pixels, free, boxes[a:b], gaps[a:b], np.empty(room), found[a:b])
+
+    in_bands(band, len(boxes), 256)
     return found[:, 0], found[:, 1]
 
 
@@ -40,20 +47,20 @@ def dark_level(frame: Frame, searched: Array | None) -> float:
     return float(means[round(_DARKEST * (means.size - 1))]) if means.size else np.nan
 
 
-@kernel
-def _surround(pixels: Array, free: Array, boxes: Array, found: Array) -> None:
+@kernel_without_nan
+def _surround(
+    pixels: Array, free: Array, boxes: Array, gaps: Array, values: Array, found: Array
+) -> None:
     """Collect the free pixels on a rectangle around each box, widened until there are enough."""
     _, height, width = pixels.shape
     for label in range(len(boxes)):
         z0, y0, x0 = boxes[label, 0], boxes[label, 1], boxes[label, 2]
         z1, y1, x1 = boxes[label, 3], boxes[label, 4], boxes[label, 5]
-        margin = min(max((min(y1 - y0, x1 - x0) + 2) // 2, _NEAREST), _FURTHEST)
-        values = np.empty(2 * (z1 - z0 + 1) * (y1 - y0 + x1 - x0 + 8 * _FURTHEST) + _ENOUGH)
         count, pairs, steps = 0, 0, 0.0
-        for gap in range(margin, margin + _FURTHEST):
+        for gap in range(gaps[label], gaps[label] + _FURTHEST):
             top, bottom, left, right = y0 - gap, y1 + gap, x0 - gap, x1 + gap
             for z in range(z0, z1 + 1):
-                for y in range(max(top, 0), min(bottom + 1, height)):
+                for y in range(top * (top > 0), bottom + 1 if bottom < height else height):
                     across = (y == top) | (y == bottom)
                     dy, dx = (0, 1) if across else (1, 0)
                     for x in range(left, right + 1, 1 if across else right - left):
@@ -71,26 +78,29 @@ def _surround(pixels: Array, free: Array, boxes: Array, found: Array) -> None:
             if count >= _ENOUGH:
                 break
         if count:
-            found[label, 0] = _median(values[:count])
+            found[label, 0] = _median(values, np.intp(count))
+        if pairs:
             found[label, 1] = _SD_PER_STEP * steps / pairs
 
 
-@kernel
-def _median(values: Array) -> float:
+@kernel_without_nan
+def _median(values: Array, size: int) -> float:
     """Narrow in on the middle rank; numba's own median takes seconds to compile."""
     low, high = values[0], values[0]
-    for value in values:
-        low, high = min(low, value), max(high, value)
+    for n in range(size):
+        low = values[n] if values[n] < low else low
+        high = values[n] if values[n] > high else high
     while low < high:
         # Halve the range, then draw its ends in to the nearest values.
         middle, count, below, above = low + (high - low) / 2, 0, low, high
         middle = middle if middle < high else low
-        for value in values:
-            lower = value <= middle
+        for n in range(size):
+            lower = values[n] <= middle
             count += lower
-            below = value if lower & (value > below) else below
-            above = value if (not lower) & (value < above) else above
-        if 2 * count == values.size:
+            under, over = (values[n], high) if lower else (low, values[n])
+            below = under if under > below else below
+            above = over if over < above else above
+        if 2 * count == size:
             return float(below + above) / 2
-        low, high = (low, below) if 2 * count > values.size else (above, high)
+        low, high = (low, below) if 2 * count > size else (above, high)
     return float(low)

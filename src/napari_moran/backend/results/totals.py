@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_moran.backend.compiled import in_bands, kernel
+from napari_moran.backend.compiled import in_bands, kernel_without_nan
 from napari_moran.backend.image import Array
 from napari_moran.backend.source.frame import Frame, as_volume
 
@@ -114,14 +114,14 @@ class Totals:
 
 
 def _accumulate(frame: Frame, labels: Array, count: int) -> tuple[Array, Array]:
-    volume, pixels = as_volume(labels), as_volume(frame.floats)
-    valid = np.empty((0, 0, 0), bool) if frame.valid is None else as_volume(frame.valid)
-    top = frame.limits[1]
+    pixels = frame.floats.reshape(-1)
+    valid = np.empty(0, bool) if frame.valid is None else frame.valid.reshape(-1)
+    shape, flat, top = as_volume(labels).shape, labels.reshape(-1), frame.limits[1]
 
     def band(start: int, stop: int) -> tuple[Array, Array]:
         sums = np.zeros((count + 1, _AT_EDGE + 1))
         maxima = np.full((count + 1, _HIGHEST + 1), -np.inf)
-        _add_rows(volume, pixels, valid, top, start, stop, sums, maxima)
+        _add_rows(flat, pixels, valid, shape, top, start, stop, sums, maxima)
         return sums[1:], maxima[1:]
 
     sums, maxima = zip(
@@ -130,11 +130,12 @@ def _accumulate(frame: Frame, labels: Array, count: int) -> tuple[Array, Array]:
     return np.add.reduce(sums), np.maximum.reduce(maxima)
 
 
-@kernel
+@kernel_without_nan
 def _add_rows(
     labels: Array,
     pixels: Array,
     valid: Array,
+    shape: tuple[int, ...],
     top: float,
     start: int,
     stop: int,
@@ -142,51 +143,46 @@ def _add_rows(
     maxima: Array,
 ) -> None:
     """Add each run of one label along a row to that label's sums."""
-    depth, height, width = labels.shape
+    depth, height, width = shape
     for row in range(start, stop):
         z, y = row // height, row % height
-        outer = y == 0 or y == height - 1 or (depth > 1 and (z == 0 or z == depth - 1))
-        below, above = max(z - 1, 0), min(z + 1, depth - 1)
-        x = 0
-        while x < width:
-            label, begin = labels[z, y, x], x
+        outer = (y == 0) | (y == height - 1) | ((depth > 1) & ((z == 0) | (z == depth - 1)))
+        first, deep = row * width, height * width * (depth > 1)
+        end = first
+        while end < first + width:
+            begin, label = end, labels[end]
+            while end < first + width and labels[np.uint64(end)] == label:
+                end += 1
             if not 0 < label < len(sums):
-                x += 1
                 continue
             total, lowest, highest, existing, at_top = 0.0, np.inf, -np.inf, 0, 0
-            while x < width and labels[z, y, x] == label:
-                if not valid.size or valid[z, y, x]:
-                    value = np.float64(pixels[z, y, x])
+            for at in range(np.uint64(begin), np.uint64(end)):
+                if len(valid) == 0 or valid[at]:
+                    value = np.float64(pixels[at])
                     total += value
-                    lowest, highest = min(lowest, value), max(highest, value)
+                    lowest = value if value < lowest else lowest
+                    highest = value if value > highest else highest
                     existing += 1
                     at_top += value == top
-                x += 1
-            edge = outer or begin == 0 or x == width
-            if valid.size and not edge:
-                whole = valid[z, y, begin - 1] & valid[z, y, x]
-                for at in range(begin, x):
-                    whole &= valid[z, y - 1, at] & valid[z, y + 1, at]
-                    whole &= valid[below, y, at] & valid[above, y, at]
+            edge = outer | (begin == first) | (end == first + width)
+            if len(valid) and not edge:
+                whole = valid[begin - 1] & valid[end]
+                for on in range(begin, end):
+                    whole &= valid[on - width] & valid[on + width]
+                    whole &= valid[on - deep] & valid[on + deep]
                 edge = not whole
-            n, middle = x - begin, (begin + x - 1) / 2
-            own = sums[label]
-            own[_N] += n
-            own[_Z] += n * z
-            own[_Y] += n * y
-            own[_X] += n * middle
-            own[_ZZ] += n * z * z
-            own[_YY] += n * y * y
-            own[_XX] += n * (middle * middle + (n * n - 1) / 12)
-            own[_ZY] += n * z * y
-            own[_ZX] += n * z * middle
-            own[_YX] += n * y * middle
-            own[_TOTAL] += total
-            own[_EXISTING] += existing
-            own[_AT_TOP] += at_top
-            own[_AT_EDGE] += edge
-            most = maxima[label]
-            for column, place in enumerate((-z, -y, -begin, z, y, x - 1)):
-                most[column] = max(most[column], place)
-            most[_LOWEST] = max(most[_LOWEST], -lowest)
-            most[_HIGHEST] = max(most[_HIGHEST], highest)
+            n, left, right = end - begin, begin - first, end - first - 1
+            x = (left + right) / 2
+            xx = x * x + (n * n - 1) / 12
+            k, j = float(z), float(y)
+            moments = 1.0, k, j, x, k * k, j * j, xx, k * j, k * x, j * x
+            for column in range(_TOTAL):
+                sums[label, column] += n * moments[column]
+            sums[label, _TOTAL] += total
+            sums[label, _EXISTING] += existing
+            sums[label, _AT_TOP] += at_top
+            sums[label, _AT_EDGE] += edge
+            extremes = -k, -j, -float(left), k, j, float(right), -lowest, highest
+            for column in range(_HIGHEST + 1):
+                old, new = maxima[label, column], extremes[column]
+                maxima[label, column] = new if new > old else old

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from napari_moran.backend.compiled import in_strips
 from napari_moran.backend.image import Array
 
 # What OpenCV and the compiled kernels are handed, always in native byte order.
@@ -90,6 +91,20 @@ class Frame:
         beside = cv2.dilate(as_rows(away), ring).reshape(away.shape)
         wild = away / _WILD > np.maximum(beside, high - low)
         return replace(self, valid=exists & ~wild) if wild.any() else self
+
+    def scaled(self, zero: float, unit: float) -> Array:
+        """Return the pixels as float32 steps of `unit` from `zero`."""
+        pixels, scaled = self.pixels.reshape(-1), np.empty(self.pixels.size, np.float32)
+        exact = np.promote_types(pixels.dtype, np.float32)
+
+        def scale(part: slice) -> None:
+            with np.errstate(over="ignore", invalid="ignore"):  # only in pixels that do not exist
+                own = pixels[part].astype(exact)
+                own -= zero
+                np.divide(own, unit, out=scaled[part])
+
+        in_strips(scale, pixels.size)
+        return scaled.reshape(self.pixels.shape)
 
     @cached_property
     def count(self) -> int:
