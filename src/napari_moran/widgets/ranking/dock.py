@@ -58,6 +58,7 @@ class RankingTab(Tab[RankingModel]):
         self.matches.picked.connect(
             lambda at: model.guarded(lambda: model.open_pair(model.query, at))()
         )
+        self.matches.picked.connect(lambda _: model.soon(self.scroll_into_view, 50))
         model.paired.connect(self._show)
 
     def _add_pair(self) -> None:
