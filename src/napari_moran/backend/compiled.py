@@ -72,7 +72,14 @@ def in_strips(work: Callable[[slice], T], length: int, pixels_each: int = 1) -> 
     """Call `work` on slices of `range(length)` that fit the cache, several at once if many."""
     step = max(_STRIP // max(pixels_each, 1), 1)
     strips = [slice(start, min(start + step, length)) for start in range(0, length or 1, step)]
-    bands = in_bands(lambda a, b: list(map(work, strips[a:b])), len(strips), _LEAST_BAND // 2)
+    return each_at_once(work, strips, _LEAST_BAND // 2)
+
+
+def each_at_once(
+    function: Callable[[U], T], items: Sequence[U], pixels_each: int = _LEAST_BAND
+) -> list[T]:
+    """Return `function` of each item, working on several at once."""
+    bands = in_bands(lambda a, b: list(map(function, items[a:b])), len(items), pixels_each)
     return [result for band in bands for result in band]
 
 

@@ -129,7 +129,9 @@ class Settings:
 
     def replace(self, **changes: Any) -> Self:
         """Return a copy with some values changed; None makes a value automatic again."""
-        return type(self)(**vars(self) | changes) if changes else self
+        own = vars(self)
+        same = all(name in own and own[name] is value for name, value in changes.items())
+        return self if same else type(self)(**own | changes)
 
     def without(self, *names: str) -> Self:
         """Return a copy in which these settings, where it has them, are at their defaults."""

@@ -1,7 +1,7 @@
 """The uneven light on the coverslip around the cells."""
 
 import math
-from functools import partial
+from functools import lru_cache, partial
 
 import cv2
 import numpy as np
@@ -45,6 +45,7 @@ def fit_coverslip(smooth: Array, known: Array) -> tuple[Array, float]:
     return (rows @ weights @ columns.T).astype(np.float32), spread
 
 
+@lru_cache(16)
 def _powers(length: int) -> Array:
     """Return powers 0 to 4 of each bin's centre, on an axis from -1 to 1."""
     return np.vander((2 * np.arange(length) + 1) / length - 1, 5, increasing=True)

@@ -75,7 +75,7 @@ def outline_cells(frame: Frame) -> Array:
             labels = keep_labels(islands, sizes >= _LEAST_SPECIMEN)
     if exists is not None:
         return np.asarray(labels * exists)
-    return np.ascontiguousarray(np.broadcast_to(labels, frame.pixels.shape))
+    return labels if frame.pixels.ndim == 2 else np.tile(labels, (len(frame.pixels), 1, 1))
 
 
 def _outline_plane(values: Array, valid: Array | None) -> Array:
@@ -90,14 +90,14 @@ def _outline_plane(values: Array, valid: Array | None) -> Array:
         binned = mean_of_existing(reduced, values, valid)
         smooth = _smoothed(binned, known)
         surface, spread = fit_coverslip(smooth, known)
-        light = _smoothed(binned - surface, known)
-        cells = _candidates(binned - surface, light, known, spread)
+        light = _smoothed(above := binned - surface, known)
+        cells = _candidates(above, light, known, spread)
         inside, bare = cells > 0, known & ~_shaped(cells > 0, cv2.MORPH_DILATE, _EDGE_RADIUS)
         if not (inside.any() and bare.any()):
             continue
         level = quantile(light[inside], 0.5)
         doubt = 1 + _SCANT_COVERSLIP / np.count_nonzero(bare)
-        if level < doubt * _SURE_SDS * light[bare].std():
+        if level < doubt * _SURE_SDS * _sd(light, bare):
             continue  # the spots may yet merge in wider bins
         border = known & (cv2.erode(known.view(np.uint8), _disc(1), borderValue=0) == 0)
         enclosed = inside[border].mean() <= _MOST_BORDER
@@ -105,12 +105,16 @@ def _outline_plane(values: Array, valid: Array | None) -> Array:
         if (
             enclosed
             and strays < _MOST_STRAYS * np.count_nonzero(inside)
-            and level > _UNEVEN_SDS * smooth[bare].std()
+            and level > _UNEVEN_SDS * _sd(smooth, bare)
             and _edge_step(inside, light, known) > level / 2
         ):
             return _enlarged(cells, values.shape)
         break
     return np.zeros(values.shape, np.int32)
+
+
+def _sd(values: Array, where: Array) -> float:
+    return float(cv2.meanStdDev(values, mask=where.view(np.uint8))[1][0, 0])
 
 
 def _smoothed(values: Array, known: Array) -> Array:
@@ -130,7 +134,7 @@ def _candidates(above: Array, light: Array, known: Array, spread: float) -> Arra
     parts = _parted(_solid(lit & known, known))
     # Haze and specks beside a cell are far dimmer than the cell itself.
     levels = _levels(light, parts)
-    lit &= (parts > 0) & (light > _HAZE * levels[parts])
+    lit &= (parts > 0) & (light > _HAZE * levels.take(parts))
     cells = parts * _solid(lit, parts > 0)
     large = label_sizes(cells, len(levels) - 1) >= _LEAST_AREA
     return keep_labels(cells, large & (levels[1:] > 2 * _CELL_SDS * spread))
@@ -149,9 +153,9 @@ def _solid(mask: Array, known: Array) -> Array:
     """Close gaps, fill holes, and drop what is thin."""
     gaps, count = label_pieces(~_shaped(mask, cv2.MORPH_CLOSE, _GAP_RADIUS), diagonal=False)
     outside = np.zeros(count + 1, bool)
-    outside[np.r_[gaps[0], gaps[-1], gaps[:, 0], gaps[:, -1]]] = True
+    outside[np.concatenate([gaps[0], gaps[-1], gaps[:, 0], gaps[:, -1]])] = True
     outside[0] = False
-    return _shaped(known & ~outside[gaps], cv2.MORPH_OPEN, _THINNEST_RADIUS)
+    return _shaped(known & ~outside.take(gaps), cv2.MORPH_OPEN, _THINNEST_RADIUS)
 
 
 def _parted(mask: Array) -> Array:
@@ -162,9 +166,8 @@ def _parted(mask: Array) -> Array:
     basins = Basins.of(depth, mask)
     # A lobe too small to be a cell stays with its neighbour.
     leaders = basins.joined(_NECK * basins.heights * (basins.heights > _LEAST_RADIUS))
-    return relabel(
-        basins.labels, np.r_[0, np.unique(leaders, return_inverse=True)[1] + 1].astype(np.int32)
-    )
+    numbers = np.cumsum(leaders == np.arange(len(leaders)))
+    return relabel(basins.labels, np.append(0, numbers[leaders]).astype(np.int32))
 
 
 def _edge_step(inside: Array, light: Array, known: Array) -> float:

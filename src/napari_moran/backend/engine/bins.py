@@ -40,6 +40,11 @@ class Bins:
         """Return the bins that suit a filter of this sigma."""
         return cls(picture, bin_steps(sigma, picture.aspect))
 
+    @property
+    def volume_steps(self) -> tuple[int, ...]:
+        """The bins' size along z, y and x, also in a plane."""
+        return (1, *self.steps)[-3:]
+
     @cached_property
     def share(self) -> Array | None:
         """The share of each bin's pixels that exist; None if all do."""

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from napari_moran.backend.image import Array
 
 
@@ -41,4 +43,5 @@ class Candidates:
 
     def chosen(self, which: Array) -> "Candidates":
         """Return some of the candidates, by their numbers or a mask."""
-        return Candidates(*(column[which] for column in vars(self).values()))
+        which = np.flatnonzero(which) if which.dtype == bool else which
+        return Candidates(*(column.take(which, axis=0) for column in vars(self).values()))

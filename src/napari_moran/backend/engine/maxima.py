@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from napari_moran.backend.compiled import kernel
+from napari_moran.backend.compiled import in_bands, kernel
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import dilate, places_where
+from napari_moran.backend.processing.filters import dilate, erode
 
 
 def spot_gain(narrow: float, wide: float) -> float:
@@ -15,23 +15,28 @@ def spot_gain(narrow: float, wide: float) -> float:
 
 
 def round_maxima(
-    response: Array, smooth: Array, least: Array | float, sigmas: tuple[float, float]
+    response: Array, smooth: Array, least: float, sigmas: tuple[float, float]
 ) -> tuple[Array, Array]:
     """Return the flat indices of maxima above `least`, and the round share of each.
 
-    `response` is the difference of two Gaussian means of these `sigmas`, and `smooth` is the
-    first. The share is 1 for a spot and nearly so for a streak; ridges and edges are left out.
+    With a negative `least` they are the minima below it. `response` is the difference of two
+    Gaussian means of these `sigmas`, and `smooth` is the first. The share is 1 for a spot and
+    nearly so for a streak; ridges and edges are left out.
     """
-    flat, highest = response.ravel(), dilate(response, (3,) * response.ndim).ravel()
-    bars = np.broadcast_to(np.ravel(least).astype(np.float32, copy=False), flat.shape)
-    at = places_where(lambda n: (flat[n] >= highest[n]) & (flat[n] >= bars[n]), flat.size)
+    extremes = (erode if least < 0 else dilate)(response, (3,) * response.ndim)
+    pictures = response.ravel(), extremes.ravel(), smooth.ravel()
+    height, width = response.shape[-2:]
     narrow, wide = sigmas
     # Beside a blurred edge, the response is about this many times the slope.
     edge = (wide - narrow) / math.sqrt(2)
-    share = np.empty(len(at))
-    _round_share(flat, smooth.ravel(), *smooth.shape[-2:], at, edge, share)
-    round_ones = (share > 0).nonzero()[0]
-    return at[round_ones], share[round_ones]
+
+    def band(start: int, stop: int) -> tuple[Array, Array]:
+        at, share = np.empty((stop - start) * width, int), np.empty((stop - start) * width)
+        count = _round_maxima(*pictures, height, width, start, stop, least, edge, at, share)
+        return at[:count], share[:count]
+
+    at, share = zip(*in_bands(band, response.size // width, width // 8), strict=True)
+    return np.concatenate(at), np.concatenate(share)
 
 
 def around(values: Array, at: tuple[Array, ...]) -> Array:
@@ -53,23 +58,43 @@ def least_curvature(values: Array, at: tuple[Array, ...]) -> Array:
 
 
 @kernel
-def _round_share(
-    response: Array, smooth: Array, height: int, width: int, at: Array, edge: float, share: Array
-) -> None:
+def _round_maxima(
+    response: Array,
+    extremes: Array,
+    smooth: Array,
+    height: int,
+    width: int,
+    start: int,
+    stop: int,
+    least: float,
+    edge: float,
+    at: Array,
+    share: Array,
+) -> int:
     """Take derivatives within each plane, so that a spot's length along z does not matter."""
-    y = first = 0
-    for n in range(len(at)):
-        here = at[n]
-        while here >= first + width:  # the places ascend, and dividing is slow
-            first, y = first + width, y + 1 if y + 1 < height else 0
-        up, down = here - width * (y > 0), here + width * (y < height - 1)
-        left, right = -1 * (here > first), 1 * (here < first + width - 1)
-        yy = 2 * smooth[here] - smooth[up] - smooth[down]
-        xx = 2 * smooth[here] - smooth[here + left] - smooth[here + right]
-        xy = (smooth[up + left] + smooth[down + right]) - (smooth[up + right] + smooth[down + left])
-        dy, dx = smooth[down] - smooth[up], smooth[here + right] - smooth[here + left]
-        share[n] = 0
-        if (yy + xx) * response[here] != 0:
+    count = 0
+    for row in range(start, stop):
+        first, y, listed = row * width, row % height, count
+        for pixel in range(np.uint64(first), np.uint64(first + width)):
+            at[np.uint64(listed)] = pixel  # kept only by counting it, which spares a branch
+            listed += response[pixel] == extremes[pixel]
+        for n in range(count, listed):
+            here = at[n]
+            if response[here] * least < least * least:
+                continue
+            up, down = here - width * (y > 0), here + width * (y < height - 1)
+            left, right = -1 * (here > first), 1 * (here < first + width - 1)
+            yy = 2 * smooth[here] - smooth[up] - smooth[down]
+            xx = 2 * smooth[here] - smooth[here + left] - smooth[here + right]
+            xy = (
+                smooth[up + left]
+                + smooth[down + right]
+                - (smooth[up + right] + smooth[down + left])
+            )
+            dy, dx = smooth[down] - smooth[up], smooth[here + right] - smooth[here + left]
             ridge = math.sqrt((yy - xx) * (yy - xx) + xy * xy / 4) / abs(yy + xx)
             steep = edge / 2 / response[here]
-            share[n] = 1 - ridge * math.sqrt(ridge) - (dy * dy + dx * dx) * steep * steep
+            at[count] = here
+            share[count] = 1 - ridge * math.sqrt(ridge) - (dy * dy + dx * dx) * steep * steep
+            count += share[count] > 0
+    return count

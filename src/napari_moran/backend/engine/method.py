@@ -94,6 +94,12 @@ def survey(frames: Sequence[Frame], settings: Finder) -> Survey:
     return replace(whole, least_noise=float(noise), least_skew=float(skew))
 
 
+def prepare(frame: Frame, settings: DetectSettings, stages: Stages) -> None:
+    """Keep in the `stages` what detection can work out before its cells are known."""
+    view = View(frame, settings, stages)
+    _ = view.seen(settings).candidates if settings.spot_size else view.blobs
+
+
 def searched(frame: Frame, settings: Finder, stages: Stages = NO_REUSE) -> Array | None:
     """Return the pixels that are neither missing nor padding; None if that is all of them."""
     return View(frame, settings, stages).picture.exists

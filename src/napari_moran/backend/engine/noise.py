@@ -2,54 +2,83 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import product
 
 import cv2
 import numpy as np
 
+from napari_moran.backend.compiled import each_at_once
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import (
-    MIRROR,
-    at_least,
-    mean_of_existing,
-    per_plane,
-    places_where,
-)
-from napari_moran.backend.source.frame import as_rows
+from napari_moran.backend.processing.filters import MIRROR, filled, mean_of_existing
+from napari_moran.backend.source.frame import as_rows, as_volume
 
 # What float32 rounding makes of values from 0 to 1.
 ROUNDING = 1e-5
 # Second differences along both axes cancel slopes and edges (Immerkær 1996). So scaled, their
 # mean size on Gaussian noise is its SD.
-_DIFFERENCES = np.array([1, -2, 1], np.float32)
 _TO_SD = math.sqrt(math.pi / 2) / 6
+_TAPS = np.array([1, -2, 1], np.float32) * _TO_SD, np.array([1, -2, 1], np.float32)
 # A pixel less its four neighbours' mean has this share of the pixels' skewness.
 _SKEW_KEPT = (1 - 4 / 4**3) / (1 + 4 / 4**2) ** 1.5
 _SAMPLE = 1 << 16
+_STRIP_ROWS, _MARGIN = 256, c.NOISE_WINDOW // 2 + 1
 
 
-def roughness(values: Array) -> Array:
-    """Return each pixel's own estimate of the noise's SD."""
-    taps = _DIFFERENCES * _TO_SD, _DIFFERENCES
+@dataclass(frozen=True, eq=False)
+class Roughness:
+    """What the pixels' own estimates of the noise's SD come to.
 
-    def of_plane(plane: Array) -> Array:
-        rough = cv2.sepFilter2D(plane, -1, *taps, borderType=MIRROR)
-        return np.asarray(np.abs(rough, out=rough))
+    Attributes
+    ----------
+    noise
+        Their mean in a square around each pixel.
+    least
+        A share of their mean over all, or half a grey level where the picture has few.
+    suspects, of_suspects
+        The flat indices of pixels that are far rougher than their square, and their estimates.
+    """
 
-    return per_plane(of_plane, values)
+    noise: Array
+    least: float
+    suspects: Array
+    of_suspects: Array
+
+    @classmethod
+    def of(cls, values: Array, known: Array | None) -> "Roughness":
+        """Measure the `known` pixels, in strips that stay in the cache."""
+        volume, noise = as_volume(values), np.empty_like(values)
+        depth, height, width = volume.shape
+        rows, every = max(_STRIP_ROWS, 4 * _SAMPLE // width), max(values.size // _SAMPLE, 1)
+        corners = list(product(range(depth), range(0, height, rows)))
+
+        def strip(z: int, top: int) -> tuple[float, int, float, Array, Array]:
+            first = max(top - _MARGIN, 0)
+            box, inner = np.s_[z, first : top + rows + _MARGIN], np.s_[top - first :]
+            exists = None if known is None else as_volume(known)[box]
+            rough = cv2.sepFilter2D(volume[box], -1, *_TAPS, borderType=MIRROR)
+            mean = mean_of_existing(_in_squares, np.abs(rough, out=rough), exists)
+            rough, mean = rough[inner][:rows], mean[inner][:rows]
+            as_volume(noise)[z, top : top + rows] = mean
+            high, own = rough > np.multiply(mean, 2 * c.SPIKE, out=mean), rough
+            if exists is not None:
+                high, own = high & exists[inner][:rows], rough[exists[inner][:rows]]
+            sample, at = own[::every], np.flatnonzero(high)
+            step = filled(sample, sample > ROUNDING / 5, np.inf).min() if own.size else np.inf
+            total = cv2.sumElems(own.reshape(1, -1))[0] if own.size else 0.0
+            return total, own.size, step, at + (z * height + top) * width, rough.take(at)
+
+        strips = each_at_once(lambda corner: strip(*corner), corners, rows * width // 16)
+        totals, sizes, steps, suspects, own = zip(*strips, strict=True)
+        mean, half_step = sum(totals) / max(sum(sizes), 1), float(min(steps)) / _TO_SD / 2
+        # The tones of a drawing are no grey levels: it is smooth nearly everywhere.
+        least = max(c.LEAST_NOISE * mean, min(half_step, 10 * mean), ROUNDING)
+        return cls(noise, least, np.concatenate(suspects), np.concatenate(own))
 
 
-def least_noise(rough: Array, known: Array | None) -> float:
-    """Return a share of the mean noise, or half a grey level where the picture has few."""
-    own = as_rows(rough) if known is None else rough[known]
-    if not own.size:
-        return ROUNDING
-    mean = cv2.mean(own)[0]
-    own = own[:: max(own.size // _SAMPLE, 1)]
-    half_step = cv2.minMaxLoc(own, (own > ROUNDING / 5).view(np.uint8))[0] / _TO_SD / 2
-    # The tones of a drawing are no grey levels: it is smooth nearly everywhere.
-    return max(c.LEAST_NOISE * mean, min(half_step, 10 * mean), ROUNDING)
+def _in_squares(values: Array) -> Array:
+    return cv2.blur(values, (c.NOISE_WINDOW,) * 2, borderType=MIRROR)
 
 
 def least_skew(values: Array, known: Array | None) -> float:
@@ -60,34 +89,23 @@ def least_skew(values: Array, known: Array | None) -> float:
     rows = as_rows(values)
     every = max(rows.size // _SAMPLE, 1)
     own = np.s_[1:-1:every, 1:-1]
-    around = (
-        rows[:-2:every, 1:-1] + rows[2::every, 1:-1] + rows[1:-1:every, :-2] + rows[1:-1:every, 2:]
-    )
-    excess = 4 * rows[own] - around
+    excess = 4 * rows[own]
+    excess -= rows[:-2:every, 1:-1]
+    excess -= rows[2::every, 1:-1]
+    excess -= rows[1:-1:every, :-2]
+    excess -= rows[1:-1:every, 2:]
     excess = excess if known is None else excess[as_rows(known)[own]]
     more = np.count_nonzero(excess < -ROUNDING) - np.count_nonzero(excess > ROUNDING)
     sure = (more - 4 * math.sqrt(excess.size)) / max(excess.size, 1)
     return max(float(sure) * 3 * math.sqrt(2 * math.pi) / _SKEW_KEPT, 0.0)
 
 
-def local_noise(rough: Array, known: Array | None, least: float) -> Array:
-    """Return the noise's SD in a square around each pixel."""
-
-    def average(values: Array) -> Array:
-        box = (c.NOISE_WINDOW,) * 2
-        return per_plane(lambda plane: cv2.blur(plane, box, borderType=MIRROR), values)
-
-    return at_least(mean_of_existing(average, rough, known), least)
-
-
-def mend_spikes(values: Array, rough: Array, noise: Array, known: Array | None) -> bool:
+def mend_spikes(values: Array, rough: Roughness, least: float) -> bool:
     """Draw hot and dead pixels back to their neighbours' range; say if there were any.
 
     Those near the noise may be single photons, and stay.
     """
-    rough, noise = rough.ravel(), noise.ravel()
-    suspects = places_where(lambda part: rough[part] > 2 * c.SPIKE * noise[part], rough.size)
-    suspects = suspects if known is None else suspects[known.ravel()[suspects]]
+    suspects = rough.suspects[rough.of_suspects > 2 * c.SPIKE * least]
     *planes, y, x = at = np.unravel_index(suspects, values.shape)
     if not y.size or min(values.shape[-2:]) < 2:
         return False

@@ -3,21 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 
 import cv2
 import numpy as np
 
 from napari_moran.backend.engine import constants as c
-from napari_moran.backend.engine.noise import (
-    least_noise,
-    least_skew,
-    local_noise,
-    mend_spikes,
-    roughness,
-)
+from napari_moran.backend.engine.noise import Roughness, least_skew, mend_spikes
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import erode, square
+from napari_moran.backend.processing.filters import at_least, erode, square
 from napari_moran.backend.processing.intensity import existing, find_padding
 from napari_moran.backend.source.frame import Frame, as_rows
 
@@ -73,15 +66,14 @@ class Picture:
         if exists is not None:
             values[~exists] = 0
             known = erode(exists.view(np.uint8), square(3, exists.ndim)).view(bool)
-        rough = roughness(values)
+        rough = Roughness.of(values, known)
         if survey.least_noise is None:
-            least = least_noise(rough, known) * abs(unit)
+            least = rough.least * abs(unit)
             survey = replace(survey, least_noise=least, least_skew=least_skew(values, known))
         least = (survey.least_noise or 0) / abs(unit)
-        noise = local_noise(rough, known, least)
-        if mend and mend_spikes(values, rough, noise, known):
-            noise = local_noise(roughness(values), known, least)
-        return cls(values, exists, noise, unit, frame.aspect, survey)
+        if mend and mend_spikes(values, rough, least):
+            rough = Roughness.of(values, known)
+        return cls(values, exists, at_least(rough.noise, least), unit, frame.aspect, survey)
 
     @property
     def mean_noise(self) -> float:
@@ -133,16 +125,17 @@ class Picture:
         """
         *planes, y, x = at
         half, (height, width) = c.NOISE_WINDOW // 2, self.noise.shape[-2:]
-        rows = np.maximum(y - half, 0), np.minimum(y + half, height - 1)
-        columns = np.maximum(x - half, 0), np.minimum(x + half, width - 1)
-        a, b, d, e = (self.noise[(*planes, *place)] for place in product(rows, columns))
+        rows = np.array([np.maximum(y - half, 0), np.minimum(y + half, height - 1)])
+        rows = (rows + planes[0] * height if planes else rows) * width
+        a, d = self.noise.take(rows + np.maximum(x - half, 0))
+        b, e = self.noise.take(rows + np.minimum(x + half, width - 1))
         noise = np.maximum(
             np.minimum(np.maximum(a, b), np.maximum(d, e)),
             np.maximum(np.minimum(a, b), np.minimum(d, e)),
         ).astype(float)
         for place, length, step in zip(at, self.noise.shape, self.aspect, strict=True):
-            inside = (np.minimum(place, length - 1 - place) + 0.5) * step / sigma
-            noise = noise * np.sqrt(1 + np.exp(-inside * inside))
+            inside = (np.minimum(place, length - 1 - place) + 0.5) * (step / sigma)
+            noise = noise * np.sqrt(1 + np.exp(-(np.minimum(inside, 7) ** 2)))  # underflow is slow
         # The mean size of skewed noise understates its SD.
         return np.asarray(noise * math.hypot(1, self.survey.least_skew / 4))
 

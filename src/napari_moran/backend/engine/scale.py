@@ -3,10 +3,13 @@
 import math
 from collections.abc import Sequence
 from functools import cache, partial
+from itertools import product
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from napari_moran.backend.compiled import each_at_once
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.maxima import round_maxima, spot_gain
 from napari_moran.backend.engine.noise import ROUNDING
@@ -28,44 +31,73 @@ _OCTAVES = np.arange(-1.25, 6.5, _STEP)
 # An octave with fewer pixels than a few blobs cover would see only the specimen's own shape.
 _LEAST_AREA = 200
 _MOST_PIXELS, _BAND = 1 << 20, 128
-_ALL = range(7)
-# A plane's values, noise, existing pixels and cells.
-Layers = tuple[Array, Array, Array | None, Array | None]
+_ALL, _FINE = range(7), range(2)
+# In place of an octave, for the blob that stands for the usual size.
+_USUAL = 7
+# A plane's values, noise and existing pixels.
+Layers = tuple[Array, Array, Array | None]
 
 
-def blobs_of(picture: Picture, cells: Array | None, *, large: bool) -> Array:
-    """Return the size, in octaves, and the vote of each blob in `cells`, and its copies.
+class Blobs(NamedTuple):
+    """Each blob's size in octaves, its vote and its copies, as rows of `votes`.
+
+    `places` are flat indices of their middles, and `octaves` those that they were found in.
+    """
+
+    votes: Array
+    places: Array
+    octaves: Array
+
+    def within(self, cells: Array | None) -> Array:
+        """Return the votes of the blobs in a mask, and those for the usual size."""
+        if cells is None:
+            return self.votes
+        areas = np.array([np.count_nonzero(plane) for plane in as_volume(cells)])
+        wide = areas[self.places * len(areas) // cells.size] >> 2 * self.octaves >= _LEAST_AREA
+        return self.votes[:, (self.octaves == _USUAL) | (wide & cells.take(self.places))]
+
+
+def blobs_of(picture: Picture, *, large: bool) -> Blobs:
+    """Find the blobs that vote for the size.
 
     `large` favours nuclei over their grain: size counts for more, and blobs are sought in the
     picture's square root, where bright specks have less say. Otherwise spots are favoured over
     the glow that they lie on. Of a volume, the planes with the most detail are looked at.
     """
     volume = as_volume(picture.values)
+    _, height, width = volume.shape
     busiest = np.argsort(-volume[:, ::4, ::4].std(axis=(1, 2))) if len(volume) > 1 else [0]
-    found = []
-    for z in busiest[: max(_MOST_PIXELS // volume[0].size, 3)]:
-        values, noise = volume[z], as_volume(picture.noise)[z]
-        exists, inside = (
-            None if mask is None else as_volume(mask)[z] for mask in (picture.exists, cells)
+    every = height * width // _MOST_PIXELS
+
+    def search(z: int, octaves: range) -> Array:
+        rows = np.arange(height)
+        layers: Layers = (
+            volume[z],
+            as_volume(picture.noise)[z],
+            None if picture.exists is None else as_volume(picture.exists)[z],
         )
-        layers, skew = (values, noise, exists, inside), picture.survey.least_skew
-        every = values.size // _MOST_PIXELS
-        if every < 2:
-            found.append(_plane_blobs(layers, skew, _ALL, root=large))
-            continue
-        # Small blobs are so many that some bands of the picture stand for all of it.
-        rows = np.flatnonzero(np.arange(len(values)) // _BAND % every == every // 2)
-        exists, inside = (None if mask is None else mask[rows] for mask in (exists, inside))
-        bands = values[rows], noise[rows], exists, inside
-        found.append(_plane_blobs(bands, skew, range(2), root=large) * [[1], [1], [1], [every]])
-        found.append(_plane_blobs(_shrunk(_shrunk(layers)), skew, _ALL[2:], root=large))
-    octaves, heights, shares, copies = np.hstack(found)
+        copies = every if octaves == _FINE else 1
+        if copies > 1:  # small blobs are so many that some bands stand for all of the picture
+            rows = rows[rows // _BAND % every == every // 2]
+            values, noise, exists = layers
+            layers = values[rows], noise[rows], None if exists is None else exists[rows]
+        for _ in range(octaves.start):
+            layers = _shrunk(layers)
+        *found, y, x = _plane_blobs(layers, picture.survey.least_skew, octaves, root=large)
+        places = (z * height + rows[(y * len(rows)).astype(int)]) * width + (x * width).astype(int)
+        return np.array([*found, places, np.full(len(y), copies)])
+
+    planes = busiest[: max(_MOST_PIXELS // (height * width), 3)]
+    searches = list(product(planes, [_ALL] if every < 2 else [_FINE, _ALL[len(_FINE) :]]))
+    found = each_at_once(lambda task: search(*task), searches)
+    sizes, heights, shares, octaves, places, copies = np.hstack(found)
     if large:
-        favour = abs(picture.unit) * 2 ** (c.SIZE_POWER * octaves)
+        favour = abs(picture.unit) * 2 ** (c.SIZE_POWER * sizes)
     else:
-        sigmas = _SUITED * 2**octaves
+        sigmas = _SUITED * 2**sizes
         favour = picture.unit**2 * sigmas / (1 + (sigmas / c.GLOW_SIGMA) ** 4)
-    return np.array([octaves, heights**2 * favour * shares, copies])
+    votes = np.array([sizes, heights**2 * favour * shares, copies])
+    return Blobs(votes, places.astype(int), octaves.astype(int))
 
 
 def sigmas_voted(blobs: Sequence[Array]) -> list[float]:
@@ -92,21 +124,19 @@ def _nearness(spread: float) -> Array:
 
 def _shrunk(layers: Layers) -> Layers:
     """Halve the layers about their middle, so that turning a picture does not change its size."""
-    values, noise, exists, inside = layers
+    values, noise, exists = layers
     shrink = partial(cv2.resize, dsize=(values.shape[1] // 2, values.shape[0] // 2))
-    exists, inside = (
-        None if mask is None else shrink(mask.astype(np.float32)) > 0.499
-        for mask in (exists, inside)
-    )
-    return shrink(values), shrink(noise), exists, inside
+    exists = None if exists is None else shrink(exists.astype(np.float32)) > 0.499
+    return shrink(values), shrink(noise), exists
 
 
 def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> Array:
-    """Return each blob's size in octaves, its height beyond the noise, its share of a vote, and 1.
+    """Return each blob's size in octaves, its height beyond the noise, and its share of a vote.
 
-    The `layers` have the pixels of the first of the `octaves`.
+    Then come its octave, and its y and x from 0 to 1. The `layers` have the pixels of the first
+    of the `octaves`.
     """
-    values, noise, exists, inside = layers
+    values, noise, exists = layers
     first = smoothed(values, (_SIGMAS[0],) * 2, exists)
     if root:
         mask = None if exists is None else np.ascontiguousarray(exists).view(np.uint8)
@@ -115,8 +145,9 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
         np.sqrt(at_least(first, (mean - low) / 10 + ROUNDING), out=first)
         noise = cv2.divide(noise, first, scale=0.5)
     # One blob as high as the noise stands for the usual size, and wins if little else is seen.
-    found = [np.array([[math.log2(c.USUAL_SIGMA / _SUITED)], [cv2.mean(noise)[0]], [1], [1]])]
-    area = min(values.size if mask is None else np.count_nonzero(mask) for mask in (exists, inside))
+    usual = math.log2(c.USUAL_SIGMA / _SUITED), cv2.mean(noise)[0], 1, _USUAL, 0, 0
+    found = [np.empty((6, 0))]
+    area = values.size if exists is None else np.count_nonzero(exists)
     for octave in octaves:
         if min(first.shape) < 8 or area < _LEAST_AREA:
             break
@@ -124,28 +155,29 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
         third = smoothed(second, (math.sqrt(2),) * 2, exists)
         response = second - third
         sds = c.VOTING_SDS + (c.VOTING_SDS**2 - 1) / 6 * skew * _SKEW_KEPT / 2**octave
-        bar = noise * np.float32(sds * _NOISE_GAIN / 2**octave)
-        at, share = round_maxima(response, second, bar, _SIGMAS[1:3])
-        y, x = np.divmod(at, first.shape[1])
-        clear = (response[y, x] * share - bar[y, x]) / _GAIN
+        bar = np.float32(sds * _NOISE_GAIN / 2**octave)
+        at, share = round_maxima(response, second, float(bar * noise.min()), _SIGMAS[1:3])
+        clear = response.take(at) * share - bar * noise.take(at)
         # The mirror image beyond the border, or a region's edge, makes blobs of ramps and corners.
-        good = (clear > 0) & (y % (first.shape[0] - 1) > 0) & (x % (first.shape[1] - 1) > 0)
-        if exists is not None:
-            good &= erode(exists.view(np.uint8), (3, 3))[y, x] > 0
-        if inside is not None:
-            good &= inside[y, x]
-        if good.any():
-            y, x = y[good], x[good]
-            fourth = smoothed_at(third, 2, exists, y, x)
-            own = _own_octave(first[y, x] - second[y, x], third[y, x] - fourth)
-            own /= 2 if root else 1  # with size, a disc's response changes twice as fast
-            # Two octaves see each blob, and share its vote. None sees those below the first.
-            weight = 1 - abs(own if octave else np.maximum(own, 0))
-            found.append(
-                np.array([octave + own, clear[good], weight, np.ones(len(y))])[:, weight > 0]
-            )
-        (first, noise, exists, inside), area = _shrunk((third, noise, exists, inside)), area // 4
-    return np.hstack(found)
+        inner = np.zeros(first.shape, np.uint8)
+        inner[1:-1, 1:-1] = (
+            1 if exists is None else erode(exists.view(np.uint8), (3, 3))[1:-1, 1:-1]
+        )
+        good = np.flatnonzero(clear * inner.take(at) > 0)
+        if good.size:
+            y, x = np.divmod(at := at[good], first.shape[1])
+            fine = first.take(at) - second.take(at)
+            coarse = third.take(at) - smoothed_at(third, 2, exists, y, x)
+            middles = (y + 0.5) / first.shape[0], (x + 0.5) / first.shape[1]
+            found.append(np.array([fine, coarse, clear[good], np.full(len(y), octave), *middles]))
+        (first, noise, exists), area = _shrunk((third, noise, exists)), area // 4
+    fine, coarse, clear, seen_in, *middles = np.hstack(found)
+    # With size, a disc's response changes twice as fast.
+    own = _own_octave(fine, coarse) / (2 if root else 1)
+    # Two octaves see each blob, and share its vote. None sees those below the first.
+    weight = 1 - abs(np.where(seen_in > 0, own, np.maximum(own, 0)))
+    blobs = np.array([seen_in + own, clear / _GAIN, weight, seen_in, *middles])
+    return np.column_stack([usual, blobs.compress(weight > 0, axis=1)])
 
 
 def _own_octave(fine: Array, coarse: Array) -> Array:

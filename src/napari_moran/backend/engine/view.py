@@ -80,11 +80,11 @@ class View:
     @property
     def blobs(self) -> Array:
         """The blobs that vote for the size."""
-        return self._stages.reuse(
-            "blobs",
-            self._cells_key,
-            lambda: blobs_of(self._subject, self._inside, large=self._segments),
+        key = self._cells_key if self._segments else None
+        blobs = self._stages.reuse(
+            "blobs", key, lambda: blobs_of(self._subject, large=self._segments)
         )
+        return blobs.within(self._inside)
 
     def seen(self, settings: Finder) -> Spots | Lag:
         """Return the frame under the finder's filter."""

@@ -193,8 +193,8 @@ def calibrate_frames(samples: Sequence[Sample], settings: S, stages: Stages = NO
     if alone and sought and isinstance(settings, DetectSettings) and outlines_itself(settings):
         # The spots' filter needs no outline, and its stages are kept for later.
         frame = samples[0].frame
-        ahead = engine.candidates if settings.spot_size else engine.searched
-        beside(partial(cells_in, frame, settings, own[0]), partial(ahead, frame, settings, stages))
+        ahead = partial(engine.prepare, frame, settings, stages)
+        beside(partial(cells_in, frame, settings, own[0]), ahead)
     if sought:
         settings = calibrate_cells(sought, settings)
     if not isinstance(settings, Finder):

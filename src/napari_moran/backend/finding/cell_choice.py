@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from napari_moran.backend.cells.coverslip import quantile
 from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.engine import method as engine
 from napari_moran.backend.finder_settings import FinderSettings
@@ -68,9 +69,9 @@ def hold_the_spots(
         assert labels is not None
         found = engine.candidates(frame, settings, stages)
         clear = found.snr >= (settings.min_snr or 0)
-        heights, inside = found.height[clear], labels[tuple(found.positions[clear].T)] > 0
+        heights, inside = found.height[clear], (labels[tuple(found.positions.T)] > 0)[clear]
         counted = heights[inside & (heights >= (settings.level or 0))]
-        least = _LIKE_THE_CELLS * np.quantile(counted, 0.75) if counted.size else 0
+        least = _LIKE_THE_CELLS * quantile(counted, 0.75) if counted.size else 0
         spots += np.bincount(inside[heights >= least], minlength=2)
         searched = engine.searched(frame, settings, stages)
         labels = labels if searched is None else labels[searched]
@@ -82,13 +83,13 @@ def hold_the_spots(
 def _shows_cells(frame: Frame, outlines: Array) -> bool:
     """One island on a cleared surround may be a padded picture, and a band is tissue."""
     plane = outlines if outlines.ndim == 2 else outlines.max(axis=0)
-    rim = np.r_[plane[0], plane[:, -1], plane[-1, ::-1], plane[::-1, 0]] > 0
+    rim = np.concatenate([plane[0], plane[:, -1], plane[-1, ::-1], plane[::-1, 0]]) > 0
     crossings = np.count_nonzero(rim & ~np.roll(rim, 1))
     if crossings > 1 and label_pieces(plane > 0)[1] == 1:
         return bool(rim.sum() < _BAND * math.sqrt(np.count_nonzero(plane > 0)))
     if (count := outlines.max()) != 1:
         return bool(count)
-    return bool(((frame.floats > frame.limits[0]) & (outlines == 0)).any())
+    return bool(((frame.pixels > frame.pixels.dtype.type(frame.limits[0])) & (outlines == 0)).any())
 
 
 def _typical_size(frames: list[Array]) -> float:

@@ -8,9 +8,11 @@ from numba.extending import register_jitable
 
 from napari_moran.backend.compiled import in_bands, kernel
 from napari_moran.backend.image import Array
+from napari_moran.backend.processing.filters import filled
 
 # The steepest way up is sought for so many pixels at a time, which stay in the cache.
 _BLOCK = 1024
+_AROUND = {axes: np.array(list(product((-1, 0, 1), repeat=axes))) for axes in (2, 3)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +41,9 @@ class Basins:
         """Find the basins of a float32 plane or volume, where `inside` is True."""
         inner = (slice(1, -1),) * landscape.ndim
         padded = np.full([length + 2 for length in landscape.shape], -np.inf, np.float32)
-        padded[inner] = np.where(inside, landscape, np.float32(-np.inf))
+        padded[inner] = filled(landscape, inside, -np.inf)
         strides = np.array(padded.strides) // padded.itemsize
-        around = np.array(list(product((-1, 0, 1), repeat=padded.ndim))) @ strides
+        around = _AROUND[padded.ndim] @ strides
         flat, margin = padded.reshape(-1), int(around[-1])
         uphill = np.zeros(flat.size, np.uint32)
 

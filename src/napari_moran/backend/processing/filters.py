@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from napari_moran.backend.compiled import in_strips
+from napari_moran.backend.compiled import in_strips, kernel
 from napari_moran.backend.image import Array
+from napari_moran.backend.source.frame import as_rows
 
 # A Gaussian is cut off this many sigmas from its centre.
 GAUSSIAN_REACH = 3.0
@@ -51,10 +51,23 @@ def smoothed_at(values: Array, sigma: float, exists: Array | None, y: Array, x: 
 
     def average(plane: Array) -> Array:
         mirrored = cv2.copyMakeBorder(plane, *(len(taps) // 2,) * 4, MIRROR)
-        patches = sliding_window_view(mirrored, (len(taps),) * 2)[y, x]
-        return np.asarray(np.einsum("nyx,yx->n", patches, np.outer(taps, taps)))
+        means = np.empty(len(y), np.float32)
+        _weigh_patches(mirrored, taps, y, x, means)
+        return means
 
     return mean_of_existing(average, values, exists)
+
+
+@kernel
+def _weigh_patches(plane: Array, taps: Array, tops: Array, lefts: Array, means: Array) -> None:
+    for n in range(len(means)):
+        total = 0.0
+        for j in range(len(taps)):
+            row, y, x = np.float32(0), np.uint64(tops[n] + j), np.uint64(lefts[n])
+            for i in range(np.uint64(len(taps))):
+                row += taps[i] * plane[y, x + i]
+            total += taps[j] * row
+        means[n] = total
 
 
 def erode(values: Array, sizes: Sequence[int]) -> Array:
@@ -65,6 +78,28 @@ def erode(values: Array, sizes: Sequence[int]) -> Array:
 def dilate(values: Array, sizes: Sequence[int]) -> Array:
     """Return the greatest value in a box of odd `sizes`, or in its part within the array."""
     return _in_box(cv2.dilate, values, sizes)
+
+
+def depth_within(inside: Array, z_step: float) -> Array:
+    """Return the exact distance to the outside of a volume's mask, in pixel widths."""
+    exact = partial(cv2.distanceTransform, distanceType=cv2.DIST_L2, maskSize=cv2.DIST_MASK_PRECISE)
+    in_plane = per_plane(lambda plane: exact(plane) ** 2, inside.view(np.uint8))
+    in_plane = in_plane.reshape(len(inside), -1)
+    least = np.empty_like(in_plane)
+
+    def along_z(part: slice) -> None:
+        squares = in_plane[:, part].copy()
+        own = squares.copy()
+        for away in range(1, len(own)):
+            if (more := (away * z_step) ** 2) >= own.max():
+                break
+            further = squares + np.float32(more)
+            np.minimum(own[away:], further[:-away], out=own[away:])
+            np.minimum(own[:-away], further[away:], out=own[:-away])
+        least[:, part] = np.sqrt(own)
+
+    in_strips(along_z, *in_plane.shape[::-1])
+    return least.reshape(inside.shape)
 
 
 def enlarge(values: Array, factors: Sequence[int], shape: Sequence[int]) -> Array:
@@ -88,6 +123,14 @@ def opening(values: Array, sizes: Sequence[int], exists: Array | None = None) ->
         return dilate(erode(values, sizes), sizes)
     lowest = erode(np.where(exists, values, np.inf), sizes)
     return np.where(exists, dilate(np.where(exists, lowest, -np.inf), sizes), values)
+
+
+def filled(values: Array, kept: Array, other: float) -> Array:
+    """Return `np.where(kept, values, other)` as float32, at a speed that no pattern slows."""
+    result = np.full(values.shape, other, np.float32)
+    values = values.astype(np.float32, copy=False)
+    cv2.copyTo(as_rows(values), as_rows(kept).view(np.uint8), as_rows(result))
+    return result
 
 
 def at_least(values: Array, least: float) -> Array:

@@ -2,10 +2,10 @@
 
 import cv2
 import numpy as np
-import scipy
 
 from napari_moran.backend.compiled import in_strips, kernel
 from napari_moran.backend.image import Array
+from napari_moran.backend.processing.runs import Runs
 
 
 def label_pieces(mask: Array, *, diagonal: bool = True) -> tuple[Array, int]:
@@ -14,8 +14,9 @@ def label_pieces(mask: Array, *, diagonal: bool = True) -> tuple[Array, int]:
         flags = np.ascontiguousarray(mask, bool).view(np.uint8)
         count, labels = cv2.connectedComponents(flags, connectivity=8 if diagonal else 4)
         return labels, count - 1
-    labels, count = scipy.ndimage.label(mask, np.ones((3,) * mask.ndim) if diagonal else None)
-    return labels, int(count)
+    runs = Runs.of(mask)
+    pieces, count = runs.pieces(diagonal=diagonal)
+    return runs.painted(pieces), count
 
 
 def label_sizes(labels: Array, count: int) -> Array:

@@ -33,7 +33,7 @@ def surroundings(frame: Frame, labels: Array, boxes: Array) -> tuple[Array, Arra
     def band(a: int, b: int) -> None:
         _surround(pixels, free, boxes[a:b], gaps[a:b], np.empty(room), found[a:b])
 
-    in_bands(band, len(boxes), 256)
+    in_bands(band, len(boxes), 32)
     return found[:, 0], found[:, 1]
 
 

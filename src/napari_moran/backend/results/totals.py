@@ -125,7 +125,7 @@ def _accumulate(frame: Frame, labels: Array, count: int) -> tuple[Array, Array]:
         return sums[1:], maxima[1:]
 
     sums, maxima = zip(
-        *in_bands(band, labels.size // labels.shape[-1], labels.shape[-1]), strict=True
+        *in_bands(band, labels.size // labels.shape[-1], labels.shape[-1] // 8), strict=True
     )
     return np.add.reduce(sums), np.maximum.reduce(maxima)
 

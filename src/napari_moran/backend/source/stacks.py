@@ -3,6 +3,8 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -55,22 +57,22 @@ class Stack:
         """The axes of the result."""
         return self.stepped + self.frame_axes
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         """The shape of the result."""
         return tuple(self.image.sizes[axis] for axis in self.axes)
 
-    @property
+    @cached_property
     def indices(self) -> list[Index]:
         """Each frame's place in the result; a single frame has the empty index."""
-        return list(np.ndindex(self.shape[: len(self.stepped)]))
+        return list(product(*map(range, self.shape[: len(self.stepped)])))
 
     @property
     def middle(self) -> Index:
         """The index of the frame that stands for all."""
         return self.indices[len(self.indices) // 2]
 
-    @property
+    @cached_property
     def aspect(self) -> tuple[float, ...]:
         """The step along each axis of a frame, in pixel widths."""
         return aspect_of(self.frame_axes, self.spacing_um)

@@ -1,0 +1,34 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import ndimage as ndi
+
+from napari_moran.backend.processing.runs import Runs
+
+
+@st.composite
+def masks(draw):
+    shape = draw(st.lists(st.integers(1, 14), min_size=2, max_size=3))
+    rng = np.random.default_rng(draw(st.integers(0, 999)))
+    return rng.random(shape) < draw(st.sampled_from([0, 0.1, 0.4, 0.7, 1]))
+
+
+@settings(deadline=None, derandomize=True)
+@given(masks(), st.booleans())
+def test_pieces_are_scipys(mask, diagonal):
+    expected, count = ndi.label(mask, np.ones((3,) * mask.ndim) if diagonal else None)
+    runs = Runs.of(mask)
+    pieces, found = runs.pieces(diagonal=diagonal)
+    assert found == count
+    assert np.array_equal(runs.painted(pieces).reshape(mask.shape), expected)
+    assert np.array_equal(runs.at(tuple(np.indices(mask.shape)), pieces), expected)
+
+
+@settings(deadline=None, derandomize=True)
+@given(masks())
+def test_holes_are_what_scipy_fills_in_each_plane(mask):
+    gaps, hole = Runs.of(mask).holes()
+    planes = mask.reshape(-1, *mask.shape[-2:])
+    expected = [ndi.binary_fill_holes(plane) & ~plane for plane in planes]
+    assert np.array_equal(gaps.painted(hole + 1) > 0, expected)
+    assert len(set(hole)) == sum(ndi.label(plane)[1] for plane in expected)
