@@ -30,8 +30,9 @@ VOTING_SDS = 4.5
 SIZE_SPREAD = 0.4
 # The sigma, in pixels, of a spot in a well-sampled microscope; it wins when nothing votes.
 USUAL_SIGMA = 1.3
-# The order for each pixel of the blobs' sigma: a fifth of their diameter. Fitted.
-ORDER_PER_SIGMA = 0.58
+# The order is this many times the blobs' sigma to this power: a quarter of a small object's
+# diameter and a sixth of a large one's, which has small ones beside it. Fitted.
+ORDER_PER_SIGMA, ORDER_POWER = 0.75, 0.9
 
 # Candidates
 
@@ -44,34 +45,40 @@ LEAST_SNR = 2.5
 # a spot that moved during the exposure.
 DIP = 0.2
 # What holds a square this many times the order wide is background: three typical diameters.
-BACKGROUND_ORDERS = 15.0
+BACKGROUND_ORDERS = 18.0
 # The background's mean leaves out what lies more than so many noise SDs above it.
-BACKGROUND_SDS = 3.6
+BACKGROUND_SDS = 2.8
 # Roundness is seen at this many window sigmas and twice that, where specks are gone. Fitted.
 ROUND_SIGMAS = 1.75
-# Roundness at one sigma counts by this share, to keep a small object among large ones. Fitted.
-SPECK_SHARE = 0.2
+# Roundness at one sigma may be a speck's, and at the widest a glow's; so much counts. Fitted.
+SPECK_SHARE, GLOW_SHARE = 0.4, 0.65
+# So much of the lag's wider mean is taken off, to give an object on a flank its own maximum.
+UNSHARP = 0.5
+# Maxima lie on one plateau if the saddle between them has this share of the higher. Fitted.
+PLATEAU = 0.55
 
 # Level
 
 # Texture alone makes maxima of up to this many times the upper quartile of its minima. Fitted.
-TEXTURE_REACH = 5.0
+TEXTURE_REACH = 4.8
 # Simulated textures have maxima under 1.7 times their minima, and crowds of spots over 2.3.
 CROWDED = 2.0
-# The ordinary maximum is the one that is passed once in so many squares of the filter's sigma,
-# and clutter ends at so many times its height. Fitted.
-SEGMENT_AREA, SEGMENT_CLUTTER = 370.0, 2.6
-DETECT_AREA, DETECT_CLUTTER = 115.0, 3.6
-# The level is expected between these shares of the typical object's height. Fitted.
-LEAST_SHARE, MOST_SHARE = 0.02, 0.46
-# Bright spots have rings and ghosts, so at least this share is expected for them. Fitted.
-SPOT_SHARE = 0.2
-# Clutter grows at least so many times as the level is halved; a range of objects, less. Fitted.
-GROWTH = 1.47
-# The level may move about this far, as a natural logarithm, to a gap among the heights.
-LEVEL_LEEWAY = 0.3
-# A level is weighted by the depth of its gap to this power. Fitted.
-GAP_POWER = 3.5
+# The histogram's bend is its logarithm smoothed over the second of these widths, less that over
+# the first, in natural logarithms of the height. Levels are weighted by it to a power. Fitted.
+BEND_NARROW, BEND_WIDE, BEND_POWER = 0.27, 0.58, 5.7
+# Beforehand, the level is expected at this share of the highest objects. The lag's heights
+# vary more, since they depend on an object's size. Fitted.
+SEGMENT_SHARE, DETECT_SHARE = 0.052, 0.125
+# That expectation is good to about this natural logarithm. Fitted.
+LEVEL_LEEWAY = 1.12
+# Maxima are a crowd if there is one in so many squares of the filter's sigma. A level is less
+# likely, to this power, the greater the crowd that it lets through. Fitted.
+CROWD_AREA, CROWD_POWER = 110.0, 4.0
+# In a field full of objects the level is expected lower, by this natural logarithm. Fitted.
+FULL = 2.6
+# A dim image holds objects if it has so many times more candidates of that height than the
+# bright images; grain varies less, even with the haze's noise.
+DIM_GROUP = 4.0
 # Where many objects are at the limit of the noise, this share of those may be false.
 FALSE_SHARE = 0.2
 # The ends of the sensitivity slider change the level by this, and the least SNR by its 4th root.
@@ -82,15 +89,17 @@ LEVEL_RANGE = 8.0
 # An edge lies a little under half an object's mean, since smoothing shrinks what is convex.
 EDGE = 0.45
 # Nothing is drawn where the lag is under this share of an object's own, lest it flood the haze.
-FLANK = 0.17
-# An object is smoothed until it is this many noise SDs high.
-CLEAR_SDS = 4.2
+FLANK = 0.11
+# Haze beside an object lifts its edge by so many times as much. Fitted.
+HAZE_GAIN = 1.5
+# An object so many noise SDs high is drawn half on the lag, and half on the sharp picture.
+CLEAR_SDS = 8.0
 # In a volume, this many times the difference from the slices around is added, or objects grow
 # ghosts along z.
 DEFOCUS = 2.0
-# Outlines are evened out over this many window sigmas.
-EVENING = 0.45
-# Touching objects are two where the lag, or thickness times lag, falls below this share. Fitted.
-NECK = 0.93
+# In window sigmas: the sharp picture's blur, and how far outlines are then evened out.
+SHARP, EVENING = 0.15, 0.42
+# Touching objects are two where thickness times lag falls below this share. Fitted.
+NECK = 0.92
 # A spot reaches at most this many spot sizes, and what holds a square so wide is its background.
 SPOT_REACH = 2.5

@@ -1,9 +1,5 @@
 """Segmentation's edges: each object is cut at a share of its own height."""
 
-import math
-from itertools import product
-from types import EllipsisType
-
 import cv2
 import numpy as np
 
@@ -11,129 +7,108 @@ from napari_moran.backend.compiled import in_bands, kernel
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.lag import Lag
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import GAUSSIAN_REACH, MIRROR, per_plane, smoothed
+from napari_moran.backend.processing.filters import MIRROR, per_plane, smoothed
 from napari_moran.backend.source.frame import as_volume
-
-# Tiles of about this many pixels a side stay in the processor's cache, and empty ones are skipped.
-_TILE = 256
-Box = tuple[EllipsisType | slice, ...]
 
 
 def within_edges(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
     """Return how far within an object each pixel is: 0 outside, 128 on its edge, up to 255.
 
     `owners` numbers the bins that each object may claim, from 1. `tops` and `sds` are the lag
-    and its noise at the objects' maxima. An object is smoothed as much as its noise needs: by
-    the window's sigma, or by half or a quarter of it.
+    and its noise at the objects' maxima.
     """
-    picture, steps = seen.picture, np.array((1, *seen.bins.steps)[-3:])
-    needed = (c.CLEAR_SDS * sds / tops) ** (2 / owners.ndim)
-    halvings = np.r_[-1, np.clip(np.round(-np.log2(needed)), 0, 2)].astype(np.int8).take(owners)
-    tiles = _tiles(seen, halvings)
+    # A clear object is drawn on the sharp picture, and a faint one on the lag.
+    clear = np.r_[0, 1 / (1 + (c.CLEAR_SDS * sds / tops) ** 2)].astype(np.float32)
+    claims = as_volume(owners), as_volume(seen.lag), as_volume(seen.sharp_lag), clear
+    heights, haze = np.r_[1.0, tops], np.zeros(len(clear))
+    _add_haze(*claims[:2], c.FLANK * heights, haze)
+    haze *= c.HAZE_GAIN
+    for _ in range(2):
+        _settle(*claims, c.EDGE * heights + haze, heights)
+    edges = np.minimum(c.EDGE * heights + haze, 0.9 * heights).astype(np.float32)
+    # Values well inside or outside the edge are clipped. Smoothing them then evens the outline
+    # without moving it towards bright specks.
+    gains = (256 / c.EDGE / heights).astype(np.float32)
+    soft = np.empty(seen.sharp.shape, np.uint8)
+    maps = *claims[:2], as_volume(seen.background), clear, edges, gains
+    pictures = np.array((1, *seen.bins.steps)[-3:]), as_volume(seen.sharp), as_volume(soft)
+    rows = owners.shape[-2]
+    in_bands(lambda a, b: _grade(*maps, *pictures, a, b), rows, soft.size // rows // 4)
 
-    def smooth(tile: tuple[int, Box, Box, Box]) -> Array:
-        halving, _, box, _ = tile
-        sigmas = [sigma / 2**halving for sigma in seen.noise_sigmas]
-        exists = None if picture.exists is None else picture.exists[box]
-        values = smoothed(picture.values[box], sigmas, exists)
-        if values.ndim == 3:  # take off the light from above and below (Agard 1984)
-            values += c.DEFOCUS * (
-                values - smoothed(values, (2 * seen.noise_sigmas[0], 0, 0), exists)
-            )
-        return values
-
-    smooths = [
-        s for part in in_bands(lambda a, b: list(map(smooth, tiles[a:b])), len(tiles)) for s in part
-    ]
-    middles = np.zeros(owners.shape, np.float32)
-    for (halving, bins, _, inner), values in zip(tiles, smooths, strict=True):
-        own = seen.bins.middles(values[inner])
-        np.copyto(middles[bins], own, where=halvings[bins] == halving)
-    heights = _heights(middles - seen.background, owners, tops).take(owners)
-    edges = seen.background + np.float32(c.EDGE) * heights
-
-    # Values well inside or outside the edge are clipped. Smoothing them again then evens the
-    # outline without moving it towards bright specks.
-    soft = np.zeros(picture.values.shape, np.uint8)
-    maps = as_volume(halvings), as_volume(edges), as_volume(np.float32(256 / c.EDGE) / heights)
-    for (halving, _, box, inner), values in zip(tiles, smooths, strict=True):
-        _grade(as_volume(values), halving, *maps, steps, _bounds(box, inner), as_volume(soft))
     *deep, sigma, _ = (c.EVENING * sigma for sigma in seen.noise_sigmas)
     soft = smoothed(soft, (*deep, 0, 0)) if deep else soft
-
     return per_plane(lambda plane: cv2.GaussianBlur(plane, (0, 0), sigma, borderType=MIRROR), soft)
 
 
-def _tiles(seen: Lag, halvings: Array) -> list[tuple[int, Box, Box, Box]]:
-    """Return each halving that a tile needs, its bins, its pixels with a margin, and without."""
-    step, shape = seen.bins.steps[-1], seen.picture.values.shape[-2:]
-    side = max(_TILE, round(20 * seen.sigma)) // step
-    starts = (range(0, length, side) for length in halvings.shape[-2:])
-    tiles: list[tuple[int, Box, Box, Box]] = []
-    for top, left in product(*starts):
-        part = as_volume(halvings)[:, top : top + side, left : left + side]
-        for halving in range(3):
-            x, y, width, height = cv2.boundingRect((part == halving).any(axis=0).view(np.uint8))
-            if not width:
-                continue
-            bins = slice(top + y, top + y + height), slice(left + x, left + x + width)
-            margin = math.ceil(GAUSSIAN_REACH * seen.sigma / 2**halving)
-            box: list[slice] = []
-            inner: list[slice] = []
-            for own, length in zip(bins, shape, strict=True):
-                first, end = max(own.start * step - margin, 0), min(own.stop * step, length)
-                box.append(slice(first, end + margin))
-                inner.append(slice(own.start * step - first, end - first))
-            tiles.append((halving, (..., *bins), (..., *box), (..., *inner)))
-    return tiles
+@kernel
+def _add_haze(owners: Array, lag: Array, flanks: Array, haze: Array) -> None:
+    """Find by how much the lag beside each object, where no other lies, exceeds its flank."""
+    depth, height, width = owners.shape
+    borders = np.ones(len(haze))
+    for z in range(depth):
+        for y in range(height):
+            for x in range(width):
+                owner = owners[z, y, x]
+                for side in range(4 if owner else 0):
+                    j = min(max(y + (side == 1) - (side == 0), 0), height - 1)
+                    i = min(max(x + (side == 3) - (side == 2), 0), width - 1)
+                    if owners[z, j, i] == 0:
+                        haze[owner] += max(lag[z, j, i] - flanks[owner], 0.0)
+                        borders[owner] += 1
+    for owner in range(len(haze)):
+        haze[owner] /= borders[owner]
 
 
-def _bounds(box: Box, inner: Box) -> Array:
-    """Return, for y and x, where a tile's margin begins, and the tile's own range from there."""
-    sides = [
-        (a, b)
-        for a, b in zip(box, inner, strict=True)
-        if isinstance(a, slice) and isinstance(b, slice)
-    ]
-    return np.array([[side.start, part.start, part.stop] for side, part in sides])
-
-
-def _heights(values: Array, owners: Array, tops: Array) -> Array:
-    """Return, from index 1, each object's mean within its edge, starting from its lag."""
-    at = np.flatnonzero(owners > 0)
-    values, owner, heights = values.ravel()[at], owners.ravel()[at].astype(int), np.r_[1.0, tops]
-    for _ in range(2):
-        within = values > c.EDGE * heights[owner]
-        sizes = np.bincount(owner, within, len(heights))
-        totals = np.bincount(owner, values * within, len(heights))
-        np.divide(totals, sizes, heights, where=sizes > 0)
-    return heights.astype(np.float32)
+@kernel
+def _settle(
+    owners: Array, lag: Array, sharp: Array, clear: Array, edges: Array, heights: Array
+) -> None:
+    """Make each object's height its mean within its edge."""
+    totals, sizes = np.zeros(len(heights)), np.zeros(len(heights))
+    owners, lag, sharp = owners.ravel(), lag.ravel(), sharp.ravel()
+    for at in range(len(owners)):
+        owner = owners[at]
+        if owner:
+            value = lag[at] + clear[owner] * (sharp[at] - lag[at])
+            if value > edges[owner]:
+                totals[owner] += value
+                sizes[owner] += 1
+    for owner in range(len(heights)):
+        if sizes[owner]:
+            heights[owner] = totals[owner] / sizes[owner]
 
 
 @kernel
 def _grade(
-    smooth: Array,
-    halving: int,
-    halvings: Array,
+    owners: Array,
+    lag: Array,
+    background: Array,
+    clear: Array,
     edges: Array,
     gains: Array,
     steps: Array,
-    corner: Array,
+    sharp: Array,
     soft: Array,
+    first: int,
+    end: int,
 ) -> None:
-    """Write how far inside its edge each pixel lies, with the edge at 128; see `_bounds`."""
-    left, width = corner[1, 0] + corner[1, 1], corner[1, 2] - corner[1, 1]
-    edge, gain = np.empty(width, np.float32), np.empty(width, np.float32)
-    bins = np.arange(left, left + width) // steps[2]
-    for z in range(len(smooth)):
-        for row in range(corner[0, 1], corner[0, 2]):
-            y = corner[0, 0] + row
-            if y % steps[1] == 0:
-                k, j = z // steps[0], y // steps[1]
+    """Write how far inside its edge each pixel lies, in the rows of bins from `first` to `end`."""
+    depth, height, width = sharp.shape
+    across, zero = owners.shape[2], np.float32(0)
+    slope, offset = np.empty(across * steps[2], np.float32), np.empty(across * steps[2], np.float32)
+    for z in range(depth):
+        k = z // steps[0]
+        for j in range(first, end):
+            for i in range(across):
+                owner, times, plus = owners[k, j, i], zero, zero
+                if owner:
+                    own = lag[k, j, i]
+                    over = own - clear[owner] * (own + background[k, j, i]) - edges[owner]
+                    times, plus = clear[owner] * gains[owner], over * gains[owner] + np.float32(128)
+                for x in range(i * steps[2], (i + 1) * steps[2]):
+                    slope[x], offset[x] = times, plus
+            for y in range(j * steps[1], min((j + 1) * steps[1], height)):
+                values, out = sharp[z, y], soft[z, y]
                 for x in range(width):
-                    own = halvings[k, j, bins[x]] == halving
-                    edge[x], gain[x] = edges[k, j, bins[x]] if own else 1e9, gains[k, j, bins[x]]
-            values, out = smooth[z, row, corner[1, 1] :], soft[z, y, left:]
-            for x in range(width):
-                inside = (values[x] - edge[x]) * gain[x] + np.float32(128)
-                out[x] |= np.uint8(min(max(inside, np.float32(0)), np.float32(255)))
+                    inside = values[x] * slope[x] + offset[x]
+                    out[x] = np.uint8(min(max(inside, zero), np.float32(255)))

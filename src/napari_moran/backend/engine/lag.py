@@ -23,6 +23,8 @@ from napari_moran.backend.processing.filters import gaussian_taps, smoothed
 
 # A disc curves most, by 1 / e of its height, under a Gaussian of its radius over √2.
 _HEIGHT_PER_CURVATURE = math.e
+# The blur that the pixel grid needs to give a smooth outline.
+_PIXEL_SIGMA = 0.4
 # Texture is measured on so many pixels.
 _TEXTURE_SAMPLE = 1 << 15
 
@@ -87,24 +89,51 @@ class Lag:
         return np.asarray(self._mean - self.background)
 
     @cached_property
+    def sharp(self) -> Array:
+        """The picture that outlines are drawn on, barely smoothed."""
+        picture = self.picture
+        sigmas = [math.hypot(c.SHARP * sigma, _PIXEL_SIGMA) for sigma in self.noise_sigmas]
+        values = smoothed(picture.values, sigmas, picture.exists)
+        if values.ndim == 3:  # take off the light from above and below (Agard 1984)
+            along_z = 2 * self.noise_sigmas[0], 0, 0
+            values += c.DEFOCUS * (values - smoothed(values, along_z, picture.exists))
+        if picture.exists is not None:
+            np.copyto(values, self.bins.spread(self._mean), where=~picture.exists)
+        return values
+
+    @cached_property
+    def sharp_lag(self) -> Array:
+        """The sharp picture over the local background, in each bin."""
+        return np.asarray(self.bins.means(self.sharp) - self.background)
+
+    @cached_property
+    def _wider(self) -> Array:
+        """The neighbours' mean under the first of the Gaussians that roundness is seen with."""
+        more = self.bins.across(self.sigma)[-1] * math.sqrt(c.ROUND_SIGMAS**2 - 1)
+        return smoothed(self._mean, (0, more, more)[-self._mean.ndim :], self.bins.exists)
+
+    @cached_property
     def _hills(self) -> tuple[Basins, Array]:
-        """The lag's basins, and for each the highest one that no clear dip parts it from."""
+        """The sharpened lag's basins, and the highest one that no clear dip parts each from."""
         inside = self.lag > self.sd
-        basins = Basins.of(
-            self.lag, inside if self.bins.exists is None else inside & self.bins.exists
-        )
-        dips = np.maximum((1 - c.NECK) * basins.heights, self.sd[tuple(basins.peaks.T)])
-        return basins, basins.joined(basins.heights - dips)
+        inside = inside if self.bins.exists is None else inside & self.bins.exists
+        glow = np.float32(c.UNSHARP) * (self._wider - self.background)
+        basins = Basins.of(self.lag - glow, inside)
+        bars = basins.heights - self.sd[tuple(basins.peaks.T)]
+        leaders, plateaus = basins.joined(bars), basins.joined(bars, c.PLATEAU)
+        # A plateau goes with its highest maximum, but a whole fibre is no plateau.
+        away = (basins.peaks[leaders] - basins.peaks[plateaus[leaders]]) / self.bins.across(1)
+        near = np.linalg.norm(away, axis=1) < c.BACKGROUND_ORDERS * self.order
+        return basins, np.where(near, plateaus[leaders], leaders)
 
     @cached_property
     def _tested(self) -> tuple[Candidates, Array, Array]:
         """The candidates, the basin of each, and all maxima's heights."""
         basins, leaders = self._hills
-        at = tuple(basins.peaks.T)
         tops = np.flatnonzero(leaders == np.arange(len(leaders)))
         at = tuple(basins.peaks[tops].T)
         # At a seam or a tissue's edge the background is uncertain by its own slope.
-        lag = np.maximum(basins.heights[tops] - self._slope(at), ROUNDING)
+        lag = np.maximum(self.lag[at] - self._slope(at), ROUNDING)
         round_height = self._round_height(at)
         height = np.minimum(lag, round_height + self.sd[at] / 2)
         roundness = height / lag
@@ -134,7 +163,8 @@ class Lag:
         tops = self._tested[1][chosen]
         numbers = np.zeros(len(leaders), np.int32)
         numbers[tops] = np.arange(1, len(tops) + 1)
-        return np.r_[np.int32(0), numbers[leaders]].take(basins.labels), basins.heights[tops]
+        owners = np.r_[np.int32(0), numbers[leaders]].take(basins.labels)
+        return owners, self.lag[tuple(basins.peaks[tops].T)]
 
     def grain(self, inside: Array | None) -> Grain:
         """Return the heights of the lag's maxima, and the picture's finest texture."""
@@ -175,12 +205,16 @@ class Lag:
         haze, a fibre or an edge.
         """
         *planes, y, x = at
-        values, exists, sigma = self._mean, self.bins.exists, self.bins.across(self.sigma)[-1]
-        best = c.SPECK_SHARE * sigma**2 * least_curvature(values, at)
-        for wanted in (c.ROUND_SIGMAS * sigma,) * 2:
-            more = math.sqrt(wanted**2 - sigma**2)
-            values = smoothed(values, (0, more, more)[-values.ndim :], exists)
-            best = np.maximum(best, wanted**2 * least_curvature(values, (*planes, y, x)))
-            values, y, x = np.ascontiguousarray(values[..., ::2, ::2]), y // 2, x // 2
-            exists, sigma = None if exists is None else exists[..., ::2, ::2], wanted / 2
-        return _HEIGHT_PER_CURVATURE * np.maximum(best, 0)
+        exists, sigma = self.bins.exists, self.bins.across(self.sigma)[-1]
+        wide, every_other = c.ROUND_SIGMAS * sigma, np.s_[..., ::2, ::2]
+        widest = smoothed(
+            np.ascontiguousarray(self._wider[every_other]),
+            (0, wide * 0.75**0.5, wide * 0.75**0.5)[-self._mean.ndim :],
+            None if exists is None else exists[every_other],
+        )
+        curvatures = (
+            c.SPECK_SHARE * sigma**2 * least_curvature(self._mean, at),
+            wide**2 * least_curvature(self._wider, at),
+            c.GLOW_SHARE * wide**2 * least_curvature(widest, (*planes, y // 2, x // 2)),
+        )
+        return np.asarray(_HEIGHT_PER_CURVATURE * np.max(curvatures, axis=0, initial=0))

@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.image import Array
+from napari_moran.backend.processing.filters import gaussian_taps
 
 # The SNRs that a threshold is chosen among.
 SNRS = np.arange(c.LEAST_SNR, 9, 0.01)
@@ -15,9 +16,11 @@ SNRS = np.arange(c.LEAST_SNR, 9, 0.01)
 _WHITE_QUARTILE = 1.55
 # In a Gaussian texture, one maximum in 32 is at least this many times that quartile.
 _GAUSSIAN_SPREAD = 1.55
-# The levels that are weighed, as natural logarithms of their share of the expected one.
-_STEP = 0.04
-_AWAY = np.arange(-100, 101) * _STEP
+# The levels that are weighed, as natural logarithms of their share of the typical height.
+_STEP = 0.05
+_LOGS = np.arange(-200, 41) * _STEP
+# Heights within this factor of a frame's typical one are its own kind of object.
+_ALIKE = 1.5
 
 
 class Grain(NamedTuple):
@@ -60,94 +63,88 @@ def least_snr(snrs: Array, high_enough: Array, by_chance: Array, strict: float) 
 
 
 def choose_level(
-    by_frame: Sequence[Array], noises: Array, grains: Sequence[Grain], order: float | None
+    by_frame: Sequence[Array], noises: Array, grains: Sequence[Grain], *, segments: bool
 ) -> float:
     """Return the least height of an object, given each frame's significant candidates' heights.
 
-    The level is expected where clutter ends, at a few times the ordinary maximum. It moves from
-    there to a gap among the heights, if one is near, and stays above the background's texture.
-    `order` is None for detection.
+    On logarithmic axes, the histogram of all maxima falls along the clutter and levels off or
+    rises among the objects. Each level is weighted by how sharply it bends there, and by how
+    likely such a level is beforehand. The result is never under the background's texture.
     """
     heights = np.concatenate(by_frame)
     heights, noises = heights[heights > 0], noises[heights > 0]
     if not heights.size:
         return 0.0
-    area, times = (
-        (c.DETECT_AREA, c.DETECT_CLUTTER) if order is None else (c.SEGMENT_AREA, c.SEGMENT_CLUTTER)
-    )
-    typical = _typical(np.sort(heights), len(grains))
+    typical, top = _typical(np.sort(heights), len(grains))
     # From here on, heights are shares of the typical one, and noise is that around such objects.
     heights = heights / typical
     noise = math.exp(np.average(np.log(noises), weights=np.minimum(heights, 1) ** 2)) / typical
-    windows = sum(grain.windows for grain in grains)
-    maxima = np.concatenate([grain.heights for grain in grains]) / typical
-    ordinary = _of_rank(maxima, int(windows / area))
-
-    # In a field full of objects the ordinary maximum is one of them, and so are the fainter.
-    full = max(times * ordinary, 1) ** 3
-    clutter = min(times * math.sqrt(max(ordinary**2 - noise**2, 0)), c.MOST_SHARE) / full
-    # Clutter grows in number as the level falls. Where maxima do not, they are dim objects.
-    clutter *= min(max(4 * (_growth(maxima, ordinary) - c.GROWTH) + 1, 0), 1)
-    # Bright spots have rings and ghosts, and only a crowd as dense as spots can be hides them.
-    packed = _of_rank(maxima, int(windows / c.DETECT_AREA))
-    crowd = max(times * packed * (1 if order is None else 2.5), 1) ** 3  # the lag has fewer maxima
-    # They follow a frame's own spots, so the brightest frames must not speak for all.
-    ghosts = c.SPOT_SHARE * _dimming(by_frame, grains, typical)
-    expected = max(clutter, ghosts / max((order or 1) - 0.5, 1) / crowd)
     texture = noise * _texture(grains)
-    expected = max(expected, texture, c.LEAST_SHARE)
-    shift = _towards_gap(np.log(heights / expected), texture / expected, max(1 / expected, 1))
-    return typical * expected * math.exp(shift)
+    maxima = np.concatenate([grain.heights for grain in grains]) / typical
+    crowd = sum(grain.windows for grain in grains) / c.CROWD_AREA
+
+    density = np.log(_spread(_histogram(maxima) / _STEP, c.BEND_NARROW) + c.OUTLIERS)
+    bend = _spread(density, c.BEND_WIDE) - density
+    # Where a few heights tower over the typical one, that is likely the clutter's. Where a
+    # crowd is nearly as high, the field is full of objects, and so are the fainter maxima.
+    expected = math.log((c.SEGMENT_SHARE if segments else c.DETECT_SHARE) * (top / typical) ** 1.6)
+    expected += _dimmest(by_frame, grains, typical) - c.FULL * min(_of_rank(maxima, int(crowd)), 1)
+    passing = _spread(np.cumsum(_histogram(heights)[::-1])[::-1], 2 * _STEP)
+    weights = c.BEND_POWER * bend - 0.5 * ((_LOGS - expected) / c.LEVEL_LEEWAY) ** 2
+    weights -= c.CROWD_POWER * np.log1p(passing / crowd)
+    # The foot above all heights is a bend too, and means no objects only if they may be texture.
+    weights -= 30 * np.maximum(_LOGS - math.log(max(0.75 * top / typical, 2 * texture)), 0)
+    if segments:  # texture is measured on the finest grain, and the lag sees coarser too
+        weights -= 2 * np.log1p((0.4 * texture * np.exp(-_LOGS)) ** 2)
+    return typical * max(math.exp(_midmean(np.exp(weights - weights.max()))), texture)
 
 
-def _growth(heights: Array, level: float) -> float:
-    """Return how many times more heights pass half the level than all of it, less its doubt."""
-    many, few = (np.count_nonzero(heights > each) + 1 for each in (level / 2, level))
-    return float(many - 2 * math.sqrt(many) - c.OUTLIERS) / few
-
-
-def _towards_gap(logs: Array, least: float, most: float) -> float:
-    """Return a mean of the logarithms near 0, weighted towards gaps in `logs`.
-
-    Unlike the best of them, it moves smoothly. `least` and `most` bound the ratios.
-    """
-    counts = np.histogram(logs, len(_AWAY), (_AWAY[0] - _STEP / 2, _AWAY[-1] + _STEP / 2))[0]
-    density = np.log(_spread(counts / _STEP, c.LEVEL_LEEWAY / 2) + 1)
-    gap = _spread(density, 2 * c.LEVEL_LEEWAY) - density
-    weights = np.exp(c.GAP_POWER * gap - 0.5 * (_AWAY / c.LEVEL_LEEWAY) ** 2)
-    weights *= np.clip((_AWAY - math.log(max(least, 1e-9))) / _STEP + 1, 0, 1)
-    weights *= np.clip((math.log(most) - _AWAY) / _STEP + 1, 0, 1)
-    return float(weights @ _AWAY / weights.sum())
+def _histogram(shares: Array) -> Array:
+    places = np.rint((np.log(shares[shares > 0]) - _LOGS[0]) / _STEP).astype(int)
+    return np.bincount(places[places >= 0], minlength=len(_LOGS))[: len(_LOGS)]
 
 
 def _spread(values: Array, sigma: float) -> Array:
-    taps = np.exp(-0.5 * (_AWAY / sigma) ** 2)
-    return np.convolve(values, taps / taps.sum(), "same")
+    taps = gaussian_taps(sigma / _STEP)
+    ends = np.ones(len(taps) // 2)
+    return np.convolve(np.concatenate([values[0] * ends, values, values[-1] * ends]), taps, "valid")
 
 
-def _typical(ascending: Array, frames: int) -> float:
-    """Return the height that halves the sum of squared heights, with the very highest clipped."""
+def _midmean(weights: Array) -> float:
+    """Return the mean of the middle 40% of the weighted `_LOGS`.
+
+    Unlike the best of them it moves without jumps, and unlike the mean of all it seldom lands
+    on the hump between two gaps.
+    """
+    below = np.cumsum(weights) / weights.sum()
+    return float(_LOGS[0] + _STEP * np.clip((0.7 - below) / 0.4, 0, 1).sum())
+
+
+def _typical(ascending: Array, frames: int) -> tuple[float, float]:
+    """Return the height that halves the sum of squared heights, and the highest but for outliers."""
     outliers = min(max(c.OUTLIERS * frames, len(ascending) // 300), len(ascending) // 2 + 1)
     clipped = np.minimum(ascending, ascending[-outliers])
     energy = np.cumsum((clipped / clipped[-1]) ** 2)
-    return float(np.interp(energy[-1] / 2, energy, clipped))
+    return float(np.interp(energy[-1] / 2, energy, clipped)), float(clipped[-1])
 
 
-def _dimming(by_frame: Sequence[Array], grains: Sequence[Grain], typical: float) -> float:
-    """Return a mean of the frames' own typical heights over that of all, led by the dim ones.
+def _dimmest(by_frame: Sequence[Array], grains: Sequence[Grain], typical: float) -> float:
+    """Return the logarithm of the dimmest group's typical height over that of all.
 
-    Grain lies in the bright frames too, and a dim group's objects do not. So faint candidates
-    speak for a frame only where it has over twice as many as the bright frames.
+    Grain lies in the bright frames too, and a dim group's objects do not. So a frame speaks only
+    if it has far more candidates of its own typical height than the bright frames have.
     """
-    rows = [
-        (_typical(np.sort(shares), 1), len(shares), np.sum(shares < c.SPOT_SHARE), grain.windows)
-        for heights, grain in zip(by_frame, grains, strict=True)
-        if len(shares := heights[heights > 0] / typical)
-    ]
-    own, number, faint, windows = np.array(rows).T
-    beside_bright = windows * np.average(faint / windows, weights=number * own**2)
-    weights = number - np.minimum(faint, 2 * beside_bright + c.OUTLIERS)
-    return min(float(np.average(own**-2, weights=weights) ** -0.5), 1)
+    pairs = zip(by_frame, grains, strict=True)
+    frames = [(np.sort(h[h > 0]) / typical, grain.windows) for h, grain in pairs if (h > 0).any()]
+    if len(frames) < 2:
+        return 0.0
+    own, windows = np.array([(_typical(shares, 1)[0], area) for shares, area in frames]).T
+    bands = np.outer((1 / _ALIKE, _ALIKE), own)
+    alike = np.array([np.diff(np.searchsorted(shares, bands), axis=0)[0] for shares, _ in frames])
+    bright = [np.sum(np.minimum(shares, 1) ** 2) for shares, _ in frames] * np.minimum(own, 1) ** 2
+    usual = windows * np.average(alike / windows[:, None], axis=0, weights=bright)
+    excess = np.maximum(alike.diagonal() - c.DIM_GROUP * usual - c.OUTLIERS, 0)
+    return float((np.log(own) * excess / (excess + c.OUTLIERS)).min(initial=0))
 
 
 def _texture(grains: Sequence[Grain]) -> float:

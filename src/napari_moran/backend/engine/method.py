@@ -65,9 +65,8 @@ def calibrate(
     if level is None:
         heights = [each.height[each.snr >= strict] for each in found]
         grains = [view.grain(settings) for view in views]
-        level = choose_level(
-            heights, noise[snr >= strict], grains, getattr(settings, "order", None)
-        )
+        segments = isinstance(settings, SegmentSettings)
+        level = choose_level(heights, noise[snr >= strict], grains, segments=segments)
     least = getattr(settings, snr_name)
     if least is None:
         least = least_snr(snr, height >= level, by_chance, strict)
@@ -238,7 +237,7 @@ def _sizes(views: Sequence[View], settings: Finder) -> list[float]:
         found = FWHM_PER_SIGMA * np.array(sigmas_voted(blobs))
         found = np.clip(found, SMALLEST_SPOT, MAX_SPOT_SIZE)
     else:
-        found = c.ORDER_PER_SIGMA * np.array(sigmas_voted(blobs))
+        found = c.ORDER_PER_SIGMA * np.array(sigmas_voted(blobs)) ** c.ORDER_POWER
         found = np.clip(
             found, 1, max(min(MAX_ORDER, max(largest_order(view.shape) for view in views)), 1)
         )

@@ -10,7 +10,7 @@ from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.floods import grow, stand_apart
 from napari_moran.backend.engine.level import Grain
-from napari_moran.backend.engine.maxima import least_curvature, round_maxima, spot_gain
+from napari_moran.backend.engine.maxima import round_maxima, spot_gain
 from napari_moran.backend.engine.noise import ROUNDING, filter_moments, normal_score
 from napari_moran.backend.engine.picture import Picture
 from napari_moran.backend.engine.plateaus import Plateaus
@@ -81,13 +81,7 @@ class Spots:
         good = snr > c.LEAST_SNR
         good[good] = stand_apart(as_volume(self.response), at[good], saddle[good], self._reach)
         scale = gain / spot_gain(c.NARROW, c.WIDE)
-        # A smeared spot is a ridge under the narrow filter, but round under the widest.
-        blob = (
-            least_curvature(surround.reshape(shape), places)
-            * (self.sigma * (1 + c.SURROUND**2)) ** 2
-        )
-        height = np.clip(blob, own * scale, own * scale / share)
-        found = np.array([at, height, snr, surround[at], noise * scale, share])[:, good]
+        found = np.array([at, own * scale, snr, surround[at], noise * scale, share])[:, good]
         if (plateaus := self._plateaus) is not None:
             rise, sd = 1 - plateaus.feet, picture.noise.ravel()[plateaus.middles] * scale
             whole = [plateaus.middles, rise, rise / sd, plateaus.feet, sd, np.ones(len(sd))]
