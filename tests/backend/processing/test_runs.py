@@ -22,13 +22,3 @@ def test_pieces_are_scipys(mask, diagonal):
     assert found == count
     assert np.array_equal(runs.painted(pieces).reshape(mask.shape), expected)
     assert np.array_equal(runs.at(tuple(np.indices(mask.shape)), pieces), expected)
-
-
-@settings(deadline=None, derandomize=True)
-@given(masks())
-def test_holes_are_what_scipy_fills_in_each_plane(mask):
-    gaps, hole = Runs.of(mask).holes()
-    planes = mask.reshape(-1, *mask.shape[-2:])
-    expected = [ndi.binary_fill_holes(plane) & ~plane for plane in planes]
-    assert np.array_equal(gaps.painted(hole + 1) > 0, expected)
-    assert len(set(hole)) == sum(ndi.label(plane)[1] for plane in expected)

@@ -84,8 +84,7 @@ def find_in_chunks(
             work = partial(_whole_frame, replace(search, stages=NO_REUSE), labels, total)
             (frame,) = tasks.map(work, [index], pixels=pixels, steps=_STEPS)
         else:
-            size = chunk_pixels or limits.CHUNK_PIXELS
-            frame = _in_chunks(search, labels, total, index, tasks, block, size)
+            frame = _in_chunks(search, labels, total, index, tasks, block, chunk_pixels)
         table = frame.table.assign(label=frame.table["label"] + total)
         total += len(table)
         return replace(frame, table=table)
@@ -108,7 +107,7 @@ def _in_chunks(
     index: Index,
     tasks: Tasks,
     block: tuple[int, ...],
-    chunk_pixels: int,
+    chunk_pixels: int | None,
 ) -> Measured:
     stack, settings, method = search.stack, search.settings, method_of(search.settings)
     parts = Survey(stack, index, tasks)
@@ -120,7 +119,8 @@ def _in_chunks(
         max(far, math.ceil(_MEASURING_REACH / step))
         for far, step in zip(halo, stack.aspect, strict=True)
     )
-    tiles = cut(whole.shape, core_shape(whole.shape, halo, block, chunk_pixels), halo, grid)
+    most = chunk_pixels or limits.chunk_pixels(halo)
+    tiles = cut(whole.shape, core_shape(whole.shape, halo, block, most), halo, grid)
     pixels = max(tile.size for tile in tiles)
     tasks.check_memory(pixels)
 

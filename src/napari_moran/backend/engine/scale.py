@@ -171,12 +171,12 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
             middles = (y + 0.5) / first.shape[0], (x + 0.5) / first.shape[1]
             found.append(np.array([fine, coarse, clear[good], np.full(len(y), octave), *middles]))
         (first, noise, exists), area = _shrunk((third, noise, exists)), area // 4
-    fine, coarse, clear, seen_in, *middles = np.hstack(found)
+    fine, coarse, clear, seen_in, y, x = np.hstack(found)
     # With size, a disc's response changes twice as fast.
     own = _own_octave(fine, coarse) / (2 if root else 1)
     # Two octaves see each blob, and share its vote. None sees those below the first.
     weight = 1 - abs(np.where(seen_in > 0, own, np.maximum(own, 0)))
-    blobs = np.array([seen_in + own, clear / _GAIN, weight, seen_in, *middles])
+    blobs = np.array([seen_in + own, clear / _GAIN, weight, seen_in, y, x])
     return np.column_stack([usual, blobs.compress(weight > 0, axis=1)])
 
 

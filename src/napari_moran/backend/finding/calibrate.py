@@ -36,8 +36,9 @@ from napari_moran.backend.stages import NO_REUSE, Stages
 
 S = TypeVar("S", bound=FinderSettings)
 
-# A larger frame is sampled in parts.
-LARGEST_SAMPLE, _PART_PIXELS = 4096**2, 2048**2
+# A larger frame is sampled in parts, which together are no larger.
+LARGEST_SAMPLE = 4096**2
+_PART_PIXELS = LARGEST_SAMPLE // SAMPLE_IMAGES
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,21 +44,14 @@ class Basins:
         padded[inner] = filled(landscape, inside, -np.inf)
         strides = np.array(padded.strides) // padded.itemsize
         around = _AROUND[padded.ndim] @ strides
-        flat, margin = padded.reshape(-1), int(around[-1])
-        uphill = np.zeros(flat.size, np.uint32)
-
-        def point(start: int, stop: int) -> None:
-            highest = np.empty(_BLOCK, np.float32)
-            _point_uphill(flat, around, start + margin, stop + margin, highest, uphill)
-
-        in_bands(point, flat.size - 2 * margin, 1)
-        labels, tops = np.zeros(flat.size, np.int32), np.empty(flat.size, np.int64)
-        tops = tops[: _climb(uphill, labels, tops)]
+        flat = padded.reshape(-1)
+        labels, tops = _labelled(flat, around)
+        passes = _passes(flat, labels, strides)
         return cls(
             np.ascontiguousarray(labels.reshape(padded.shape)[inner]),
             np.transpose(np.unravel_index(tops, padded.shape)) - 1,
             flat[tops],
-            *_passes(flat, labels, strides),
+            *passes,
         )
 
     def joined(self, bars: Array, share: float = np.inf) -> Array:
@@ -70,6 +63,19 @@ class Basins:
         leaders = np.arange(len(self.heights), dtype=np.uint32)
         _join(self.heights, bars.astype(np.float32), share, self.neighbours, self.passes, leaders)
         return leaders.astype(int)
+
+
+def _labelled(landscape: Array, around: Array) -> tuple[Array, Array]:
+    """Return the basin of each pixel of a flat, padded landscape, and each basin's top."""
+    uphill, margin = np.zeros(landscape.size, np.uint32), int(around[-1])
+
+    def point(start: int, stop: int) -> None:
+        highest = np.empty(_BLOCK, np.float32)
+        _point_uphill(landscape, around, start + margin, stop + margin, highest, uphill)
+
+    in_bands(point, landscape.size - 2 * margin, 1)
+    labels, tops = np.zeros(landscape.size, np.int32), np.empty(landscape.size, np.int64)
+    return labels, tops[: _climb(uphill, labels, tops)].copy()
 
 
 def _passes(landscape: Array, labels: Array, strides: Array) -> tuple[Array, Array]:

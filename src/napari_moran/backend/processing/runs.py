@@ -1,6 +1,6 @@
 """A mask as runs of pixels along its rows, which are far fewer than its pixels."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
@@ -49,15 +49,6 @@ class Runs:
         _link(self.starts, self.stops, shifts, int(diagonal), leaders)
         numbers = np.cumsum(leaders == np.arange(len(leaders)))
         return numbers[leaders], int(numbers[-1:].sum())
-
-    def holes(self) -> tuple["Runs", Array]:
-        """Return the gaps that are enclosed within their plane, and the hole of each from 0."""
-        depth, height, width = self.shape
-        starts = np.concatenate([[-width - 1], self.stops])
-        stops = np.concatenate([self.starts, [depth * (height + 1) * (width + 1)]])
-        pieces, _ = Runs((1, height, width), starts, stops).pieces(diagonal=False)
-        enclosed = pieces > 1
-        return replace(self, starts=starts[enclosed], stops=stops[enclosed]), pieces[enclosed] - 2
 
     def at(self, pixels: tuple[Array, ...], values: Array) -> Array:
         """Return the value of the run over each of some pixels, or 0."""

@@ -78,7 +78,7 @@ def _surround(
             if count >= _ENOUGH:
                 break
         if count:
-            found[label, 0] = _median(values, np.intp(count))
+            found[label, 0] = _median(values, int(count))
         if pairs:
             found[label, 1] = _SD_PER_STEP * steps / pairs
 
