@@ -121,7 +121,7 @@ def _midmean(weights: Array) -> float:
 
 
 def _typical(ascending: Array, frames: int) -> tuple[float, float]:
-    """Return the height that halves the sum of squared heights, and the highest but for outliers."""
+    """Return the height that halves the sum of squared heights, and the top but for outliers."""
     outliers = min(max(c.OUTLIERS * frames, len(ascending) // 300), len(ascending) // 2 + 1)
     clipped = np.minimum(ascending, ascending[-outliers])
     energy = np.cumsum((clipped / clipped[-1]) ** 2)

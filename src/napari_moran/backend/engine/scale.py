@@ -15,7 +15,7 @@ from napari_moran.backend.engine.maxima import round_maxima, spot_gain
 from napari_moran.backend.engine.noise import ROUNDING
 from napari_moran.backend.engine.picture import Picture
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import at_least, erode, smoothed, smoothed_at
+from napari_moran.backend.processing.filters import MIRROR, at_least, erode, smoothed, smoothed_at
 from napari_moran.backend.source.frame import as_volume
 
 # Each octave is blurred to these sigmas, in its own pixels. Blobs are sought between the middle
@@ -34,6 +34,9 @@ _MOST_PIXELS, _BAND = 1 << 20, 128
 _ALL, _FINE = range(7), range(2)
 # In place of an octave, for the blob that stands for the usual size.
 _USUAL = 7
+# The y and x of ten points on each of eight rays.
+_ANGLES = np.arange(8) * np.pi / 4
+_RAYS = np.array([np.outer(f(_ANGLES), range(10)).ravel() for f in (np.sin, np.cos)], np.float32)
 # A plane's values, noise and existing pixels.
 Layers = tuple[Array, Array, Array | None]
 
@@ -146,7 +149,7 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
         noise = cv2.divide(noise, first, scale=0.5)
     # One blob as high as the noise stands for the usual size, and wins if little else is seen.
     usual = math.log2(c.USUAL_SIGMA / _SUITED), cv2.mean(noise)[0], 1, _USUAL, 0, 0
-    found = [np.empty((6, 0))]
+    found, finer = [np.empty((6, 0))], None
     area = values.size if exists is None else np.count_nonzero(exists)
     for octave in octaves:
         if min(first.shape) < 8 or area < _LEAST_AREA:
@@ -169,7 +172,10 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
             fine = first.take(at) - second.take(at)
             coarse = third.take(at) - smoothed_at(third, 2, exists, y, x)
             middles = (y + 0.5) / first.shape[0], (x + 0.5) / first.shape[1]
+            if root and finer is not None:
+                clear[good] *= np.clip(_steepness(finer, y, x) / c.STEEP, 0.5, 1) ** 8
             found.append(np.array([fine, coarse, clear[good], np.full(len(y), octave), *middles]))
+        finer = first if octave else None  # the smallest blobs are too small to have an edge
         (first, noise, exists), area = _shrunk((third, noise, exists)), area // 4
     fine, coarse, clear, seen_in, y, x = np.hstack(found)
     # With size, a disc's response changes twice as fast.
@@ -178,6 +184,18 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
     weight = 1 - abs(np.where(seen_in > 0, own, np.maximum(own, 0)))
     blobs = np.array([seen_in + own, clear / _GAIN, weight, seen_in, y, x])
     return np.column_stack([usual, blobs.compress(weight > 0, axis=1)])
+
+
+def _steepness(finer: Array, y: Array, x: Array) -> Array:
+    """Return how much of a blob's fall comes in one pixel of the octave before, on a middling ray.
+
+    A nucleus has an edge, and a patch of haze has none.
+    """
+    ys, xs = (
+        np.float32(2 * at[:, None] + 0.5) + ray for at, ray in zip((y, x), _RAYS, strict=True)
+    )
+    rays = cv2.remap(finer, xs, ys, cv2.INTER_LINEAR, borderMode=MIRROR).reshape(len(y), 8, -1)
+    return np.asarray(np.median(-np.diff(rays).min(axis=2) / (np.ptp(rays, axis=2) + 1e-9), axis=1))
 
 
 def _own_octave(fine: Array, coarse: Array) -> Array:
