@@ -28,10 +28,10 @@ def background_under(mean: Array, sd: Array, bins: Bins, width: float) -> Array:
     shape, ndim = mean.shape, mean.ndim
     width = bins.across(width)[-1]
     step = coarse_step(width)
-    exists = np.ones(mean.shape, bool) if bins.exists is None else bins.exists
-    if step > 1:
-        mean, sd, exists = (_middles(each, step) for each in (mean, sd, exists.astype(np.float32)))
-    exists, width = exists > 0.999, width / step
+    mean, sd, width = _middles(mean, step), _middles(sd, step), width / step
+    exists = np.ones(mean.shape, bool)
+    if bins.exists is not None:
+        exists = _middles(bins.exists.astype(np.float32), step) > 0.999
     floor = _opening(mean, exists, square(width, ndim))
     above = mean - floor
     lift: Array = c.BACKGROUND_SDS * sd
@@ -51,7 +51,7 @@ def _middles(values: Array, step: int) -> Array:
         plane = cv2.copyMakeBorder(plane, 0, below, 0, beside, cv2.BORDER_REPLICATE)
         return cv2.resize(plane, (plane.shape[1] // step, plane.shape[0] // step))
 
-    return per_plane(shrink, values)
+    return per_plane(shrink, values) if step > 1 else values
 
 
 def coarse_step(width: float) -> int:
@@ -61,9 +61,10 @@ def coarse_step(width: float) -> int:
 
 def _opening(values: Array, exists: Array, box: tuple[int, ...]) -> Array:
     """Where a ramp climbs to the border, the square may overhang as far as the rise suggests."""
-    margins = [(side // 2, side // 2) for side in box]
-    inner = tuple(slice(m, m + size) for (m, _), size in zip(margins, values.shape, strict=True))
-    lowest = erode(np.pad(np.where(exists, values, _FAR), margins, constant_values=_FAR), box)
+    inner = tuple(slice(side // 2, -(side // 2) or None) for side in box)
+    padded = np.full([size + side - 1 for size, side in zip(values.shape, box, strict=True)], _FAR)
+    np.copyto(padded[inner], values, where=exists)
+    lowest = erode(padded, box)
     overhanging = dilate(np.where(lowest < _FAR, lowest, 0), box)[inner]
     within = dilate(np.where(exists, lowest[inner], 0), box)
     rise = within - erode(np.where(exists, within, _FAR), [2 * side - 1 for side in box])

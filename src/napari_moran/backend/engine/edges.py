@@ -18,22 +18,31 @@ def within_edges(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
     and its noise at the objects' maxima.
     """
     # A clear object is drawn on the sharp picture, and a faint one on the lag.
-    clear = np.r_[0, 1 / (1 + (c.CLEAR_SDS * sds / tops) ** 2)].astype(np.float32)
-    claims = as_volume(owners), as_volume(seen.lag), as_volume(seen.sharp_lag), clear
-    heights, haze = np.r_[1.0, tops], np.zeros(len(clear))
-    _add_haze(*claims[:2], c.FLANK * heights, haze)
-    haze *= c.HAZE_GAIN
-    for _ in range(2):
-        _settle(*claims, c.EDGE * heights + haze, heights)
+    clear = np.append(0, 1 / (1 + (c.CLEAR_SDS * sds / tops) ** 2)).astype(np.float32)
+    heights = np.append(1.0, tops)
+    lag, owners = as_volume(seen.lag), as_volume(owners)
+    sums = np.zeros((2, len(heights)))
+    _add_haze(owners, lag, c.FLANK * heights, sums)
+    haze = c.HAZE_GAIN * sums[0] / (sums[1] + 1)
+    for _ in range(2):  # an object's height is its mean within its edge
+        sums[:] = 0
+        flat = owners.ravel(), lag.ravel(), seen.sharp_lag.ravel()
+        _add_within(*flat, clear, c.EDGE * heights + haze, sums)
+        np.divide(*sums, out=heights, where=sums[1] > 0)
     edges = np.minimum(c.EDGE * heights + haze, 0.9 * heights).astype(np.float32)
     # Values well inside or outside the edge are clipped. Smoothing them then evens the outline
     # without moving it towards bright specks.
     gains = (256 / c.EDGE / heights).astype(np.float32)
     soft = np.empty(seen.sharp.shape, np.uint8)
-    maps = *claims[:2], as_volume(seen.background), clear, edges, gains
-    pictures = np.array((1, *seen.bins.steps)[-3:]), as_volume(seen.sharp), as_volume(soft)
-    rows = owners.shape[-2]
-    in_bands(lambda a, b: _grade(*maps, *pictures, a, b), rows, soft.size // rows // 4)
+    maps = owners, lag, as_volume(seen.background), clear, edges, gains
+    steps, pictures = seen.bins.volume_steps, (as_volume(seen.sharp), as_volume(soft))
+    _, rows, columns = owners.shape
+
+    def grade(first: int, end: int) -> None:
+        slopes, offsets = np.empty((2, columns * steps[2]), np.float32)
+        _grade(*maps, steps, *pictures, first, end, slopes, offsets)
+
+    in_bands(grade, rows, soft.size // rows // 8)
 
     *deep, sigma, _ = (c.EVENING * sigma for sigma in seen.noise_sigmas)
     soft = smoothed(soft, (*deep, 0, 0)) if deep else soft
@@ -41,41 +50,34 @@ def within_edges(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
 
 
 @kernel
-def _add_haze(owners: Array, lag: Array, flanks: Array, haze: Array) -> None:
-    """Find by how much the lag beside each object, where no other lies, exceeds its flank."""
+def _add_haze(owners: Array, lag: Array, flanks: Array, sums: Array) -> None:
+    """Sum and count how far the lag beside each object, where no other lies, exceeds its flank."""
     depth, height, width = owners.shape
-    borders = np.ones(len(haze))
     for z in range(depth):
         for y in range(height):
             for x in range(width):
                 owner = owners[z, y, x]
                 for side in range(4 if owner else 0):
-                    j = min(max(y + (side == 1) - (side == 0), 0), height - 1)
-                    i = min(max(x + (side == 3) - (side == 2), 0), width - 1)
+                    j = y + ((side == 1) & (y < height - 1)) - ((side == 0) & (y > 0))
+                    i = x + ((side == 3) & (x < width - 1)) - ((side == 2) & (x > 0))
                     if owners[z, j, i] == 0:
-                        haze[owner] += max(lag[z, j, i] - flanks[owner], 0.0)
-                        borders[owner] += 1
-    for owner in range(len(haze)):
-        haze[owner] /= borders[owner]
+                        excess = lag[z, j, i] - flanks[owner]
+                        sums[0, owner] += excess * (excess > 0)
+                        sums[1, owner] += 1
 
 
 @kernel
-def _settle(
-    owners: Array, lag: Array, sharp: Array, clear: Array, edges: Array, heights: Array
+def _add_within(
+    owners: Array, lag: Array, sharp: Array, clear: Array, edges: Array, sums: Array
 ) -> None:
-    """Make each object's height its mean within its edge."""
-    totals, sizes = np.zeros(len(heights)), np.zeros(len(heights))
-    owners, lag, sharp = owners.ravel(), lag.ravel(), sharp.ravel()
+    """Sum and count each object's values within its edge."""
     for at in range(len(owners)):
-        owner = owners[at]
+        owner = np.uint32(owners[at])
         if owner:
             value = lag[at] + clear[owner] * (sharp[at] - lag[at])
-            if value > edges[owner]:
-                totals[owner] += value
-                sizes[owner] += 1
-    for owner in range(len(heights)):
-        if sizes[owner]:
-            heights[owner] = totals[owner] / sizes[owner]
+            within = value > edges[owner]
+            sums[0, owner] += value * within
+            sums[1, owner] += within
 
 
 @kernel
@@ -86,16 +88,17 @@ def _grade(
     clear: Array,
     edges: Array,
     gains: Array,
-    steps: Array,
+    steps: tuple[int, ...],
     sharp: Array,
     soft: Array,
     first: int,
     end: int,
+    slopes: Array,
+    offsets: Array,
 ) -> None:
     """Write how far inside its edge each pixel lies, in the rows of bins from `first` to `end`."""
     depth, height, width = sharp.shape
-    across, zero = owners.shape[2], np.float32(0)
-    slope, offset = np.empty(across * steps[2], np.float32), np.empty(across * steps[2], np.float32)
+    across, zero, full = owners.shape[2], np.float32(0), np.float32(255)
     for z in range(depth):
         k = z // steps[0]
         for j in range(first, end):
@@ -105,10 +108,11 @@ def _grade(
                     own = lag[k, j, i]
                     over = own - clear[owner] * (own + background[k, j, i]) - edges[owner]
                     times, plus = clear[owner] * gains[owner], over * gains[owner] + np.float32(128)
-                for x in range(i * steps[2], (i + 1) * steps[2]):
-                    slope[x], offset[x] = times, plus
-            for y in range(j * steps[1], min((j + 1) * steps[1], height)):
-                values, out = sharp[z, y], soft[z, y]
+                for x in range(np.uint64(i * steps[2]), np.uint64((i + 1) * steps[2])):
+                    slopes[x], offsets[x] = times, plus
+            stop = (j + 1) * steps[1]
+            for y in range(j * steps[1], stop if stop < height else height):
                 for x in range(width):
-                    inside = values[x] * slope[x] + offset[x]
-                    out[x] = np.uint8(min(max(inside, zero), np.float32(255)))
+                    inside = sharp[z, y, x] * slopes[x] + offsets[x]
+                    inside = inside if inside > zero else zero
+                    soft[z, y, x] = np.uint8(inside if inside < full else full)

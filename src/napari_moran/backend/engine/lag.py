@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 import scipy
 
@@ -20,6 +21,8 @@ from napari_moran.backend.image import Array
 from napari_moran.backend.moran.window import window_sigma
 from napari_moran.backend.processing.basins import Basins
 from napari_moran.backend.processing.filters import gaussian_taps, smoothed
+from napari_moran.backend.processing.labelling import relabel
+from napari_moran.backend.source.frame import as_rows
 
 # A disc curves most, by 1 / e of its height, under a Gaussian of its radius over √2.
 _HEIGHT_PER_CURVATURE = math.e
@@ -65,18 +68,20 @@ class Lag:
         """The neighbours' weighted mean: a pixel is not its own neighbour."""
         centre = np.float32(self._window[0])
         mean = self.bins.smoothed(self.sigma)
-        return np.asarray((mean - centre * self.bins.middles(self.picture.values)) / (1 - centre))
+        mean -= centre * self.bins.middles(self.picture.values)
+        mean /= 1 - centre
+        return mean
 
     @cached_property
     def sd(self) -> Array:
         """The lag's SD in noise."""
         sd = self.bins.middles(self.picture.noise) * np.float32(self._window[1])
-        return np.asarray(sd / np.sqrt(self._cover))
+        return sd if self._cover is None else np.asarray(sd / np.sqrt(self._cover))
 
     @cached_property
-    def _cover(self) -> Array | float:
+    def _cover(self) -> Array | None:
         share = self.bins.share
-        return 1.0 if share is None else smoothed(share, self.bins.across(self.sigma), None) + 1e-6
+        return None if share is None else smoothed(share, self.bins.across(self.sigma), None) + 1e-6
 
     @cached_property
     def background(self) -> Array:
@@ -96,7 +101,9 @@ class Lag:
         values = smoothed(picture.values, sigmas, picture.exists)
         if values.ndim == 3:  # take off the light from above and below (Agard 1984)
             along_z = 2 * self.noise_sigmas[0], 0, 0
-            values += c.DEFOCUS * (values - smoothed(values, along_z, picture.exists))
+            blurred = as_rows(smoothed(values, along_z, picture.exists))
+            rows = as_rows(values)
+            cv2.addWeighted(rows, 1 + c.DEFOCUS, blurred, -c.DEFOCUS, 0, rows)
         if picture.exists is not None:
             np.copyto(values, self.bins.spread(self._mean), where=~picture.exists)
         return values
@@ -117,8 +124,10 @@ class Lag:
         """The sharpened lag's basins, and the highest one that no clear dip parts each from."""
         inside = self.lag > self.sd
         inside = inside if self.bins.exists is None else inside & self.bins.exists
-        glow = np.float32(c.UNSHARP) * (self._wider - self.background)
-        basins = Basins.of(self.lag - glow, inside)
+        sharpened = self.background - self._wider
+        sharpened *= c.UNSHARP
+        sharpened += self.lag
+        basins = Basins.of(sharpened, inside)
         bars = basins.heights - self.sd[tuple(basins.peaks.T)]
         leaders, plateaus = basins.joined(bars), basins.joined(bars, c.PLATEAU)
         # A plateau goes with its highest maximum, but a whole fibre is no plateau.
@@ -163,7 +172,7 @@ class Lag:
         tops = self._tested[1][chosen]
         numbers = np.zeros(len(leaders), np.int32)
         numbers[tops] = np.arange(1, len(tops) + 1)
-        owners = np.r_[np.int32(0), numbers[leaders]].take(basins.labels)
+        owners = relabel(basins.labels, np.append(np.int32(0), numbers[leaders]))
         return owners, self.lag[tuple(basins.peaks[tops].T)]
 
     def grain(self, inside: Array | None) -> Grain:
@@ -187,7 +196,7 @@ class Lag:
     def _z(self, at: Places, lag: Array) -> tuple[Array, Array]:
         _, gain, skew = self._window
         noise = self.picture.noise_at(self.bins.pixels(at), self.sigma)
-        noise = noise / np.sqrt(np.broadcast_to(self._cover, self.lag.shape)[at])
+        noise = noise if self._cover is None else noise / np.sqrt(self._cover[at])
         return normal_score(
             lag / (noise * gain), skew * self.picture.skew(noise, self.background[at])
         ), noise * gain

@@ -54,6 +54,8 @@ def calibrate(
     if isinstance(settings, SegmentSettings):  # a frame too small for the order fails alone
         order = math.floor(settings.order or 1)
         views = [view for view in views if order <= largest_order(view.shape)] or views
+    if len(views) == 1 and isinstance(seen := views[0].seen(settings), Spots):
+        seen.prepare()
     found = [every.chosen(inside) for every, inside in (v.candidates(settings) for v in views)]
     height, noise, snr = (
         np.concatenate([getattr(each, name) for each in found])

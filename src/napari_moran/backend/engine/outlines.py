@@ -4,7 +4,6 @@ import math
 
 import cv2
 import numpy as np
-import scipy
 
 from napari_moran.backend.compiled import kernel
 from napari_moran.backend.engine import constants as c
@@ -12,35 +11,44 @@ from napari_moran.backend.engine.edges import within_edges
 from napari_moran.backend.engine.lag import Lag
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.basins import Basins
-from napari_moran.backend.processing.filters import smoothed
-from napari_moran.backend.processing.labelling import keep_labels, label_pieces
+from napari_moran.backend.processing.filters import at_least, depth_within, smoothed
+from napari_moran.backend.processing.labelling import relabel
+from napari_moran.backend.processing.runs import Runs
 from napari_moran.backend.source.frame import as_rows, as_volume
 
 
 def outline_objects(seen: Lag, chosen: Array, *, split: bool) -> tuple[Array, int, Array]:
     """Return labels for the `chosen` candidates, their number, and the candidate of each."""
+    mask, cores = _solid_mask(seen, chosen)
+    runs = Runs.of(mask)
+    pieces, count = runs.pieces()
+    rank = np.concatenate([[-np.inf], seen.candidates.snr[chosen]])
+    parts = _parts(seen, mask, runs, pieces, count, split=split)
+    runs, numbers, best = _divided(seen, runs, pieces, parts, cores, rank)
+    owned = best > 0
+    labels = runs.painted((np.cumsum(owned) * owned)[numbers]).reshape(mask.shape)
+    return labels, int(np.count_nonzero(owned)), chosen[best[owned] - 1]
+
+
+def _solid_mask(seen: Lag, chosen: Array) -> tuple[Array, Array]:
+    """Return 255 within the objects, and the owner of each bin that surely belongs to one."""
     owners, tops = seen.territories(chosen)
-    share = seen.lag / np.r_[np.float32(1), tops].take(owners)
+    share = relabel(owners, np.append(np.float32(1), tops))
+    np.divide(seen.lag, share, out=share)
     owners *= share > c.FLANK
+    high = share > 1 - c.EDGE
+    del share
     mask = within_edges(seen, owners, tops, seen.candidates.noise[chosen] / abs(seen.picture.unit))
     # Crumbs of the noise or haze around an object have neither its lag nor its brightness.
-    cores = owners * ((share > 1 - c.EDGE) | (seen.bins.middles(mask) > 240))
+    high |= seen.bins.middles(mask) > 240
     cv2.threshold(as_rows(mask), 127, 255, cv2.THRESH_BINARY, as_rows(mask))
-    steps = np.array((1, *seen.bins.steps)[-3:])
-    _fill_holes(as_volume(mask), as_volume(owners), steps, (4 * seen.sigma) ** 2)
+    _fill_holes(as_volume(mask), as_volume(owners), seen.bins.volume_steps, (4 * seen.sigma) ** 2)
     if seen.picture.exists is not None:
         mask *= seen.picture.exists
-    labels, count = label_pieces(mask > 0)
-    homes = seen.bins.middles(labels)
-    hills, hill_homes, fallback = _parts(seen, mask, homes, count, split=split)
-    rank = np.r_[-np.inf, seen.candidates.snr[chosen]]
-    best = _number(
-        as_volume(labels), steps, as_volume(hills), hill_homes, fallback, as_volume(cores), rank
-    )
-    return keep_labels(labels, best > 0), int(np.count_nonzero(best)), chosen[best[best > 0] - 1]
+    return mask, np.multiply(owners, high, out=owners)
 
 
-def _fill_holes(mask: Array, owners: Array, steps: Array, largest: float) -> None:
+def _fill_holes(mask: Array, owners: Array, steps: tuple[int, ...], largest: float) -> None:
     """Fill small holes in each plane, but not the gaps between touching objects."""
     for z, plane in enumerate(mask):
         contours, family = cv2.findContours(plane, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
@@ -53,31 +61,38 @@ def _fill_holes(mask: Array, owners: Array, steps: Array, largest: float) -> Non
 
 
 def _parts(
-    seen: Lag, mask: Array, homes: Array, count: int, *, split: bool
+    seen: Lag, mask: Array, runs: Runs, pieces: Array, count: int, *, split: bool
 ) -> tuple[Array, Array, Array]:
     """Return the part of each bin, the piece of each part, and a part for the rest of each piece.
 
-    The parts are the maxima of a piece's bulk: its thickness times its lag.
+    The parts are the maxima of a piece's `_bulk`.
     """
     if not split:
-        return np.zeros(homes.shape, np.int32), np.zeros(1, np.int32), np.arange(count + 1) + 1
+        return np.zeros(seen.lag.shape, np.int32), np.zeros(1, int), np.arange(count + 1) + 1
     bins = seen.bins
-    filled = bins.means(mask) / np.float32(255)
-    depth = _depth(filled > 0.99, bins.across(1))
-    thickness = smoothed(depth + filled, bins.across(math.sqrt(2) * c.EVENING * seen.sigma), None)
-    basins = Basins.of(thickness * np.maximum(seen.lag, 0), filled > 0)
+    basins = Basins.of(*_bulk(seen, mask))
     at = tuple(basins.peaks.T)
     leaders = basins.joined(
         basins.heights * (c.NECK - seen.sd[at] / 2 / np.maximum(seen.lag[at], 1e-9))
     )
-    hill_homes = np.r_[np.int32(0), homes[at]]
+    hill_homes = np.append(0, runs.at(bins.pixels(at), pieces))
     # A bin can hold pixels of two pieces. Those that its maximum does not belong to go with
     # their own piece's highest maximum, or stand alone if it has none.
     fallback = len(hill_homes) + np.arange(count + 1)
     ascending = np.argsort(basins.heights, kind="stable")
     ascending = ascending[leaders[ascending] == ascending] + 1
     fallback[hill_homes[ascending]] = ascending
-    return np.r_[0, leaders + 1].astype(np.int32).take(basins.labels), hill_homes, fallback
+    return relabel(basins.labels, np.append(0, leaders + 1).astype(np.int32)), hill_homes, fallback
+
+
+def _bulk(seen: Lag, mask: Array) -> tuple[Array, Array]:
+    """Return each bin's thickness times its lag, and whether the mask reaches into it."""
+    bins, filled = seen.bins, seen.bins.means(mask)
+    depth = _depth(filled > 252, bins.across(1))
+    depth += filled / np.float32(255)
+    bulk = smoothed(depth, bins.across(math.sqrt(2) * c.EVENING * seen.sigma), None)
+    bulk *= seen.lag
+    return at_least(bulk, 0), filled > 0
 
 
 def _depth(inside: Array, bins_per_pixel: tuple[float, ...]) -> Array:
@@ -86,40 +101,61 @@ def _depth(inside: Array, bins_per_pixel: tuple[float, ...]) -> Array:
         return np.ones(inside.shape, np.float32)
     if inside.ndim == 2:
         return cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
-    spacing = bins_per_pixel[-1] / np.array(bins_per_pixel)
-    return np.asarray(scipy.ndimage.distance_transform_edt(inside, spacing), np.float32)
+    return depth_within(inside, bins_per_pixel[-1] / bins_per_pixel[0])
+
+
+def _divided(
+    seen: Lag, runs: Runs, pieces: Array, parts: tuple[Array, ...], owners: Array, rank: Array
+) -> tuple[Runs, Array, Array]:
+    """Cut runs where `_parts` meet. Return them, the part of each, and each part's best owner.
+
+    Parts are numbered anew from 1, by their first pixel.
+    """
+    hills, homes, fallback = parts
+    (z, y, x), steps, (_, height, width) = (
+        runs.places,
+        seen.bins.volume_steps,
+        as_volume(hills).shape,
+    )
+    rows = (z // steps[0] * height + y // steps[1]) * width
+    sizes = runs.stops - runs.starts
+    table = np.column_stack([runs.starts, runs.stops, pieces, rows + x // steps[2], x % steps[2]])
+    cut = np.empty((3, sizes.sum() // steps[2] + 2 * len(sizes)), int)
+    numbers, best = np.zeros((2, len(homes) + len(fallback) + 1), int)
+    count = _cut(
+        table, steps[2], hills.ravel(), homes, fallback, owners.ravel(), rank, numbers, best, cut
+    )
+    return Runs(runs.shape, cut[0, :count], cut[1, :count]), cut[2, :count], best
 
 
 @kernel
-def _number(
-    labels: Array,
-    steps: Array,
+def _cut(
+    runs: Array,
+    step: int,
     hills: Array,
     homes: Array,
     fallback: Array,
     owners: Array,
     rank: Array,
-) -> Array:
-    """Number the pieces' parts by their first pixel, and return each one's best owner."""
-    depth, height, width = labels.shape
-    bins = np.arange(width) // steps[2]
-    numbers = np.zeros(len(homes) + len(fallback), np.int32)
-    best, count = np.zeros(len(numbers), np.int32), 0
-    for z in range(depth):
-        for y in range(height):
-            k, j = z // steps[0], y // steps[1]
-            line, parts, owned = labels[z, y], hills[k, j], owners[k, j]
-            for x in range(width):
-                piece = line[x]
-                if piece == 0:
-                    continue
-                part = parts[bins[x]]
-                if homes[part] != piece:
-                    part = fallback[piece]
+    numbers: Array,
+    best: Array,
+    cut: Array,
+) -> int:
+    """A run is its start, stop, piece, first bin and place in that; `cut` gets the new ones."""
+    count = parts = 0
+    for n in range(len(runs)):
+        start, stop, piece, at, last = runs[n, 0], runs[n, 1], runs[n, 2], runs[n, 3], -1
+        edge = start - runs[n, 4]
+        while edge < stop:
+            part = hills[at] if homes[hills[at]] == piece else fallback[piece]
+            if part != last:
                 if numbers[part] == 0:
-                    count += 1
-                    numbers[part] = count
-                line[x] = number = numbers[part]
-                if rank[owned[bins[x]]] > rank[best[number]]:
-                    best[number] = owned[bins[x]]
-    return best[1 : count + 1]
+                    parts += 1
+                    numbers[part] = parts
+                cut[0, count], cut[2, count] = start if last < 0 else edge, numbers[part]
+                count, last = count + 1, part
+            if rank[owners[at]] > rank[best[numbers[part]]]:
+                best[numbers[part]] = owners[at]
+            at, edge = at + 1, edge + step
+            cut[1, count - 1] = edge if edge < stop else stop
+    return count

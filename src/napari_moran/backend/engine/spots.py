@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from napari_moran.backend.compiled import beside
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.floods import grow, stand_apart
@@ -50,21 +51,35 @@ class Spots:
 
     @cached_property
     def _maxima(self) -> tuple[Array, Array]:
-        return self._round_maxima(self.response)
+        return self._round_maxima(ROUNDING / 10)
+
+    @cached_property
+    def _minima(self) -> tuple[Array, Array]:
+        return self._round_maxima(-ROUNDING / 10)
+
+    @cached_property
+    def _surround(self) -> Array:
+        return self._widened(c.SURROUND)
+
+    def prepare(self) -> None:
+        """Work out side by side what `candidates`, `grain` and `outline` need."""
+        _ = self.smooth
+        beside(lambda: self._maxima, lambda: self._surround)
+        beside(lambda: self.candidates, lambda: (self._minima, self._raised))
 
     @cached_property
     def candidates(self) -> Candidates:
         """The maxima that stand apart from their neighbours, with none kept yet."""
         picture, shape, response = self.picture, self.smooth.shape, self.response.ravel()
         (gain, skew), (matched_gain, matched_skew) = map(self._moments, (c.WIDE, c.SURROUND))
-        surround = self._widened(c.SURROUND).ravel()
+        surround = self._surround.ravel()
         at, share = self._maxima
         own = response[at] / gain
         share = np.minimum(share + _ROUNDNESS_SDS * picture.noise.ravel()[at] / own, 1)
         own *= share
         matched = (self.smooth.ravel()[at] - surround[at]) * share**3 / matched_gain
         hopeful = np.maximum(own, matched) > 0.8 * c.LEAST_SNR * picture.noise.ravel()[at]
-        at, share, own, matched = at[hopeful], share[hopeful], own[hopeful], matched[hopeful]
+        at, share, own, matched = (each.compress(hopeful) for each in (at, share, own, matched))
 
         places = np.unravel_index(at, shape)
         noise = picture.noise_at(places, c.NARROW * self.sigma)
@@ -110,14 +125,14 @@ class Spots:
     def texture(self, inside: Array | None) -> list[Array]:
         """Return all maxima and minima `inside`, in SDs of the noise."""
         gain, noise = self._moments(c.WIDE)[0], self.picture.noise.ravel()
-        both = self._maxima, self._round_maxima(-self.response)
+        both = self._maxima, self._minima
         found = (self._within(each, inside) for each in both)
         return [heights / noise[at] / gain for at, heights in found]
 
     def _within(self, found: tuple[Array, Array], inside: Array | None) -> tuple[Array, Array]:
         at, share = found
         if inside is not None:
-            at, share = at[inside.ravel()[at]], share[inside.ravel()[at]]
+            at, share = (each.compress(inside.take(at)) for each in found)
         return at, abs(self.response.ravel()[at]) * share
 
     def outline(self, positions: Array) -> tuple[Array, Columns]:
@@ -138,7 +153,8 @@ class Spots:
     @cached_property
     def _raised(self) -> Array:
         box = square(c.SPOT_REACH * FWHM_PER_SIGMA * self.sigma + 2, self.smooth.ndim)
-        raised = self.smooth - opening(self.smooth, box, self.picture.exists)
+        raised = opening(self.smooth, box, self.picture.exists)
+        np.subtract(self.smooth, raised, out=raised)
         return raised if self.picture.exists is None else raised * self.picture.exists
 
     @property
@@ -151,9 +167,9 @@ class Spots:
         more = self.sigma * math.sqrt(width**2 - c.NARROW**2)
         return smoothed(self.smooth, (0, more, more)[-self.smooth.ndim :], self.picture.exists)
 
-    def _round_maxima(self, response: Array) -> tuple[Array, Array]:
+    def _round_maxima(self, least: float) -> tuple[Array, Array]:
         sigmas = c.NARROW * self.sigma, c.WIDE * self.sigma
-        return round_maxima(response, self.smooth, ROUNDING / 10, sigmas)
+        return round_maxima(self.response, self.smooth, least, sigmas)
 
     def _moments(self, width: float) -> tuple[float, float]:
         return _moments(self.noise_sigmas, self.sigma * math.sqrt(width**2 - c.NARROW**2))
