@@ -28,7 +28,7 @@ def within_edges(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
         sums[:] = 0
         flat = owners.ravel(), lag.ravel(), seen.sharp_lag.ravel()
         _add_within(*flat, clear, c.EDGE * heights + haze, sums)
-        np.divide(*sums, out=heights, where=sums[1] > 0)
+        np.divide(sums[0], sums[1], out=heights, where=sums[1] > 0)
     edges = np.minimum(c.EDGE * heights + haze, 0.9 * heights).astype(np.float32)
     # Values well inside or outside the edge are clipped. Smoothing them then evens the outline
     # without moving it towards bright specks.
