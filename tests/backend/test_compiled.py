@@ -2,7 +2,13 @@ import threading
 
 import pytest
 
-from napari_moran.backend.compiled import beside, each_at_once, in_strips, limit_threads
+from napari_moran.backend.compiled import (
+    beside,
+    each_at_once,
+    in_strips,
+    limit_threads,
+    unlocked_property,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -41,3 +47,19 @@ def test_a_failure_waits_for_work_that_has_begun():
     with pytest.raises(KeyError):
         beside(fail, other)
     assert done
+
+
+def test_two_instances_compute_a_property_at_once_and_only_once():
+    meeting, calls = threading.Barrier(2, timeout=30), []
+
+    class Slow:
+        @unlocked_property
+        def value(self):
+            calls.append(meeting.wait())
+            return self
+
+    one, other = Slow(), Slow()
+    assert (
+        beside(lambda: one.value, lambda: other.value) == (one.value, other.value) == (one, other)
+    )
+    assert len(calls) == 2

@@ -10,7 +10,7 @@ half as long. Unsigned indices spare the test for negative ones, which stops loo
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import pairwise
 from typing import Any, TypeVar, cast
 
@@ -46,6 +46,16 @@ def _compiled(function: F, fast_math: set[str]) -> F:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # no cache folder is writable
         return cast(F, numba.njit(**options)(function))
+
+
+class unlocked_property(cached_property[T]):
+    """A `cached_property` as in Python 3.12; that of 3.11 lets one instance at a time compute."""
+
+    def __get__(self, instance: object, owner: type | None = None) -> T:  # type: ignore[override]
+        if instance is None:
+            return cast(T, self)
+        value = vars(instance)[self.func.__name__] = self.func(instance)
+        return value
 
 
 def thread_count() -> int:

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import product
 
 import cv2
 import numpy as np
 
+from napari_moran.backend.compiled import unlocked_property
 from napari_moran.backend.engine.picture import Picture, Places
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import MIRROR, blur, enlarge, per_plane
@@ -45,13 +45,13 @@ class Bins:
         """The bins' size along z, y and x, also in a plane."""
         return (1, *self.steps)[-3:]
 
-    @cached_property
+    @unlocked_property
     def share(self) -> Array | None:
         """The share of each bin's pixels that exist; None if all do."""
         exists = self.picture.exists
         return None if exists is None else self.means(exists.astype(np.float32))
 
-    @cached_property
+    @unlocked_property
     def exists(self) -> Array | None:
         """The bins in which any pixel exists; None if all do."""
         return None if self.share is None else self.share > 0

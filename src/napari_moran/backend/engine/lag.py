@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
 import scipy
 
+from napari_moran.backend.compiled import unlocked_property
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.background import background_under
 from napari_moran.backend.engine.bins import Bins
@@ -49,12 +49,12 @@ class Lag:
         """The window's sigma along each axis, in pixels."""
         return tuple(self.sigma / step for step in self.picture.aspect)
 
-    @cached_property
+    @unlocked_property
     def bins(self) -> Bins:
         """Bins a little narrower than the window's sigma."""
         return Bins.of(self.picture, self.sigma)
 
-    @cached_property
+    @unlocked_property
     def _window(self) -> tuple[float, float, float]:
         """The centre's share of the Gaussian, and the SD and skewness of the lag without it."""
         taps = [gaussian_taps(sigma).astype(float) for sigma in self.noise_sigmas]
@@ -63,7 +63,7 @@ class Lag:
         squares, cubes = sd**2 - centre**2, skew * sd**3 - centre**3
         return centre, math.sqrt(squares) / (1 - centre), cubes / squares**1.5
 
-    @cached_property
+    @unlocked_property
     def _mean(self) -> Array:
         """The neighbours' weighted mean: a pixel is not its own neighbour."""
         centre = np.float32(self._window[0])
@@ -72,28 +72,28 @@ class Lag:
         mean /= 1 - centre
         return mean
 
-    @cached_property
+    @unlocked_property
     def sd(self) -> Array:
         """The lag's SD in noise."""
         sd = self.bins.middles(self.picture.noise) * np.float32(self._window[1])
         return sd if self._cover is None else np.asarray(sd / np.sqrt(self._cover))
 
-    @cached_property
+    @unlocked_property
     def _cover(self) -> Array | None:
         share = self.bins.share
         return None if share is None else smoothed(share, self.bins.across(self.sigma), None) + 1e-6
 
-    @cached_property
+    @unlocked_property
     def background(self) -> Array:
         """The local background."""
         return background_under(self._mean, self.sd, self.bins, c.BACKGROUND_ORDERS * self.order)
 
-    @cached_property
+    @unlocked_property
     def lag(self) -> Array:
         """The neighbours' weighted mean over the local background."""
         return np.asarray(self._mean - self.background)
 
-    @cached_property
+    @unlocked_property
     def sharp(self) -> Array:
         """The picture that outlines are drawn on, barely smoothed."""
         picture = self.picture
@@ -108,18 +108,18 @@ class Lag:
             np.copyto(values, self.bins.spread(self._mean), where=~picture.exists)
         return values
 
-    @cached_property
+    @unlocked_property
     def sharp_lag(self) -> Array:
         """The sharp picture over the local background, in each bin."""
         return np.asarray(self.bins.means(self.sharp) - self.background)
 
-    @cached_property
+    @unlocked_property
     def _wider(self) -> Array:
         """The neighbours' mean under the first of the Gaussians that roundness is seen with."""
         more = self.bins.across(self.sigma)[-1] * math.sqrt(c.ROUND_SIGMAS**2 - 1)
         return smoothed(self._mean, (0, more, more)[-self._mean.ndim :], self.bins.exists)
 
-    @cached_property
+    @unlocked_property
     def _hills(self) -> tuple[Basins, Array]:
         """The sharpened lag's basins, and the highest one that no clear dip parts each from."""
         inside = self.lag > self.sd
@@ -135,7 +135,7 @@ class Lag:
         near = np.linalg.norm(away, axis=1) < c.BACKGROUND_ORDERS * self.order
         return basins, np.where(near, plateaus[leaders], leaders)
 
-    @cached_property
+    @unlocked_property
     def _tested(self) -> tuple[Candidates, Array, Array]:
         """The candidates, the basin of each, and all maxima's heights."""
         basins, leaders = self._hills

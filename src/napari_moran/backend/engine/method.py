@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from napari_moran.backend.clusters.settings import MAX_SPOT_SIZE, DetectSettings
+from napari_moran.backend.compiled import each_at_once
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.background import coarse_step
 from napari_moran.backend.engine.bins import bin_steps
@@ -56,7 +57,8 @@ def calibrate(
         views = [view for view in views if order <= largest_order(view.shape)] or views
     if len(views) == 1 and isinstance(seen := views[0].seen(settings), Spots):
         seen.prepare()
-    found = [every.chosen(inside) for every, inside in (v.candidates(settings) for v in views)]
+    offered = each_at_once(lambda view: view.candidates(settings), views)
+    found = [every.chosen(inside) for every, inside in offered]
     height, noise, snr = (
         np.concatenate([getattr(each, name) for each in found])
         for name in ("height", "noise", "snr")
@@ -66,7 +68,7 @@ def calibrate(
     level = settings.level
     if level is None:
         heights = [each.height[each.snr >= strict] for each in found]
-        grains = [view.grain(settings) for view in views]
+        grains = each_at_once(lambda view: view.grain(settings), views)
         segments = isinstance(settings, SegmentSettings)
         level = choose_level(heights, noise[snr >= strict], grains, segments=segments)
     least = getattr(settings, snr_name)
@@ -230,11 +232,11 @@ def _views(
 ) -> list[View]:
     stages = stages if len(frames) == 1 else NO_REUSE
     pairs = zip(frames, [None] * len(frames) if cells is None else cells, strict=True)
-    return [View(frame, settings, stages, own) for frame, own in pairs]
+    return each_at_once(lambda pair: View(pair[0], settings, stages, pair[1]), list(pairs))
 
 
 def _sizes(views: Sequence[View], settings: Finder) -> list[float]:
-    blobs = [view.blobs for view in views]
+    blobs = each_at_once(lambda view: view.blobs, views)
     if isinstance(settings, DetectSettings):
         found = FWHM_PER_SIGMA * np.array(sigmas_voted(blobs))
         found = np.clip(found, SMALLEST_SPOT, MAX_SPOT_SIZE)

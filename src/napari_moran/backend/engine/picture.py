@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -134,10 +135,17 @@ class Picture:
             np.maximum(np.minimum(a, b), np.minimum(d, e)),
         ).astype(float)
         for place, length, step in zip(at, self.noise.shape, self.aspect, strict=True):
-            inside = (np.minimum(place, length - 1 - place) + 0.5) * (step / sigma)
-            noise = noise * np.sqrt(1 + np.exp(-(np.minimum(inside, 7) ** 2)))  # underflow is slow
+            noise = noise * _border_gains(length, step / sigma).take(place)
         # The mean size of skewed noise understates its SD.
         return np.asarray(noise * math.hypot(1, self.survey.least_skew / 4))
+
+
+@lru_cache(16)
+def _border_gains(length: int, sigmas_per_pixel: float) -> Array:
+    """Return how much noisier a Gaussian mean is at each place along an axis, for its mirrors."""
+    places = np.arange(length)
+    inside = (np.minimum(places, places[::-1]) + 0.5) * sigmas_per_pixel
+    return np.asarray(np.sqrt(1 + np.exp(-inside * inside)))
 
 
 def survey_of(frames: Sequence[Frame], padded: bool | None, *, islands: bool) -> Survey:

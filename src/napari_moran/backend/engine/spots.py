@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
-from napari_moran.backend.compiled import beside
+from napari_moran.backend.compiled import beside, unlocked_property
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.floods import grow, stand_apart
@@ -37,27 +37,27 @@ class Spots:
         """The blur that would give noise as many high maxima as it has here."""
         return tuple(c.NARROW * self.sigma / step for step in self.picture.aspect)
 
-    @cached_property
+    @unlocked_property
     def smooth(self) -> Array:
         """The picture under the narrow Gaussian."""
         return smoothed(self.picture.values, self.noise_sigmas, self.picture.exists)
 
-    @cached_property
+    @unlocked_property
     def response(self) -> Array:
         """The narrow Gaussian mean less the wide one; 0 where no pixel exists."""
         wide = self._widened(c.WIDE)
         response = np.subtract(self.smooth, wide, out=wide)
         return response if self.picture.exists is None else response * self.picture.exists
 
-    @cached_property
+    @unlocked_property
     def _maxima(self) -> tuple[Array, Array]:
         return self._round_maxima(ROUNDING / 10)
 
-    @cached_property
+    @unlocked_property
     def _minima(self) -> tuple[Array, Array]:
         return self._round_maxima(-ROUNDING / 10)
 
-    @cached_property
+    @unlocked_property
     def _surround(self) -> Array:
         return self._widened(c.SURROUND)
 
@@ -67,18 +67,18 @@ class Spots:
         beside(lambda: self._maxima, lambda: self._surround)
         beside(lambda: self.candidates, lambda: (self._minima, self._raised))
 
-    @cached_property
+    @unlocked_property
     def candidates(self) -> Candidates:
         """The maxima that stand apart from their neighbours, with none kept yet."""
         picture, shape, response = self.picture, self.smooth.shape, self.response.ravel()
         (gain, skew), (matched_gain, matched_skew) = map(self._moments, (c.WIDE, c.SURROUND))
         surround = self._surround.ravel()
         at, share = self._maxima
-        own = response[at] / gain
-        share = np.minimum(share + _ROUNDNESS_SDS * picture.noise.ravel()[at] / own, 1)
+        own, noise = response[at] / gain, picture.noise.take(at)
+        share = np.minimum(share + _ROUNDNESS_SDS * noise / own, 1)
         own *= share
-        matched = (self.smooth.ravel()[at] - surround[at]) * share**3 / matched_gain
-        hopeful = np.maximum(own, matched) > 0.8 * c.LEAST_SNR * picture.noise.ravel()[at]
+        matched = (self.smooth.ravel()[at] - surround[at]) * share * share**2 / matched_gain
+        hopeful = np.maximum(own, matched) > 0.8 * c.LEAST_SNR * noise
         at, share, own, matched = (each.compress(hopeful) for each in (at, share, own, matched))
 
         places = np.unravel_index(at, shape)
@@ -96,7 +96,8 @@ class Spots:
         good = snr > c.LEAST_SNR
         good[good] = stand_apart(as_volume(self.response), at[good], saddle[good], self._reach)
         scale = gain / spot_gain(c.NARROW, c.WIDE)
-        found = np.array([at, own * scale, snr, surround[at], noise * scale, share])[:, good]
+        found = np.array([at, own * scale, snr, surround[at], noise * scale, share])
+        found = found.compress(good, axis=1)
         if (plateaus := self._plateaus) is not None:
             rise, sd = 1 - plateaus.feet, picture.noise.ravel()[plateaus.middles] * scale
             whole = [plateaus.middles, rise, rise / sd, plateaus.feet, sd, np.ones(len(sd))]
@@ -112,7 +113,7 @@ class Spots:
             np.zeros(len(at), bool),
         )
 
-    @cached_property
+    @unlocked_property
     def _plateaus(self) -> Plateaus | None:
         return Plateaus.of(self.picture, FWHM_PER_SIGMA * self.sigma)
 
@@ -150,7 +151,7 @@ class Spots:
             self._plateaus.draw(seeds, labels, centres.T)
         return labels, dict(zip("zyx"[-len(shape) :], centres, strict=True))
 
-    @cached_property
+    @unlocked_property
     def _raised(self) -> Array:
         box = square(c.SPOT_REACH * FWHM_PER_SIGMA * self.sigma + 2, self.smooth.ndim)
         raised = opening(self.smooth, box, self.picture.exists)

@@ -31,6 +31,8 @@ from napari_moran.backend.stages import Stages
 
 # The highest optical density that 8 bits can tell, and so the highest that is reported.
 _LEAST_LIGHT = 1 / 255
+# In a frame of fewer pixels, two threads would mostly wait for each other's Python.
+_WORTH_A_THREAD = 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +91,9 @@ def measure_frame(
             searched = inside if searched is None else inside & searched
         return FrameFacts(frame.index, values, searched_sizes(frame, searched), rows)
 
-    of_frame, rows = (facts(), table()) if cells is None else beside(facts, table)
+    _ = frame.floats  # both need them
+    large = frame.pixels.size > _WORTH_A_THREAD
+    rows, of_frame = beside(table, facts) if large else (table(), facts())
     return Measured(found, rows, of_frame, cells)
 
 

@@ -89,7 +89,7 @@ def _passes(landscape: Array, labels: Array, strides: Array) -> tuple[Array, Arr
     there = here + strides.repeat([len(each) for each in found])
     heights = np.minimum(landscape[here], landscape[there])
     order = _descending(heights)
-    pairs = np.column_stack([labels[here[order]], labels[there[order]]])
+    pairs = np.column_stack([labels[here], labels[there]]).take(order, axis=0)
     return pairs.view(np.uint32) - 1, heights[order]
 
 
