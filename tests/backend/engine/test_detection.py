@@ -105,13 +105,30 @@ def test_touching_spots_are_split(draw_spots, gap, second):
     np.testing.assert_allclose(found[np.argsort(found[:, 1])], centres, atol=0.8)
 
 
-def test_a_smeared_spot_is_kept_whole(draw_spots):
+def movie_of(light):
+    return nm.Image(np.random.default_rng(0).poisson([16 + light] * 2), "TYX")
+
+
+@pytest.mark.parametrize("length", [8, 12, 18])
+@pytest.mark.parametrize("angle", [0, 0.7])
+def test_a_smeared_spot_is_one_spot_of_its_height_at_rest(draw_spots, length, angle):
     centres = lattice(160, 40)
-    path = np.array([(80, 80 + step) for step in np.linspace(-4, 4, 9)])
-    light = draw_spots((160, 160), centres, 200) + draw_spots((160, 160), path, 200 / 9)
-    found = positions(nm.detect_clusters(np.random.default_rng(0).poisson(16 + light)))
-    assert len(found) == len(centres) + 1
-    assert KDTree(found).query((80, 80))[0] < 0.7
+    path = 80 + np.outer(np.linspace(-0.5, 0.5, 20) * length, (np.sin(angle), np.cos(angle)))
+    light = draw_spots((160, 160), centres, 400) + draw_spots((160, 160), path, 400 / 20)
+    table = nm.detect_clusters(movie_of(light), stack="each").table
+    assert len(table) == 2 * (len(centres) + 1)
+    smeared = table[np.hypot(table.y - 80, table.x - 80) < 1]
+    assert smeared.score.tolist() == pytest.approx([400] * 2, rel=0.25)
+
+
+def test_a_fibre_or_a_close_pair_is_no_smear(draw_spots):
+    centres = np.vstack([lattice(160, 40), [(80, 77.2), (80, 82.8)]])
+    fibre = 90 * np.exp(-((np.arange(160)[:, None] - 40) ** 2) / 4.5)
+    result = nm.detect_clusters(
+        movie_of(draw_spots((160, 160), centres, 400) + fibre), stack="each"
+    )
+    assert len(result.table) == 2 * len(centres)
+    assert KDTree(centres).query(result.table[["y", "x"]])[0].max() < 0.7
 
 
 def test_dark_spots_are_found_like_bright_ones(draw_spots):

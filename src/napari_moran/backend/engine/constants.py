@@ -46,6 +46,8 @@ LEAST_SNR = 2.5
 # Two spots are one unless the response dips by this share between them, as it does not along
 # a spot that moved during the exposure.
 DIP = 0.2
+# In a movie, a ridge up to so many spot sigmas long is a spot that moved, and no fibre.
+LONGEST_SMEAR = 18.0
 # What holds a square this many times the order wide is background: three typical diameters.
 BACKGROUND_ORDERS = 18.0
 # The background's mean leaves out what lies more than so many noise SDs above it.
@@ -89,11 +91,11 @@ LEVEL_RANGE = 8.0
 # Outlines
 
 # An edge lies a little under half an object's mean, since smoothing shrinks what is convex.
-EDGE = 0.45
+EDGE = 0.44
 # Nothing is drawn where the lag is under this share of an object's own, lest it flood the haze.
-FLANK = 0.11
+FLANK = 0.08
 # Haze beside an object lifts its edge by so many times as much. Fitted.
-HAZE_GAIN = 1.5
+HAZE_GAIN = 1.25
 # An object so many noise SDs high is drawn half on the lag, and half on the sharp picture.
 CLEAR_SDS = 8.0
 # In a volume, this many times the difference from the slices around is added, or objects grow
@@ -102,6 +104,9 @@ DEFOCUS = 2.0
 # In window sigmas: the sharp picture's blur, and how far outlines are then evened out.
 SHARP, EVENING = 0.15, 0.42
 # Touching objects are two where thickness times lag falls below this share. Fitted.
-NECK = 0.92
+NECK = 0.89
+# Objects near the pixels' size are peaks, with no edge or neck of their own, and blur evens them
+# out. So both shares are higher by this over the window's squared sigma. Fitted.
+PEAKED = 0.09
 # A spot reaches at most this many spot sizes, and what holds a square so wide is its background.
 SPOT_REACH = 2.5

@@ -17,6 +17,7 @@ def within_edges(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
     `owners` numbers the bins that each object may claim, from 1. `tops` and `sds` are the lag
     and its noise at the objects' maxima.
     """
+    share = c.EDGE + c.PEAKED / seen.sigma**2
     # A clear object is drawn on the sharp picture, and a faint one on the lag.
     clear = np.append(0, 1 / (1 + (c.CLEAR_SDS * sds / tops) ** 2)).astype(np.float32)
     heights = np.append(1.0, tops)
@@ -27,9 +28,9 @@ def within_edges(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
     for _ in range(2):  # an object's height is its mean within its edge
         sums[:] = 0
         flat = owners.ravel(), lag.ravel(), seen.sharp_lag.ravel()
-        _add_within(*flat, clear, c.EDGE * heights + haze, sums)
+        _add_within(*flat, clear, share * heights + haze, sums)
         np.divide(sums[0], sums[1], out=heights, where=sums[1] > 0)
-    edges = np.minimum(c.EDGE * heights + haze, 0.9 * heights).astype(np.float32)
+    edges = np.minimum(share * heights + haze, 0.9 * heights).astype(np.float32)
     # Values well inside or outside the edge are clipped. Smoothing them then evens the outline
     # without moving it towards bright specks.
     gains = (256 / c.EDGE / heights).astype(np.float32)

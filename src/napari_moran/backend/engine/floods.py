@@ -12,7 +12,7 @@ def stand_apart(response: Array, seeds: Array, saddles: Array, reach: Array) -> 
     apart = np.empty(len(seeds), bool)
 
     def band(a: int, b: int) -> None:
-        _stand_apart(response, places[a:b], saddles[a:b], *_scratch(reach), apart[a:b])
+        _stand_apart(response, places[a:b], saddles[a:b], *scratch(reach), apart[a:b])
 
     places = np.column_stack(np.unravel_index(seeds, response.shape))
     in_bands(band, len(seeds), 8)
@@ -22,19 +22,19 @@ def stand_apart(response: Array, seeds: Array, saddles: Array, reach: Array) -> 
 def grow(raised: Array, seeds: Array, reach: Array, steps: Array, labels: Array) -> Array:
     """Label each seed's pixels, the nearer seed winning, and return the centres as (3, N)."""
     places, sums = np.column_stack(np.unravel_index(seeds, raised.shape)), np.zeros((4, len(seeds)))
-    _grow(raised, places, raised.take(seeds).astype(float), steps, *_scratch(reach), labels, sums)
+    _grow(raised, places, raised.take(seeds).astype(float), steps, *scratch(reach), labels, sums)
     with np.errstate(invalid="ignore", divide="ignore"):
         return sums[:3] / sums[3]
 
 
-def _scratch(reach: Array) -> tuple[Array, Array]:
-    """Return what `_flood` takes as `seen` and `found`."""
+def scratch(reach: Array) -> tuple[Array, Array]:
+    """Return what `flood` takes as `seen` and `found`."""
     seen = np.full(2 * reach + 1, -1)
     return seen, np.empty((seen.size, 3), np.int64)
 
 
 @kernel
-def _flood(
+def flood(
     image: Array, seeds: Array, n: int, limits: tuple[float, ...], seen: Array, found: Array
 ) -> int:
     """List in `found` the pixels that join seed `n`, and return their number.
@@ -79,7 +79,7 @@ def _stand_apart(
 ) -> None:
     for n in range(len(seeds)):
         top = np.float64(response[seeds[n, 0], seeds[n, 1], seeds[n, 2]])
-        apart[n] = _flood(response, seeds, n, (saddles[n], np.inf, top), seen, found) > 0
+        apart[n] = flood(response, seeds, n, (saddles[n], np.inf, top), seen, found) > 0
 
 
 @register_jitable
@@ -105,7 +105,7 @@ def _grow(
 ) -> None:
     for n in range(len(seeds)):
         top = tops[n]
-        count = _flood(raised, seeds, n, (top / 2, 0.05 * top, np.inf), seen, found)
+        count = flood(raised, seeds, n, (top / 2, 0.05 * top, np.inf), seen, found)
         for m in range(count):
             z, y, x = found[m, 0], found[m, 1], found[m, 2]
             other = labels[z, y, x] - 1

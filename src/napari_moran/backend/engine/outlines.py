@@ -72,8 +72,9 @@ def _parts(
     bins = seen.bins
     basins = Basins.of(*_bulk(seen, mask))
     at = tuple(basins.peaks.T)
+    neck = c.NECK + c.PEAKED / seen.sigma**2
     leaders = basins.joined(
-        basins.heights * (c.NECK - seen.sd[at] / 2 / np.maximum(seen.lag[at], 1e-9))
+        basins.heights * (neck - seen.sd[at] / 2 / np.maximum(seen.lag[at], 1e-9))
     )
     hill_homes = np.append(0, runs.at(bins.pixels(at), pieces))
     # A bin can hold pixels of two pieces. Those that its maximum does not belong to go with

@@ -15,6 +15,7 @@ from napari_moran.backend.engine.maxima import round_maxima, spot_gain
 from napari_moran.backend.engine.noise import ROUNDING, filter_moments, normal_score
 from napari_moran.backend.engine.picture import Picture
 from napari_moran.backend.engine.plateaus import Plateaus
+from napari_moran.backend.engine.smears import Smears
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import gaussian_taps, opening, smoothed, square
 from napari_moran.backend.results.found import Columns
@@ -22,15 +23,21 @@ from napari_moran.backend.source.frame import as_volume
 
 # Noise alone takes so many SDs off a round spot's height.
 _ROUNDNESS_SDS = 1.5
+# A maximum that is rounder than this is no part of a streak.
+_LEAST_ROUND = 0.75
 FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
 
 
 @dataclass(frozen=True, eq=False)
 class Spots:
-    """A picture seen through differences of Gaussians that suit spots of this `sigma`."""
+    """A picture seen through differences of Gaussians that suit spots of this `sigma`.
+
+    In a `timed` picture, a streak is a spot that moved.
+    """
 
     picture: Picture
     sigma: float
+    timed: bool = False
 
     @property
     def noise_sigmas(self) -> tuple[float, ...]:
@@ -98,10 +105,11 @@ class Spots:
         scale = gain / spot_gain(c.NARROW, c.WIDE)
         found = np.array([at, own * scale, snr, surround[at], noise * scale, share])
         found = found.compress(good, axis=1)
+        found = self._with_smears(found) if self.timed else found
         if (plateaus := self._plateaus) is not None:
             rise, sd = 1 - plateaus.feet, picture.noise.ravel()[plateaus.middles] * scale
             whole = [plateaus.middles, rise, rise / sd, plateaus.feet, sd, np.ones(len(sd))]
-            found = np.hstack([found[:, plateaus.labels.ravel()[at[good]] == 0], whole])
+            found = np.hstack([found[:, plateaus.labels.take(found[0].astype(int)) == 0], whole])
         at, height, snr, background, noise, share = found
         return Candidates(
             np.transpose(np.unravel_index(at.astype(int), shape)),
@@ -112,6 +120,17 @@ class Spots:
             share,
             np.zeros(len(at), bool),
         )
+
+    def _with_smears(self, found: Array) -> Array:
+        """Put one candidate on each streak, with the height that its light would have at rest."""
+        (at, share), gain, noise = self._maxima, self._moments(c.WIDE)[0], self.picture.noise
+        clear = self.response.take(at) > c.VOTING_SDS * gain * noise.take(at)
+        seeds = at.compress(clear & (share < _LEAST_ROUND))
+        smears = Smears.of(self.response, self._surround, seeds, found[0].astype(int), self.sigma)
+        at, scale = smears.middles, 1 / spot_gain(c.NARROW, c.WIDE)
+        top, sd = self.response.take(smears.tops) * scale, noise.take(at) * gain * scale
+        rows = at, top * smears.spread, top / sd, self._surround.take(at), sd, 1 / smears.spread
+        return np.hstack([found[:, ~smears.covered], rows])
 
     @unlocked_property
     def _plateaus(self) -> Plateaus | None:

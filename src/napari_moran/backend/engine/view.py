@@ -3,7 +3,7 @@
 import math
 import zlib
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -90,7 +90,8 @@ class View:
         """Return the frame under the finder's filter."""
         if isinstance(settings, DetectSettings):
             sigma = max((settings.spot_size or 0) / FWHM_PER_SIGMA, _LEAST_SIGMA)
-            return self._stages.reuse("seen", sigma, lambda: Spots(self.picture, sigma))
+            spots = partial(Spots, self.picture, sigma, self.frame.timed)
+            return self._stages.reuse("seen", sigma, spots)
         order = settings.order or 1
         check_order(math.floor(order), self.shape)
         key = order, self._cells_key

@@ -43,6 +43,8 @@ class Frame:
         The frame's place in its stack; empty for a single frame.
     whole
         For a chunk, the frame that it is part of.
+    timed
+        Whether it is one exposure of a movie, in which things may move.
     """
 
     pixels: Array
@@ -51,6 +53,7 @@ class Frame:
     aspect: tuple[float, ...]
     index: tuple[int, ...] = ()
     whole: Whole | None = None
+    timed: bool = False
 
     @classmethod
     def of(

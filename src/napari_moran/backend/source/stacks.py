@@ -84,7 +84,8 @@ class Stack:
         position: dict[str, Any] = {**self.fixed, **dict(zip(self.axes, key, strict=True))}
         pixels = self._project(position, progress) if self.projected else self._read(position)
         regions = None if self.region is None else np.broadcast_to(self.region, self.shape)[key]
-        frame = replace(Frame.of(pixels, regions, self.aspect), index=index)
+        timed = self.image.sizes.get("T", 1) > 1 and self.projected != "T"
+        frame = replace(Frame.of(pixels, regions, self.aspect), index=index, timed=timed)
         return frame.without_wild_pixels() if self.tamed else frame
 
     def kept_frame(
