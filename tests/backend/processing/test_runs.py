@@ -22,3 +22,14 @@ def test_pieces_are_scipys(mask, diagonal):
     assert found == count
     assert np.array_equal(runs.painted(pieces).reshape(mask.shape), expected)
     assert np.array_equal(runs.at(tuple(np.indices(mask.shape)), pieces), expected)
+
+
+@settings(deadline=None, derandomize=True)
+@given(masks())
+def test_holes_are_what_scipy_fills_in_each_plane(mask):
+    expected = []
+    for z, plane in enumerate(mask.reshape(-1, *mask.shape[-2:])):
+        holes = ndi.label(ndi.binary_fill_holes(plane) & ~plane)[0]
+        for n, (y, x) in enumerate(ndi.find_objects(holes), 1):
+            expected.append([(holes == n).sum(), z, y.start, x.start, y.stop - 1, x.stop - 1])
+    assert Runs.of(mask).holes().tolist() == expected

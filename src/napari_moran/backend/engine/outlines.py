@@ -19,8 +19,7 @@ from napari_moran.backend.source.frame import as_rows, as_volume
 
 def outline_objects(seen: Lag, chosen: Array, *, split: bool) -> tuple[Array, int, Array]:
     """Return labels for the `chosen` candidates, their number, and the candidate of each."""
-    mask, cores = _solid_mask(seen, chosen)
-    runs = Runs.of(mask)
+    mask, runs, cores = _solid_mask(seen, chosen)
     pieces, count = runs.pieces()
     rank = np.concatenate([[-np.inf], seen.candidates.snr[chosen]])
     parts = _parts(seen, mask, runs, pieces, count, split=split)
@@ -30,8 +29,8 @@ def outline_objects(seen: Lag, chosen: Array, *, split: bool) -> tuple[Array, in
     return labels, int(np.count_nonzero(owned)), chosen[best[owned] - 1]
 
 
-def _solid_mask(seen: Lag, chosen: Array) -> tuple[Array, Array]:
-    """Return 255 within the objects, and the owner of each bin that surely belongs to one."""
+def _solid_mask(seen: Lag, chosen: Array) -> tuple[Array, Runs, Array]:
+    """Return 255 within the objects, as runs too, and the owner of each bin that is sure."""
     owners, tops = seen.territories(chosen)
     share = relabel(owners, np.append(np.float32(1), tops))
     np.divide(seen.lag, share, out=share)
@@ -42,22 +41,28 @@ def _solid_mask(seen: Lag, chosen: Array) -> tuple[Array, Array]:
     # Crumbs of the noise or haze around an object have neither its lag nor its brightness.
     high |= seen.bins.middles(mask) > 240
     cv2.threshold(as_rows(mask), 127, 255, cv2.THRESH_BINARY, as_rows(mask))
-    _fill_holes(as_volume(mask), as_volume(owners), seen.bins.volume_steps, (4 * seen.sigma) ** 2)
+    runs = Runs.of(mask)
+    filled = _fill_holes(seen, as_volume(mask), runs.holes(), as_volume(owners))
     if seen.picture.exists is not None:
         mask *= seen.picture.exists
-    return mask, np.multiply(owners, high, out=owners)
+    if filled or seen.picture.exists is not None:
+        runs = Runs.of(mask)
+    return mask, runs, np.multiply(owners, high, out=owners)
 
 
-def _fill_holes(mask: Array, owners: Array, steps: tuple[int, ...], largest: float) -> None:
-    """Fill small holes in each plane, but not the gaps between touching objects."""
-    for z, plane in enumerate(mask):
-        contours, family = cv2.findContours(plane, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-        for n in np.flatnonzero(family[0, :, 3] >= 0) if contours else ():
-            x, y = contours[n][:, 0].T
-            area = cv2.contourArea(contours[n])
+def _fill_holes(seen: Lag, mask: Array, holes: Array, owners: Array) -> bool:
+    """Fill small `Runs.holes`, but not the gaps between touching objects; say if any was."""
+    largest, steps, filled = (4 * seen.sigma) ** 2, seen.bins.volume_steps, False
+    for _, z, top, left, bottom, right in holes[holes[:, 0] < largest].tolist():
+        box, corner = mask[z, top - 1 : bottom + 2, left - 1 : right + 2], (left - 1, top - 1)
+        contours, family = cv2.findContours(box, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+        for n in np.flatnonzero(family[0, :, 3] >= 0):
+            x, y = (contours[n][:, 0] + corner).T
             around = owners[z // steps[0], y // steps[1], x // steps[2]]
-            if area < largest and (around == around[0]).all():
-                cv2.fillPoly(plane, [contours[n]], (255,))
+            if cv2.contourArea(contours[n]) < largest and (around == around[0]).all():
+                cv2.fillPoly(box, [contours[n]], (255,))
+                filled = True
+    return filled
 
 
 def _parts(

@@ -50,6 +50,24 @@ class Runs:
         numbers = np.cumsum(leaders == np.arange(len(leaders)))
         return numbers[leaders], int(numbers[-1:].sum())
 
+    def holes(self) -> Array:
+        """Return a row for each gap that is enclosed within its plane.
+
+        It holds the number of pixels, z, the first y and x, and the last y and x.
+        """
+        depth, height, width = self.shape
+        starts = np.concatenate([[-width - 1], self.stops])
+        stops = np.concatenate([self.starts, [depth * (height + 1) * (width + 1)]])
+        pieces, count = Runs((1, height, width), starts, stops).pieces(diagonal=False)
+        enclosed = np.flatnonzero(pieces > 1)
+        if not enclosed.size:
+            return np.empty((0, 6), int)
+        gaps, hole = Runs(self.shape, starts[enclosed], stops[enclosed]), pieces[enclosed] - 2
+        (z, y, x), sizes = gaps.places, gaps.stops - gaps.starts
+        ends = np.full((count - 1, 5), -height - width)
+        np.maximum.at(ends, hole, np.column_stack([z, -y, -x, y, x + sizes - 1]))
+        return np.column_stack([np.bincount(hole, sizes).astype(int), abs(ends)])
+
     def at(self, pixels: tuple[Array, ...], values: Array) -> Array:
         """Return the value of the run over each of some pixels, or 0."""
         depth, height, width = self.shape
