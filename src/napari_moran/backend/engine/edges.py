@@ -103,14 +103,16 @@ def _grade(
     for z in range(depth):
         k = z // steps[0]
         for j in range(first, end):
+            for x in range(width):
+                slopes[x] = offsets[x] = 0
             for i in range(across):
-                owner, times, plus = owners[k, j, i], zero, zero
+                owner = owners[k, j, i]
                 if owner:
                     own = lag[k, j, i]
                     over = own - clear[owner] * (own + background[k, j, i]) - edges[owner]
                     times, plus = clear[owner] * gains[owner], over * gains[owner] + np.float32(128)
-                for x in range(np.uint64(i * steps[2]), np.uint64((i + 1) * steps[2])):
-                    slopes[x], offsets[x] = times, plus
+                    for at in range(np.uint64(i * steps[2]), np.uint64((i + 1) * steps[2])):
+                        slopes[at], offsets[at] = times, plus
             stop = (j + 1) * steps[1]
             for y in range(j * steps[1], stop if stop < height else height):
                 for x in range(width):

@@ -11,7 +11,7 @@ import numpy as np
 from napari_moran.backend.compiled import each_at_once
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import MIRROR, filled, mean_of_existing
+from napari_moran.backend.processing.filters import MIRROR, mean_of_existing
 from napari_moran.backend.source.frame import as_rows, as_volume
 
 # What float32 rounding makes of values from 0 to 1.
@@ -53,7 +53,7 @@ class Roughness:
         rows, every = max(_STRIP_ROWS, 4 * _SAMPLE // width), max(values.size // _SAMPLE, 1)
         corners = list(product(range(depth), range(0, height, rows)))
 
-        def strip(z: int, top: int) -> tuple[float, int, float, Array, Array]:
+        def strip(z: int, top: int) -> tuple[float, float, int, Array, Array]:
             first = max(top - _MARGIN, 0)
             box, inner = np.s_[z, first : top + rows + _MARGIN], np.s_[top - first :]
             exists = None if known is None else as_volume(known)[box]
@@ -64,17 +64,29 @@ class Roughness:
             high, own = rough > np.multiply(mean, 2 * c.SPIKE, out=mean), rough
             if exists is not None:
                 high, own = high & exists[inner][:rows], rough[exists[inner][:rows]]
-            sample, at = own[::every], np.flatnonzero(high)
-            step = filled(sample, sample > ROUNDING / 5, np.inf).min() if own.size else np.inf
-            total = cv2.sumElems(own.reshape(1, -1))[0] if own.size else 0.0
-            return total, own.size, step, at + (z * height + top) * width, rough.take(at)
+            at = np.flatnonzero(high)
+            return (
+                *_sum_and_step(own, every),
+                own.size,
+                at + (z * height + top) * width,
+                rough.take(at),
+            )
 
         strips = each_at_once(lambda corner: strip(*corner), corners, rows * width // 16)
-        totals, sizes, steps, suspects, own = zip(*strips, strict=True)
+        totals, steps, sizes, suspects, own = zip(*strips, strict=True)
         mean, half_step = sum(totals) / max(sum(sizes), 1), float(min(steps)) / _TO_SD / 2
         # The tones of a drawing are no grey levels: it is smooth nearly everywhere.
         least = max(c.LEAST_NOISE * mean, min(half_step, 10 * mean), ROUNDING)
         return cls(noise, least, np.concatenate(suspects), np.concatenate(own))
+
+
+def _sum_and_step(rough: Array, every: int) -> tuple[float, float]:
+    """Return the sum of some estimates, and the least that is not 0 in a sample of them."""
+    if not rough.size:
+        return 0.0, math.inf
+    sample = np.ascontiguousarray(rough[::every]).reshape(1, -1)
+    step = cv2.minMaxLoc(sample, (sample > ROUNDING / 5).view(np.uint8))[0]
+    return cv2.sumElems(rough.reshape(1, -1))[0], step or math.inf
 
 
 def _in_squares(values: Array) -> Array:

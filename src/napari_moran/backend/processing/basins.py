@@ -8,7 +8,7 @@ from numba.extending import register_jitable
 
 from napari_moran.backend.compiled import in_bands, kernel
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import filled
+from napari_moran.backend.processing.filters import copy_where
 
 # The steepest way up is sought for so many pixels at a time, which stay in the cache.
 _BLOCK = 1024
@@ -41,7 +41,7 @@ class Basins:
         """Find the basins of a float32 plane or volume, where `inside` is True."""
         inner = (slice(1, -1),) * landscape.ndim
         padded = np.full([length + 2 for length in landscape.shape], -np.inf, np.float32)
-        padded[inner] = filled(landscape, inside, -np.inf)
+        copy_where(padded[inner], landscape, inside)
         strides = np.array(padded.strides) // padded.itemsize
         around = _AROUND[padded.ndim] @ strides
         flat = padded.reshape(-1)
