@@ -21,7 +21,7 @@ OUTLIERS = 8
 
 # A blob votes for its size with its squared height times its size to this power, so that
 # segmentation prefers a nucleus to its grain. Fitted.
-SIZE_POWER = 1.75
+SIZE_POWER = 1.85
 # A large blob with less of an edge than this may be haze. A Gaussian has 0.18 and a disc 0.33.
 STEEP = 0.24
 # To detection, a blob whose sigma passes this many pixels is more likely the glow under spots.
