@@ -161,6 +161,15 @@ def test_nuclei_and_their_foci_are_both_offered(draw_spots):
     assert sorted(find(pixels, nm.SegmentSettings(order=o)).count for o in orders) == [9, 18]
 
 
+@pytest.mark.parametrize("order", [1.3, 2.2])
+@pytest.mark.parametrize("glow", [80, 250])
+def test_a_nucleus_rim_is_not_counted_among_its_foci(order, glow):
+    y, x = np.indices((288, 288)) % 96 - 48
+    light = 20 + glow * (np.hypot(1.3 * y, x) < 36) + 250 * (np.hypot(abs(y) - 8, x) < 2.5)
+    pixels = photons(ndi.gaussian_filter(light.astype(float), 1))
+    assert find(pixels, nm.SegmentSettings(order=order)).count == 18
+
+
 @each_kind
 def test_a_click_gives_the_finders_outline_or_the_typical_size(draw_spots, kind):
     frame, stages = Frame.of(photons(40 + draw_spots(SHAPE, GRID))), Stages()

@@ -1,5 +1,7 @@
 """The local background of segmentation: what is left when the objects are taken away."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 
@@ -21,7 +23,7 @@ _FAR = np.float32(1e30)
 def background_under(mean: Array, sd: Array, bins: Bins, width: float) -> Array:
     """Return the background of a smoothed picture whose noise is `sd`, on its bins.
 
-    A wide square slid under the picture follows ramps, seams and tissue edges, and bridges
+    A wide disc slid under the picture follows ramps, seams and tissue edges, and bridges
     crowded objects. It rests on the noise's lowest dips, so the mean of all that lies near it
     is added.
     """
@@ -55,17 +57,23 @@ def _middles(values: Array, step: int) -> Array:
 
 
 def coarse_step(width: float) -> int:
-    """Return every how many bins the background is traced, under a square of this width."""
+    """Return every how many bins the background is traced, under a disc of this width."""
     return max(int(width / 9), 1)
 
 
 def _opening(values: Array, exists: Array, box: tuple[int, ...]) -> Array:
-    """Where a ramp climbs to the border, the square may overhang as far as the rise suggests."""
+    """Where a ramp climbs to the border, the disc may overhang as far as the rise suggests."""
     inner = tuple(slice(side // 2, -(side // 2) or None) for side in box)
     padded = np.full([size + side - 1 for size, side in zip(values.shape, box, strict=True)], _FAR)
     np.copyto(padded[inner], values, where=exists)
-    lowest = erode(padded, box)
-    overhanging = dilate(np.where(lowest < _FAR, lowest, 0), box)[inner]
-    within = dilate(np.where(exists, lowest[inner], 0), box)
+    # A square would leave four crescents of a nucleus, which then count among its foci.
+    away = np.arange(box[-1]) - box[-1] // 2
+    disc = (np.hypot(away[:, None], away) <= box[-1] / 2).view(np.uint8)
+    lowest, raised = (
+        per_plane(partial(cv2.erode, kernel=disc), padded),
+        partial(cv2.dilate, kernel=disc),
+    )
+    overhanging = per_plane(raised, np.where(lowest < _FAR, lowest, 0))[inner]
+    within = per_plane(raised, np.where(exists, lowest[inner], 0))
     rise = within - erode(np.where(exists, within, _FAR), [2 * side - 1 for side in box])
     return np.asarray(np.minimum(overhanging, within + np.maximum(rise, 0)))
