@@ -56,7 +56,7 @@ def _fill_holes(seen: Lag, mask: Array, holes: Array, owners: Array) -> bool:
     for _, z, top, left, bottom, right in holes[holes[:, 0] < largest].tolist():
         box, corner = mask[z, top - 1 : bottom + 2, left - 1 : right + 2], (left - 1, top - 1)
         contours, family = cv2.findContours(box, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-        for n in np.flatnonzero(family[0, :, 3] >= 0):
+        for n in np.flatnonzero(family[0, :, 3] >= 0).tolist():
             x, y = (contours[n][:, 0] + corner).T
             around = owners[z // steps[0], y // steps[1], x // steps[2]]
             if cv2.contourArea(contours[n]) < largest and (around == around[0]).all():
