@@ -30,7 +30,7 @@ def grow(raised: Array, seeds: Array, reach: Array, steps: Array, labels: Array)
 def scratch(reach: Array) -> tuple[Array, Array]:
     """Return what `flood` takes as `seen` and `found`."""
     seen = np.full(2 * reach + 1, -1)
-    return seen, np.empty((seen.size, 3), np.int64)
+    return seen, np.empty((seen.size + 1, 3), np.int64)
 
 
 @kernel
@@ -49,26 +49,35 @@ def flood(
     seen[deep >> 1, tall >> 1, wide >> 1] = n
     done, count, near = 0, 1, (wide >> 1) * (wide >> 1) + 20
     while done < count:
-        here = image[found[done, 0], found[done, 1], found[done, 2]]
-        for side in range(0 if depth > 1 else 2, 6):
-            step = 2 * (side & 1) - 1
-            z = found[done, 0] + step * (side < 2)
-            y = found[done, 1] + step * (side >> 1 == 1)
-            x = found[done, 2] + step * (side > 3)
-            k, j, i = z - cz + (deep >> 1), y - cy + (tall >> 1), x - cx + (wide >> 1)
-            within = (k < deep) & (j < tall) & (i < wide) & (z < depth) & (y < height) & (x < width)
-            if not within or (z | y | x | k | j | i) < 0:
+        pz, py, px = found[done, 0], found[done, 1], found[done, 2]
+        most, higher = image[pz, py, px] + rise, False
+        # Nothing here branches on the picture, which no processor can foresee. A step out of
+        # the box or the image stays in place, where the seed has been.
+        for side in range(6):
+            if side < 2 and depth == 1:
                 continue
-            value = image[z, y, x]
-            beside = (z == cz) & (20 * ((y - cy) * (y - cy) + (x - cx) * (x - cx)) <= near)
-            if (seen[k, j, i] != n) & (value > low) & (beside | (value <= here + rise)):
-                # Of two equal maxima, the first is the higher.
-                later = ((z - cz) * height + y - cy) * width + x - cx > 0
-                if (value > high) | ((value == high) & (not later)):
-                    return 0
-                seen[k, j, i] = n
-                found[count, 0], found[count, 1], found[count, 2] = z, y, x
-                count += 1
+            step = 2 * (side & 1) - 1
+            z, y, x = pz + step * (side < 2), py + step * (side >> 1 == 1), px + step * (side > 3)
+            z = z if (z >= 0) & (z < depth) & (abs(z - cz) <= deep >> 1) else pz
+            y = y if (y >= 0) & (y < height) & (abs(y - cy) <= tall >> 1) else py
+            x = x if (x >= 0) & (x < width) & (abs(x - cx) <= wide >> 1) else px
+            dz, dy, dx = z - cz, y - cy, x - cx
+            k, j, i = (
+                np.uint64(dz + (deep >> 1)),
+                np.uint64(dy + (tall >> 1)),
+                np.uint64(dx + (wide >> 1)),
+            )
+            value, last = image[np.uint64(z), np.uint64(y), np.uint64(x)], seen[k, j, i]
+            beside = (dz == 0) & (20 * (dy * dy + dx * dx) <= near)
+            joins = (last != n) & (value > low) & (beside | (value <= most))
+            # Of two equal maxima, the first is the higher.
+            earlier = (dz * height + dy) * width + dx < 0
+            higher |= joins & ((value > high) | ((value == high) & earlier))
+            seen[k, j, i] = last + (n - last) * joins
+            found[count, 0], found[count, 1], found[count, 2] = z, y, x
+            count += joins
+        if higher:
+            return 0
         done += 1
     return count
 

@@ -194,8 +194,11 @@ def _steepness(finer: Array, y: Array, x: Array) -> Array:
     ys, xs = (
         np.float32(2 * at[:, None] + 0.5) + ray for at, ray in zip((y, x), _RAYS, strict=True)
     )
-    rays = cv2.remap(finer, xs, ys, cv2.INTER_LINEAR, borderMode=MIRROR).reshape(len(y), 8, -1)
-    return np.asarray(np.median(-np.diff(rays).min(axis=2) / (np.ptp(rays, axis=2) + 1e-9), axis=1))
+    rays = cv2.remap(finer, xs, ys, cv2.INTER_LINEAR, borderMode=MIRROR)
+    rays = np.ascontiguousarray(rays.T).reshape(8, -1, len(y))  # NumPy is slow along short rows
+    falls = (rays[:, :-1] - rays[:, 1:]).max(axis=1) / (rays.max(axis=1) - rays.min(axis=1) + 1e-9)
+    falls.sort(axis=0)
+    return np.asarray((falls[3] + falls[4]) / 2)
 
 
 def _own_octave(fine: Array, coarse: Array) -> Array:
