@@ -1,7 +1,5 @@
 """The local background of segmentation: what is left when the objects are taken away."""
 
-from functools import partial
-
 import cv2
 import numpy as np
 
@@ -23,9 +21,9 @@ _FAR = np.float32(1e30)
 def background_under(mean: Array, sd: Array, bins: Bins, width: float) -> Array:
     """Return the background of a smoothed picture whose noise is `sd`, on its bins.
 
-    A wide disc slid under the picture follows ramps, seams and tissue edges, and bridges
-    crowded objects. It rests on the noise's lowest dips, so the mean of all that lies near it
-    is added.
+    A wide square and a disc slid under the picture follow ramps, seams and tissue edges, and
+    bridge crowded objects. They rest on the noise's lowest dips, so the mean of all that lies
+    near them is added.
     """
     shape, ndim = mean.shape, mean.ndim
     width = bins.across(width)[-1]
@@ -34,7 +32,8 @@ def background_under(mean: Array, sd: Array, bins: Bins, width: float) -> Array:
     exists = np.ones(mean.shape, bool)
     if bins.exists is not None:
         exists = _middles(bins.exists.astype(np.float32), step) > 0.999
-    floor = _opening(mean, exists, square(width, ndim))
+    box = square(width, ndim)
+    floor = np.maximum(_opening(mean, exists, box), _round_opening(mean, exists, box[-1]))
     above = mean - floor
     lift: Array = c.BACKGROUND_SDS * sd
     for _ in range(2):
@@ -57,23 +56,25 @@ def _middles(values: Array, step: int) -> Array:
 
 
 def coarse_step(width: float) -> int:
-    """Return every how many bins the background is traced, under a disc of this width."""
+    """Return every how many bins the background is traced, under a square of this width."""
     return max(int(width / 9), 1)
 
 
 def _opening(values: Array, exists: Array, box: tuple[int, ...]) -> Array:
-    """Where a ramp climbs to the border, the disc may overhang as far as the rise suggests."""
+    """Where a ramp climbs to the border, the square may overhang as far as the rise suggests."""
     inner = tuple(slice(side // 2, -(side // 2) or None) for side in box)
     padded = np.full([size + side - 1 for size, side in zip(values.shape, box, strict=True)], _FAR)
     np.copyto(padded[inner], values, where=exists)
-    # A square would leave four crescents of a nucleus, which then count among its foci.
-    away = np.arange(box[-1]) - box[-1] // 2
-    disc = (np.hypot(away[:, None], away) <= box[-1] / 2).view(np.uint8)
-    lowest, raised = (
-        per_plane(partial(cv2.erode, kernel=disc), padded),
-        partial(cv2.dilate, kernel=disc),
-    )
-    overhanging = per_plane(raised, np.where(lowest < _FAR, lowest, 0))[inner]
-    within = per_plane(raised, np.where(exists, lowest[inner], 0))
+    lowest = erode(padded, box)
+    overhanging = dilate(np.where(lowest < _FAR, lowest, 0), box)[inner]
+    within = dilate(np.where(exists, lowest[inner], 0), box)
     rise = within - erode(np.where(exists, within, _FAR), [2 * side - 1 for side in box])
     return np.asarray(np.minimum(overhanging, within + np.maximum(rise, 0)))
+
+
+def _round_opening(values: Array, exists: Array, width: int) -> Array:
+    """The square alone leaves four crescents of a nucleus, which would count among its foci."""
+    away = np.arange(width) - width // 2
+    disc = (np.hypot(away[:, None], away) <= width / 2).view(np.uint8)
+    lowest = per_plane(lambda plane: cv2.erode(plane, disc), np.where(exists, values, _FAR))
+    return per_plane(lambda plane: cv2.dilate(plane, disc), np.where(exists, lowest, 0))

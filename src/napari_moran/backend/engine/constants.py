@@ -48,7 +48,7 @@ LEAST_SNR = 2.5
 DIP = 0.2
 # In a movie, a ridge up to so many spot sigmas long is a spot that moved, and no fibre.
 LONGEST_SMEAR = 18.0
-# What holds a disc this many times the order wide is background: three typical diameters.
+# What holds a square or disc so many times the order wide is background: four typical diameters.
 BACKGROUND_ORDERS = 18.0
 # The background's mean leaves out what lies more than so many noise SDs above it.
 BACKGROUND_SDS = 2.8
