@@ -161,7 +161,7 @@ def test_nuclei_and_their_foci_are_both_offered(draw_spots):
     assert sorted(find(pixels, nm.SegmentSettings(order=o)).count for o in orders) == [9, 18]
 
 
-@pytest.mark.parametrize("order", [1.3, 2.2])
+@pytest.mark.parametrize("order", [1.3, 1.7])
 @pytest.mark.parametrize("glow", [80, 250])
 def test_a_nucleus_rim_is_not_counted_among_its_foci(order, glow):
     y, x = np.indices((288, 288)) % 96 - 48

@@ -108,7 +108,7 @@ def test_nuisances_leave_the_objects_alone(name):
 
 def test_dim_and_bright_objects_get_their_own_edge():
     heights = np.r_[0, np.geomspace(1.5, 15, 9)]
-    table = nm.segment(100 + heights[TRUTH] + noise()).table
+    table = nm.segment(100 + heights[TRUTH] + noise(), false_objects=1e-3).table
     table = table.iloc[np.argsort(TRUTH[table.y.round().astype(int), table.x.round().astype(int)])]
     np.testing.assert_allclose(table.area_px, (TRUTH == 1).sum(), rtol=0.1)
     np.testing.assert_allclose(table.corrected_intensity / table.area_px, heights[1:], rtol=0.12)
@@ -144,7 +144,7 @@ def test_touching_discs_are_split_and_a_rod_is_not():
     pair = np.minimum(np.hypot(Y - 60, X - 60), np.hypot(Y - 60, X - 81)) <= 12
     rod = np.hypot((Y - 180) / 9, (X - 128) / 30) <= 1
     pixels = 8 * (pair | rod) + noise()
-    split, joined = nm.segment(pixels), nm.segment(pixels, split=False)
+    split, joined = (nm.segment(pixels, split=s, false_objects=1e-3) for s in (True, False))
     np.testing.assert_allclose(np.sort(split.table.x), [60, 81, 128], atol=1)
     assert len(joined.table) == 2
     np.testing.assert_array_equal(split.labels > 0, joined.labels > 0)

@@ -49,7 +49,7 @@ DIP = 0.2
 # In a movie, a ridge up to so many spot sigmas long is a spot that moved, and no fibre.
 LONGEST_SMEAR = 18.0
 # What holds a square or disc so many times the order wide is background: four typical diameters.
-BACKGROUND_ORDERS = 18.0
+BACKGROUND_ORDERS = 20.0
 # The background's mean leaves out what lies more than so many noise SDs above it.
 BACKGROUND_SDS = 2.8
 # Roundness is seen at this many window sigmas and twice that, where specks are gone. Fitted.
@@ -69,17 +69,22 @@ TEXTURE_REACH = 4.8
 CROWDED = 2.0
 # The histogram's bend is its logarithm smoothed over the second of these widths, less that over
 # the first, in natural logarithms of the height. Levels are weighted by it to a power. Fitted.
-BEND_NARROW, BEND_WIDE, BEND_POWER = 0.27, 0.58, 5.7
-# Beforehand, the level is expected at this share of the highest objects. The lag's heights
+BEND_NARROW, BEND_WIDE, BEND_POWER = 0.26, 0.49, 5.7
+# Beforehand, the level is expected at this share of the typical height. The lag's heights
 # vary more, since they depend on an object's size. Fitted.
-SEGMENT_SHARE, DETECT_SHARE = 0.052, 0.125
+SEGMENT_SHARE, DETECT_SHARE = 0.056, 0.092
+# It grows with the top height over the typical one, to this power. Fitted.
+TOWERING = 1.6
 # That expectation is good to about this natural logarithm. Fitted.
-LEVEL_LEEWAY = 1.12
+LEVEL_LEEWAY = 1.07
 # Maxima are a crowd if there is one in so many squares of the filter's sigma. A level is less
 # likely, to this power, the greater the crowd that it lets through. Fitted.
-CROWD_AREA, CROWD_POWER = 110.0, 4.0
+CROWD_AREA, CROWD_POWER = 110.0, 4.1
 # In a field full of objects the level is expected lower, by this natural logarithm. Fitted.
-FULL = 2.6
+FULL = 3.0
+# A level is unlikely under this share of the texture's reach (segmentation), or under so many
+# noise SDs (detection), where the least SNR decides anyway. Fitted.
+NEAR_TEXTURE, NEAR_NOISE = 0.43, 7.0
 # A dim image holds objects if it has so many times more candidates of that height than the
 # bright images; grain varies less, even with the haze's noise.
 DIM_GROUP = 4.0

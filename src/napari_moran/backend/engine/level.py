@@ -84,18 +84,22 @@ def choose_level(
     crowd = sum(grain.windows for grain in grains) / c.CROWD_AREA
 
     density = np.log(_spread(_histogram(maxima) / _STEP, c.BEND_NARROW) + c.OUTLIERS)
-    bend = _spread(density, c.BEND_WIDE) - density
+    weights = c.BEND_POWER * (_spread(density, c.BEND_WIDE) - density)
+    if not segments:  # spots are alike, so where the histogram still falls, that is clutter
+        weights += np.minimum(np.gradient(density, _STEP), 0)
+
     # Where a few heights tower over the typical one, that is likely the clutter's. Where a
     # crowd is nearly as high, the field is full of objects, and so are the fainter maxima.
-    expected = math.log((c.SEGMENT_SHARE if segments else c.DETECT_SHARE) * (top / typical) ** 1.6)
-    expected += _dimmest(by_frame, grains, typical) - c.FULL * min(_of_rank(maxima, int(crowd)), 1)
+    share = (c.SEGMENT_SHARE if segments else c.DETECT_SHARE) * (top / typical) ** c.TOWERING
+    expected = math.log(share) + _dimmest(by_frame, grains, typical)
+    expected -= c.FULL * min(_of_rank(maxima, int(crowd)), 1)
+    weights -= 0.5 * ((_LOGS - expected) / c.LEVEL_LEEWAY) ** 2
     passing = _spread(np.cumsum(_histogram(heights)[::-1])[::-1], 2 * _STEP)
-    weights = c.BEND_POWER * bend - 0.5 * ((_LOGS - expected) / c.LEVEL_LEEWAY) ** 2
     weights -= c.CROWD_POWER * np.log1p(passing / crowd)
+    near = c.NEAR_TEXTURE * texture if segments else c.NEAR_NOISE * noise
+    weights -= 2 * np.log1p((near * np.exp(-_LOGS)) ** 2)
     # The foot above all heights is a bend too, and means no objects only if they may be texture.
     weights -= 30 * np.maximum(_LOGS - math.log(max(0.75 * top / typical, 2 * texture)), 0)
-    if segments:  # texture is measured on the finest grain, and the lag sees coarser too
-        weights -= 2 * np.log1p((0.4 * texture * np.exp(-_LOGS)) ** 2)
     return typical * max(math.exp(_midmean(np.exp(weights - weights.max()))), texture)
 
 
