@@ -72,8 +72,10 @@ CROWDED = 2.0
 BEND_NARROW, BEND_WIDE, BEND_POWER = 0.26, 0.49, 5.7
 # Beforehand, the level is expected at this share of the typical height. The lag's heights
 # vary more, since they depend on an object's size. Fitted.
-SEGMENT_SHARE, DETECT_SHARE = 0.056, 0.092
-# It grows with the top height over the typical one, to this power. Fitted.
+SEGMENT_SHARE, DETECT_SHARE = 0.025, 0.08
+# For objects that are all alike, segmentation's share is higher by this natural logarithm. Fitted.
+ALIKENESS = 1.35
+# The share grows with the top height over the typical one, to this power. Fitted.
 TOWERING = 1.6
 # That expectation is good to about this natural logarithm. Fitted.
 LEVEL_LEEWAY = 1.07
@@ -84,7 +86,7 @@ CROWD_AREA, CROWD_POWER = 110.0, 4.1
 FULL = 3.0
 # A level is unlikely under this share of the texture's reach (segmentation), or under so many
 # noise SDs (detection), where the least SNR decides anyway. Fitted.
-NEAR_TEXTURE, NEAR_NOISE = 0.43, 7.0
+NEAR_TEXTURE, NEAR_NOISE = 0.43, 7.7
 # A dim image holds objects if it has so many times more candidates of that height than the
 # bright images; grain varies less, even with the haze's noise.
 DIM_GROUP = 4.0

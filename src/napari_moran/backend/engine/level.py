@@ -82,22 +82,27 @@ def choose_level(
     texture = noise * _texture(grains)
     maxima = np.concatenate([grain.heights for grain in grains]) / typical
     crowd = sum(grain.windows for grain in grains) / c.CROWD_AREA
+    passing = _spread(np.cumsum(_histogram(heights)[::-1])[::-1], 2 * _STEP)
 
     density = np.log(_spread(_histogram(maxima) / _STEP, c.BEND_NARROW) + c.OUTLIERS)
     weights = c.BEND_POWER * (_spread(density, c.BEND_WIDE) - density)
-    if not segments:  # spots are alike, so where the histogram still falls, that is clutter
+    if segments:
+        # The more alike the objects are, the less is to be expected far below them.
+        near, far = np.interp(np.log([0.7, 1 / 3]), _LOGS, passing)
+        share = c.SEGMENT_SHARE * math.exp(c.ALIKENESS * (near + 2) / (far + 6))
+        least = c.NEAR_TEXTURE * texture
+    else:
+        # Spots are alike, so where the histogram still falls, that is clutter.
         weights += np.minimum(np.gradient(density, _STEP), 0)
+        share, least = c.DETECT_SHARE, c.NEAR_NOISE * noise
 
     # Where a few heights tower over the typical one, that is likely the clutter's. Where a
     # crowd is nearly as high, the field is full of objects, and so are the fainter maxima.
-    share = (c.SEGMENT_SHARE if segments else c.DETECT_SHARE) * (top / typical) ** c.TOWERING
-    expected = math.log(share) + _dimmest(by_frame, grains, typical)
+    expected = math.log(share * (top / typical) ** c.TOWERING) + _dimmest(by_frame, grains, typical)
     expected -= c.FULL * min(_of_rank(maxima, int(crowd)), 1)
     weights -= 0.5 * ((_LOGS - expected) / c.LEVEL_LEEWAY) ** 2
-    passing = _spread(np.cumsum(_histogram(heights)[::-1])[::-1], 2 * _STEP)
     weights -= c.CROWD_POWER * np.log1p(passing / crowd)
-    near = c.NEAR_TEXTURE * texture if segments else c.NEAR_NOISE * noise
-    weights -= 2 * np.log1p((near * np.exp(-_LOGS)) ** 2)
+    weights -= 2 * np.log1p((least * np.exp(-_LOGS)) ** 2)
     # The foot above all heights is a bend too, and means no objects only if they may be texture.
     weights -= 30 * np.maximum(_LOGS - math.log(max(0.75 * top / typical, 2 * texture)), 0)
     return typical * max(math.exp(_midmean(np.exp(weights - weights.max()))), texture)
@@ -147,8 +152,8 @@ def _dimmest(by_frame: Sequence[Array], grains: Sequence[Grain], typical: float)
     alike = np.array([np.diff(np.searchsorted(shares, bands), axis=0)[0] for shares, _ in frames])
     bright = [np.sum(np.minimum(shares, 1) ** 2) for shares, _ in frames] * np.minimum(own, 1) ** 2
     usual = windows * np.average(alike / windows[:, None], axis=0, weights=bright)
-    excess = np.maximum(alike.diagonal() - c.DIM_GROUP * usual - c.OUTLIERS, 0)
-    return float((np.log(own) * excess / (excess + c.OUTLIERS)).min(initial=0))
+    sure = np.clip((alike.diagonal() - c.DIM_GROUP * usual) / c.OUTLIERS - 1, 0, 1)
+    return float((sure * np.log(own)).min(initial=0))
 
 
 def _texture(grains: Sequence[Grain]) -> float:
