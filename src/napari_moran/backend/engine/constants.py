@@ -55,7 +55,7 @@ BACKGROUND_SDS = 2.8
 # Roundness is seen at this many window sigmas and twice that, where specks are gone. Fitted.
 ROUND_SIGMAS = 1.75
 # Roundness at one sigma may be a speck's, and at the widest a glow's; so much counts. Fitted.
-SPECK_SHARE, GLOW_SHARE = 0.35, 0.6
+SPECK_SHARE, GLOW_SHARE = 0.34, 0.55
 # So much of the lag's wider mean is taken off, to give an object on a flank its own maximum.
 UNSHARP = 0.5
 # Maxima lie on one plateau if the saddle between them has this share of the higher. Fitted.

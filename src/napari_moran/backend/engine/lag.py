@@ -13,7 +13,7 @@ from napari_moran.backend.engine.background import background_under
 from napari_moran.backend.engine.bins import Bins
 from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.level import Grain
-from napari_moran.backend.engine.maxima import around, least_curvature
+from napari_moran.backend.engine.maxima import around, curvatures
 from napari_moran.backend.engine.noise import ROUNDING, filter_moments, normal_score
 from napari_moran.backend.engine.picture import Picture, Places
 from napari_moran.backend.engine.spots import Spots
@@ -221,9 +221,12 @@ class Lag:
             (0, wide * 0.75**0.5, wide * 0.75**0.5)[-self._mean.ndim :],
             None if exists is None else exists[every_other],
         )
-        curvatures = (
-            c.SPECK_SHARE * sigma**2 * least_curvature(self._mean, at),
-            wide**2 * least_curvature(self._wider, at),
-            c.GLOW_SHARE * wide**2 * least_curvature(widest, (*planes, y // 2, x // 2)),
+        flat, steep = curvatures(self._mean, at)
+        # A bright fibre's own photon noise makes bumps on it, which are far from round.
+        speck = flat * np.clip(2 * flat / (abs(steep) + ROUNDING**2), 0, 1)
+        by_scale = (
+            c.SPECK_SHARE * sigma**2 * speck,
+            wide**2 * curvatures(self._wider, at)[0],
+            c.GLOW_SHARE * wide**2 * curvatures(widest, (*planes, y // 2, x // 2))[0],
         )
-        return np.asarray(_HEIGHT_PER_CURVATURE * np.max(curvatures, axis=0, initial=0))
+        return np.asarray(_HEIGHT_PER_CURVATURE * np.max(by_scale, axis=0, initial=0))

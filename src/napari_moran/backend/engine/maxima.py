@@ -49,12 +49,13 @@ def around(values: Array, at: tuple[Array, ...]) -> Array:
     return values.take(rows[:, None] * width + columns)
 
 
-def least_curvature(values: Array, at: tuple[Array, ...]) -> Array:
-    """Return how fast values fall away in their flattest direction within the plane."""
+def curvatures(values: Array, at: tuple[Array, ...]) -> tuple[Array, Array]:
+    """Return how fast values fall away in their flattest and steepest direction in the plane."""
     above, beside, below = around(values, at)
     yy, xx = 2 * beside[1] - above[1] - below[1], 2 * beside[1] - beside[0] - beside[2]
     xy = (above[0] + below[2] - above[2] - below[0]) / 2
-    return np.asarray(xx + yy - np.hypot(xx - yy, xy)) / 2
+    apart = np.hypot(xx - yy, xy)
+    return (xx + yy - apart) / 2, (xx + yy + apart) / 2
 
 
 @kernel
