@@ -7,6 +7,7 @@ Users wait for each kernel to compile. One that is handed its arrays, and alloca
 half as long. Unsigned indices spare the test for negative ones, which stops loops vectorising.
 """
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -23,6 +24,8 @@ U = TypeVar("U")
 
 # Below this many pixels a band is not worth handing to another thread.
 _LEAST_BAND = 1 << 15
+# On fewer pixels, two stages mostly wait for each other's Python.
+_LEAST_BESIDE = 1 << 19
 # So many pixels, and a few temporary copies, stay in the processor's cache.
 _STRIP = 1 << 17
 # NaNs and infinities keep their meaning; sums may be reordered, which lets loops vectorise.
@@ -93,9 +96,9 @@ def each_at_once(
     return [result for band in bands for result in band]
 
 
-def beside(one: Callable[[], T], other: Callable[[], U]) -> tuple[T, U]:
-    """Return the results of two calls that are made at once."""
-    if thread_count() == 1:
+def beside(one: Callable[[], T], other: Callable[[], U], pixels: float = math.inf) -> tuple[T, U]:
+    """Return the results of two calls, made at once if they have enough `pixels` to work on."""
+    if thread_count() == 1 or pixels < _LEAST_BESIDE:
         return one(), other()
     calls: list[Callable[[], object]] = [one, other]
     return cast(tuple[T, U], tuple(_at_once(calls)))

@@ -55,8 +55,6 @@ def calibrate(
     if isinstance(settings, SegmentSettings):  # a frame too small for the order fails alone
         order = math.floor(settings.order or 1)
         views = [view for view in views if order <= largest_order(view.shape)] or views
-    if len(views) == 1 and isinstance(seen := views[0].seen(settings), Spots):
-        seen.prepare()
     offered = each_at_once(lambda view: view.candidates(settings), views)
     found = [every.chosen(inside) for every, inside in offered]
     height, noise, snr = (

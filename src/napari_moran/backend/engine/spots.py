@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from napari_moran.backend.compiled import beside, unlocked_property
+from napari_moran.backend.compiled import unlocked_property
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.floods import grow, stand_apart
@@ -61,18 +61,8 @@ class Spots:
         return self._round_maxima(ROUNDING / 10)
 
     @unlocked_property
-    def _minima(self) -> tuple[Array, Array]:
-        return self._round_maxima(-ROUNDING / 10)
-
-    @unlocked_property
     def _surround(self) -> Array:
         return self._widened(c.SURROUND)
-
-    def prepare(self) -> None:
-        """Work out side by side what `candidates`, `grain` and `outline` need."""
-        _ = self.smooth
-        beside(lambda: self._maxima, lambda: self._surround)
-        beside(lambda: self.candidates, lambda: (self._minima, self._raised))
 
     @unlocked_property
     def candidates(self) -> Candidates:
@@ -145,7 +135,7 @@ class Spots:
     def texture(self, inside: Array | None) -> list[Array]:
         """Return all maxima and minima `inside`, in SDs of the noise."""
         gain, noise = self._moments(c.WIDE)[0], self.picture.noise.ravel()
-        both = self._maxima, self._minima
+        both = self._maxima, self._round_maxima(-ROUNDING / 10)
         found = (self._within(each, inside) for each in both)
         return [heights / noise[at] / gain for at, heights in found]
 

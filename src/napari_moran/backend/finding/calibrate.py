@@ -195,7 +195,7 @@ def calibrate_frames(samples: Sequence[Sample], settings: S, stages: Stages = NO
         # The spots' filter needs no outline, and its stages are kept for later.
         frame = samples[0].frame
         ahead = partial(engine.prepare, frame, settings, stages)
-        beside(partial(cells_in, frame, settings, own[0]), ahead)
+        beside(partial(cells_in, frame, settings, own[0]), ahead, frame.pixels.size)
     if sought:
         settings = calibrate_cells(sought, settings)
     if not isinstance(settings, Finder):

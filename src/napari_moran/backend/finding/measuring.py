@@ -31,8 +31,6 @@ from napari_moran.backend.stages import Stages
 
 # The highest optical density that 8 bits can tell, and so the highest that is reported.
 _LEAST_LIGHT = 1 / 255
-# In a frame of fewer pixels, two threads would mostly wait for each other's Python.
-_WORTH_A_THREAD = 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,8 +90,7 @@ def measure_frame(
         return FrameFacts(frame.index, values, searched_sizes(frame, searched), rows)
 
     _ = frame.floats  # both need them
-    large = frame.pixels.size > _WORTH_A_THREAD
-    rows, of_frame = beside(table, facts) if large else (table(), facts())
+    rows, of_frame = beside(table, facts, frame.pixels.size)
     return Measured(found, rows, of_frame, cells)
 
 
