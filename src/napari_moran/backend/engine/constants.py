@@ -32,9 +32,9 @@ VOTING_SDS = 4.5
 SIZE_SPREAD = 0.4
 # The sigma, in pixels, of a spot in a well-sampled microscope; it wins when nothing votes.
 USUAL_SIGMA = 1.3
-# The order is this many times the blobs' sigma to this power: a quarter of a small object's
-# diameter and a sixth of a large one's, which has small ones beside it. Fitted.
-ORDER_PER_SIGMA, ORDER_POWER = 0.75, 0.9
+# The order plus 1 is this many times the blobs' sigma to this power: about a fifth of their
+# diameter, and less for large ones, which have small ones beside them. Fitted.
+ORDER_PER_SIGMA, ORDER_POWER = 1.23, 0.765
 
 # Candidates
 
@@ -83,7 +83,7 @@ LEVEL_LEEWAY = 1.07
 # likely, to this power, the greater the crowd that it lets through. Fitted.
 CROWD_AREA, CROWD_POWER = 110.0, 4.1
 # In a field full of objects the level is expected lower, by this natural logarithm. Fitted.
-FULL = 3.0
+FULL = 3.8
 # A level is unlikely under this share of the texture's reach (segmentation), or under so many
 # noise SDs (detection), where the least SNR decides anyway. Fitted.
 NEAR_TEXTURE, NEAR_NOISE = 0.43, 7.7

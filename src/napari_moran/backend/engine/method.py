@@ -239,7 +239,7 @@ def _sizes(views: Sequence[View], settings: Finder) -> list[float]:
         found = FWHM_PER_SIGMA * np.array(sigmas_voted(blobs))
         found = np.clip(found, SMALLEST_SPOT, MAX_SPOT_SIZE)
     else:
-        found = c.ORDER_PER_SIGMA * np.array(sigmas_voted(blobs)) ** c.ORDER_POWER
+        found = c.ORDER_PER_SIGMA * np.array(sigmas_voted(blobs)) ** c.ORDER_POWER - 1
         found = np.clip(
             found, 1, max(min(MAX_ORDER, max(largest_order(view.shape) for view in views)), 1)
         )
