@@ -55,9 +55,9 @@ BACKGROUND_SDS = 2.8
 # Roundness is seen at this many window sigmas and twice that, where specks are gone. Fitted.
 ROUND_SIGMAS = 1.75
 # Roundness at one sigma may be a speck's, and at the widest a glow's; so much counts. Fitted.
-SPECK_SHARE, GLOW_SHARE = 0.34, 0.55
+SPECK_SHARE, GLOW_SHARE = 0.36, 0.58
 # So much of the lag's wider mean is taken off, to give an object on a flank its own maximum.
-UNSHARP = 0.5
+UNSHARP = 0.65
 # Maxima lie on one plateau if the saddle between them has this share of the higher. Fitted.
 PLATEAU = 0.55
 
@@ -109,9 +109,9 @@ CLEAR_SDS = 8.0
 # ghosts along z.
 DEFOCUS = 2.0
 # In window sigmas: the sharp picture's blur, and how far outlines are then evened out.
-SHARP, EVENING = 0.13, 0.41
+SHARP, EVENING = 0.13, 0.37
 # Touching objects are two where thickness times lag falls below this share. Fitted.
-NECK = 0.89
+NECK = 0.88
 # Objects near the pixels' size are peaks, with no edge or neck of their own, and blur evens them
 # out. So both shares are higher by this over the window's squared sigma. Fitted.
 PEAKED = 0.09
