@@ -97,6 +97,13 @@ def test_a_band_of_tissue_or_a_patch_of_brighter_spots_discards_nothing():
         assert not nm.detect_clusters(pixels).cells.any()
 
 
+def test_a_burnt_in_label_is_no_cell():
+    pixels = photons(spotted(100) + 50)
+    pixels[330:375, 270:370] = 3000
+    assert outline(pixels).any()
+    assert not nm.detect_clusters(pixels).cells.any()
+
+
 def test_cleared_islands_are_cells_but_a_padded_picture_is_none():
     islands = (np.hypot(Y - 100, X - 100) < 60) | (np.hypot(Y - 280, X - 280) < 60)
     pixels = photons(spotted(100) + 50)

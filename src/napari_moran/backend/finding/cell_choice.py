@@ -26,6 +26,8 @@ _SPOTS_A_CELL = 30
 # Spots of a fifth of the height of a cell's bright ones are this many times denser in it than on
 # the coverslip, if that has more than a few. Real cells had 3.3 or more, and tissue 1.7 or less.
 _LIKE_THE_CELLS, _DENSER, _FEW_SPOTS = 0.2, 2.3, 20
+# So few spots in all of a frame's cells are no population.
+_STRAYS = 4
 # A band leaves the frame at both ends, over more than this share of the root of its area.
 _BAND = 0.75
 
@@ -71,8 +73,11 @@ def hold_the_spots(
         clear = found.snr >= (settings.min_snr or 0)
         heights, inside = found.height[clear], (labels[tuple(found.positions.T)] > 0)[clear]
         counted = heights[inside & (heights >= (settings.level or 0))]
-        least = _LIKE_THE_CELLS * quantile(counted, 0.75) if counted.size else 0
-        spots += np.bincount(inside[heights >= least], minlength=2)
+        if counted.size > _STRAYS:
+            alike = heights >= _LIKE_THE_CELLS * quantile(counted, 0.75)
+            spots += np.bincount(inside[alike], minlength=2)
+        else:  # a scale bar's ends, or an aggregate, say nothing of the spots around
+            spots[0] += np.count_nonzero(~inside)
         searched = engine.searched(frame, settings, stages)
         labels = labels if searched is None else labels[searched]
         pixels += labels.size - (covered := np.count_nonzero(labels > 0)), covered
