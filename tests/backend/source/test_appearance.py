@@ -57,3 +57,12 @@ def test_python_and_the_command_name_the_likely_stain():
     planes = np.moveaxis(slide((VIOLET, 100)), -1, 0)
     with pytest.raises(InputError, match="looks like haematoxylin"):
         segment(Image(planes, "SYX"))
+
+
+def test_bright_objects_are_not_sought_in_a_stain():
+    slide = np.full((96, 96, 3), 235, np.uint8)
+    slide[np.hypot(*np.indices((96, 96)) % 48 - 24) < 8] = 110, 70, 40
+    image = Image(slide, "YXS")
+    assert len(segment(image, channel="dab", polarity="dark").table) == 4
+    with pytest.raises(InputError, match="set polarity"):
+        segment(image, channel="dab")

@@ -62,6 +62,12 @@ class Search(Generic[S]):
         """Fix what the settings leave automatic, on a sample of the image's own frames."""
         kept = source_stages(stages or Stages(), settings)
         stack = plan_stack(image, settings, region)
+        seeks = isinstance(settings, Finder) and not settings.needed_by("polarity")
+        if seeks and stack.channel.convert and not settings.dark:
+            raise InputError(
+                f"Objects stained with {stack.channel.name} are dark, and bright ones would be "
+                "the gaps between them; set polarity (--polarity) to dark."
+            )
         if not is_calibrated(stack, settings, cells_given=cells is not None):
             start = settings.for_calibration()
 
