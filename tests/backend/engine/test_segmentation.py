@@ -150,6 +150,15 @@ def test_touching_discs_are_split_and_a_rod_is_not():
     np.testing.assert_array_equal(split.labels > 0, joined.labels > 0)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_puncta_are_not_passed_over_for_the_haze(draw_spots, seed):
+    haze = ndi.gaussian_filter(noise(seed), 12, mode="wrap")
+    light = 40 * np.exp(0.3 * haze / haze.std()) + draw_spots((SIZE, SIZE), CENTRES, 80, 1.6)
+    table = nm.segment(photons(light)).table
+    assert len(table) == 9
+    assert table.area_px.max() < 60
+
+
 def test_an_exact_drawing_is_found_exactly():
     square = np.zeros((64, 64), bool)
     square[20:34, 20:34] = True
@@ -232,7 +241,7 @@ def test_each_frame_of_a_movie_is_analysed_as_if_alone():
     assert result.levels["count"].tolist() == [9, 9, 9]
 
 
-@pytest.mark.parametrize(("photons", "blur"), [(100, 1.5), (0.5, 1)])
+@pytest.mark.parametrize(("photons", "blur"), [(100, 1.5), (100, 2), (0.5, 1)])
 def test_a_blank_that_was_smoothed_has_no_objects(photons, blur):
     counts = np.random.default_rng(0).poisson(photons, (384, 384))
     assert len(nm.segment(ndi.gaussian_filter(counts.astype(float), blur)).table) <= 1

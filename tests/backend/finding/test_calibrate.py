@@ -49,7 +49,7 @@ def test_sparse_grain_that_all_images_have_is_no_dim_group(find, kind, specks):
 
 
 @pytest.mark.parametrize(("find", "kind"), KINDS)
-@pytest.mark.parametrize("times", [5, 12])
+@pytest.mark.parametrize("times", [5, 12, 40])
 def test_a_far_brighter_group_does_not_hide_a_dim_one(find, kind, times):
     rng = np.random.default_rng(times)
     scenes = [(60, 100 * times)] * 5 + [(30, 100)] * 2 + [(0, 0)]

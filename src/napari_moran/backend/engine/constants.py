@@ -111,7 +111,7 @@ DEFOCUS = 2.0
 # In window sigmas: the sharp picture's blur, and how far outlines are then evened out.
 SHARP, EVENING = 0.13, 0.37
 # Touching objects are two where thickness times lag falls below this share. Fitted.
-NECK = 0.88
+NECK = 0.9
 # Objects near the pixels' size are peaks, with no edge or neck of their own, and blur evens them
 # out. So both shares are higher by this over the window's squared sigma. Fitted.
 PEAKED = 0.09

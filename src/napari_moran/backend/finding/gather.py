@@ -18,7 +18,7 @@ from napari_moran.backend.source.stacks import Index, Stack
 
 S = TypeVar("S", bound=FinderSettings)
 
-_NOTABLE_SHARE = 0.02
+_NOTABLE_SHARE = 0.05
 
 
 def gather(
