@@ -79,7 +79,7 @@ def test_a_dim_frame_is_found_again_and_a_blink_is_not(sim):
     assert len(result.tracks) == 16
 
 
-@pytest.mark.parametrize("smear", [8, 11, 12])
+@pytest.mark.parametrize("smear", [8, 11, 14])
 def test_spots_smeared_by_their_speed_are_kept(sim, smear):
     fine = np.vstack([sim.grid(3, 80, by=30), np.zeros((1, 80, 2))])
     fine[-1] = np.column_stack([np.full(80, 110), 10 + smear / 8 * np.arange(80)])

@@ -30,7 +30,7 @@ def first_guess(spots: Spots) -> Motion:
     near = max(float(np.median(spots.nearest_steps)), least)
     slow = max(float(np.quantile(spots.nearest_steps, 0.25)) / 2, least)
     # A few fast spots among many still ones must be within reach from the start.
-    far = max(near, min(spots.spacing / 6, spots.size or np.inf))
+    far = max(near, min(spots.spacing / 6, 1.5 * spots.size or np.inf))
     times = np.diff(spots.clock[spots.starts[:-1]]) / np.diff(spots.frames)
     time = float(np.median(times)) if len(times) else 1.0
     return Motion(
