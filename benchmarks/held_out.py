@@ -20,16 +20,17 @@ from napari_moran.backend.results.annotation import Annotation
 from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.stages import Stages
 
-LEVEL = ["MOST_SHARE", "SPOT_SHARE", "GROWTH", "GAP_POWER"]
+LEVEL = ["BEND_NARROW", "BEND_WIDE", "BEND_POWER", "LEVEL_LEEWAY", "TOWERING", "FULL"]
+LEVEL += ["CROWD_AREA", "CROWD_POWER", "TEXTURE_REACH"]
 FITTED = {
-    "points": [*LEVEL, "TEXTURE_REACH", "DETECT_AREA", "DETECT_CLUTTER"],
+    "points": [*LEVEL, "DETECT_SHARE", "NEAR_NOISE"],
     "masks": [
         *LEVEL,
-        *("SEGMENT_AREA", "SEGMENT_CLUTTER", "SIZE_POWER", "ORDER_PER_SIGMA"),
-        *("ROUND_SIGMAS", "SPECK_SHARE", "NECK"),
+        *("SEGMENT_SHARE", "ALIKENESS", "NEAR_TEXTURE", "SIZE_POWER", "ORDER_PER_SIGMA"),
+        *("ROUND_SIGMAS", "SPECK_SHARE", "GLOW_SHARE", "PLATEAU", "HAZE_GAIN", "NECK", "PEAKED"),
     ],
 }
-STEPS = {"NECK": 1.03, "GROWTH": 1.1, "SIZE_POWER": 1.15}
+STEPS = {"NECK": 1.03, "SIZE_POWER": 1.15, "ORDER_PER_SIGMA": 1.1}
 MOST_IMAGES = 60
 
 

@@ -33,7 +33,7 @@ SIZE_SPREAD = 0.4
 # The sigma, in pixels, of a spot in a well-sampled microscope; it wins when nothing votes.
 USUAL_SIGMA = 1.3
 # The order plus 1 is this many times the blobs' sigma to this power: about a fifth of their
-# diameter, and less for large ones, which have small ones beside them. Fitted.
+# diameter, and less for large ones, which have small ones beside them. The factor is fitted.
 ORDER_PER_SIGMA, ORDER_POWER = 1.23, 0.765
 
 # Candidates
@@ -44,7 +44,7 @@ NARROW, WIDE, SURROUND = 0.87, 1.35, 2.8
 # No maximum under this many noise SDs is a candidate; noise makes thousands.
 LEAST_SNR = 2.5
 # Two spots are one unless the response dips by this share between them, as it does not along
-# a spot that moved during the exposure.
+# an oblong one.
 DIP = 0.2
 # In a movie, a ridge up to so many spot sigmas long is a spot that moved, and no fibre.
 LONGEST_SMEAR = 18.0
