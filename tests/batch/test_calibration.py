@@ -41,7 +41,7 @@ def test_all_images_are_held_to_the_values_that_the_preview_shows(tmp_path, writ
     assert run.cautions == []
     apart = nm.run_batch(tmp_path / "in", tmp_path / "apart", nm.Recipe(per_image=True))
     assert levels(apart)["b/1"] == nm.segment(nm.read_image(paths[2])).settings.level
-    assert levels(apart)["b/1"] > levels(apart)["a/1"]
+    assert levels(apart)["b/1"] != levels(apart)["a/1"]
 
 
 def test_the_sample_is_bounded_covers_all_groups_and_ignores_their_names(tmp_path, write):

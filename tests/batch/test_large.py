@@ -67,7 +67,7 @@ def test_a_movie(tmp_path, squares, chunk_pixels, stack):
 @pytest.mark.parametrize("split", [False, True])
 def test_refined_on_a_stitched_image(tmp_path, monkeypatch, split):
     monkeypatch.setattr(limits, "SAMPLE_PIXELS", 512**2)
-    pixels = np.array(puncta(size=1024, count=600).image.data)
+    pixels = np.array(puncta(1, size=1024, count=600).image.data)
     pixels[:300, :400] = 0
     settings = nm.SegmentSettings(split=split, min_size=9)
     chunked = nm.analyse_in_chunks(pixels, tmp_path / "a.zarr", settings, chunk_pixels=700**2)
