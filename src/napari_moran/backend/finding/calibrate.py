@@ -192,10 +192,10 @@ def calibrate_frames(samples: Sequence[Sample], settings: S, stages: Stages = NO
         bool(sought) and outlines_itself(settings) and vars(settings)["outline_cells"] is None
     )
     if alone and sought and isinstance(settings, DetectSettings) and outlines_itself(settings):
-        # The spots' filter needs no outline, and its stages are kept for later.
+        # The spots' filter needs no outline, and its stages are kept for later. Both are long.
         frame = samples[0].frame
         ahead = partial(engine.prepare, frame, settings, stages)
-        beside(partial(cells_in, frame, settings, own[0]), ahead, frame.pixels.size)
+        beside(partial(cells_in, frame, settings, own[0]), ahead, 2 * frame.pixels.size)
     if sought:
         settings = calibrate_cells(sought, settings)
     if not isinstance(settings, Finder):
