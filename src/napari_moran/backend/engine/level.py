@@ -75,7 +75,7 @@ def choose_level(
     heights, noises = heights[heights > 0], noises[heights > 0]
     if not heights.size:
         return 0.0
-    typical, top = _typical(np.sort(heights), len(grains))
+    typical, top = _typical(by_frame)
     # From here on, heights are shares of the typical one, and noise is that around such objects.
     heights = heights / typical
     noise = math.exp(np.average(np.log(noises), weights=np.minimum(heights, 1) ** 2)) / typical
@@ -129,12 +129,19 @@ def _midmean(weights: Array) -> float:
     return float(_LOGS[0] + _STEP * np.clip((0.7 - below) / 0.4, 0, 1).sum())
 
 
-def _typical(ascending: Array, frames: int) -> tuple[float, float]:
+def _typical(by_frame: Sequence[Array]) -> tuple[float, float]:
     """Return the height that halves the sum of squared heights, and the top but for outliers."""
-    outliers = min(max(c.OUTLIERS * frames, len(ascending) // 300), len(ascending) // 2 + 1)
-    clipped = np.minimum(ascending, ascending[-outliers])
+    frames = [_clipped(own[own > 0]) for own in by_frame if (own > 0).any()]
+    clipped = _clipped(np.concatenate(frames))
     energy = np.cumsum((clipped / clipped[-1]) ** 2)
     return float(np.interp(energy[-1] / 2, energy, clipped)), float(clipped[-1])
+
+
+def _clipped(heights: Array) -> Array:
+    """Sort heights, and lower the few highest, which may be dirt or lettering, to the next."""
+    outliers = min(max(c.OUTLIERS, len(heights) // 300), len(heights) // 2 + 1)
+    ascending = np.sort(heights)
+    return np.asarray(np.minimum(ascending, ascending[-outliers]))
 
 
 def _dimmest(by_frame: Sequence[Array], grains: Sequence[Grain], typical: float) -> float:
@@ -147,7 +154,7 @@ def _dimmest(by_frame: Sequence[Array], grains: Sequence[Grain], typical: float)
     frames = [(np.sort(h[h > 0]) / typical, grain.windows) for h, grain in pairs if (h > 0).any()]
     if len(frames) < 2:
         return 0.0
-    own, windows = np.array([(_typical(shares, 1)[0], area) for shares, area in frames]).T
+    own, windows = np.array([(_typical([shares])[0], area) for shares, area in frames]).T
     bands = np.outer((1 / _ALIKE, _ALIKE), own)
     alike = np.array([np.diff(np.searchsorted(shares, bands), axis=0)[0] for shares, _ in frames])
     bright = [np.sum(np.minimum(shares, 1) ** 2) for shares, _ in frames] * np.minimum(own, 1) ** 2
