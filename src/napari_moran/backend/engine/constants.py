@@ -22,8 +22,9 @@ OUTLIERS = 8
 # A blob votes for its size with its squared height times its size to this power, so that
 # segmentation prefers a nucleus to its grain. Fitted.
 SIZE_POWER = 1.85
-# A large blob with less of an edge than this may be haze. A Gaussian has 0.18 and a disc 0.33.
-STEEP = 0.24
+# A large blob with less of an edge than this may be haze. A disc has 0.33, and a Gaussian
+# 0.18 or 0.09, seen one octave finer or two.
+STEEP = 0.24, 0.19
 # To detection, a blob whose sigma passes this many pixels is more likely the glow under spots.
 GLOW_SIGMA = 2.8
 # Blobs vote by how far they exceed this many noise SDs, which noise seldom does.

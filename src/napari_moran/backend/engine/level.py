@@ -72,6 +72,7 @@ def choose_level(
     likely such a level is beforehand. The result is never under the background's texture.
     """
     heights = np.concatenate(by_frame)
+    clear = np.split(heights * (heights > c.VOTING_SDS * noises), np.cumsum([*map(len, by_frame)]))
     heights, noises = heights[heights > 0], noises[heights > 0]
     if not heights.size:
         return 0.0
@@ -98,7 +99,9 @@ def choose_level(
 
     # Where a few heights tower over the typical one, that is likely the clutter's. Where a
     # crowd is nearly as high, the field is full of objects, and so are the fainter maxima.
-    expected = math.log(share * (top / typical) ** c.TOWERING) + _dimmest(by_frame, grains, typical)
+    expected = math.log(share * (top / typical) ** c.TOWERING) + _dimmest(
+        clear[:-1], grains, typical
+    )
     expected -= c.FULL * min(_of_rank(maxima, int(crowd)), 1)
     weights -= 0.5 * ((_LOGS - expected) / c.LEVEL_LEEWAY) ** 2
     weights -= c.CROWD_POWER * np.log1p(passing / crowd)
@@ -130,11 +133,12 @@ def _midmean(weights: Array) -> float:
 
 
 def _typical(by_frame: Sequence[Array]) -> tuple[float, float]:
-    """Return the height that halves the sum of squared heights, and the top but for outliers."""
+    """Return the height that halves the sum of squared heights, and the frames' usual top."""
     frames = [_clipped(own[own > 0]) for own in by_frame if (own > 0).any()]
-    clipped = _clipped(np.concatenate(frames))
+    clipped, tops = np.sort(np.concatenate(frames)), np.array([own[-1] for own in frames])
     energy = np.cumsum((clipped / clipped[-1]) ** 2)
-    return float(np.interp(energy[-1] / 2, energy, clipped)), float(clipped[-1])
+    typical = float(np.interp(energy[-1] / 2, energy, clipped))
+    return typical, max(float(np.average(tops, weights=tops / clipped[-1])), typical)
 
 
 def _clipped(heights: Array) -> Array:
@@ -148,19 +152,24 @@ def _dimmest(by_frame: Sequence[Array], grains: Sequence[Grain], typical: float)
     """Return the logarithm of the dimmest group's typical height over that of all.
 
     Grain lies in the bright frames too, and a dim group's objects do not. So a frame speaks only
-    if it has far more candidates of its own typical height than the bright frames have.
+    if it has far more clear candidates of its own typical height than they have maxima.
     """
-    pairs = zip(by_frame, grains, strict=True)
-    frames = [(np.sort(h[h > 0]) / typical, grain.windows) for h, grain in pairs if (h > 0).any()]
+    frames = [(h[h > 0], grain) for h, grain in zip(by_frame, grains, strict=True) if h.any()]
     if len(frames) < 2:
         return 0.0
-    own, windows = np.array([(_typical([shares])[0], area) for shares, area in frames]).T
-    bands = np.outer((1 / _ALIKE, _ALIKE), own)
-    alike = np.array([np.diff(np.searchsorted(shares, bands), axis=0)[0] for shares, _ in frames])
-    bright = [np.sum(np.minimum(shares, 1) ** 2) for shares, _ in frames] * np.minimum(own, 1) ** 2
-    usual = windows * np.average(alike / windows[:, None], axis=0, weights=bright)
-    sure = np.clip((alike.diagonal() - c.DIM_GROUP * usual) / c.OUTLIERS - 1, 0, 1)
-    return float((sure * np.log(own)).min(initial=0))
+    own = np.array([_typical([heights])[0] for heights, _ in frames])
+    windows, bands = np.array([g.windows for _, g in frames]), np.outer((1 / _ALIKE, _ALIKE), own)
+
+    def within_bands(heights: Array) -> Array:
+        return np.asarray(np.diff(np.searchsorted(np.sort(heights), bands), axis=0)[0])
+
+    alike = np.array([within_bands(heights) for heights, _ in frames]).diagonal()
+    bright = [np.sum(np.minimum(heights / typical, 1) ** 2) for heights, _ in frames]
+    bright = bright * np.minimum(own / typical, 1) ** 2
+    dense = [within_bands(grain.heights) / grain.windows for _, grain in frames]
+    usual = windows * np.average(dense, axis=0, weights=bright)
+    sure = np.clip((alike - c.DIM_GROUP * usual) / c.OUTLIERS - 1, 0, 1)
+    return float((sure * np.log(own / typical)).min(initial=0))
 
 
 def _texture(grains: Sequence[Grain]) -> float:

@@ -34,9 +34,11 @@ _MOST_PIXELS, _BAND = 1 << 20, 128
 _ALL, _FINE = range(7), range(2)
 # In place of an octave, for the blob that stands for the usual size.
 _USUAL = 7
-# The y and x of ten points on each of eight rays.
-_ANGLES = np.arange(8) * np.pi / 4
-_RAYS = np.array([np.outer(f(_ANGLES), range(10)).ravel() for f in (np.sin, np.cos)], np.float32)
+# From this octave on, blobs are over 50 pixels wide.
+_LARGE = 4
+# So few blobs of a size have half the say.
+_FEW = 6
+_DIRECTIONS = np.array([f(np.arange(8) * np.pi / 4) for f in (np.sin, np.cos)])
 # A plane's values, noise and existing pixels.
 Layers = tuple[Array, Array, Array | None]
 
@@ -149,7 +151,8 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
         noise = cv2.divide(noise, first, scale=0.5)
     # One blob as high as the noise stands for the usual size, and wins if little else is seen.
     usual = math.log2(c.USUAL_SIGMA / _SUITED), cv2.mean(noise)[0], 1, _USUAL, 0, 0
-    found, finer = [np.empty((6, 0))], None
+    found = [np.empty((6, 0))]
+    finer: list[Array] = []
     area = values.size if exists is None else np.count_nonzero(exists)
     for octave in octaves:
         if min(first.shape) < 8 or area < _LEAST_AREA:
@@ -172,10 +175,15 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
             fine = first.take(at) - second.take(at)
             coarse = third.take(at) - smoothed_at(third, 2, exists, y, x)
             middles = (y + 0.5) / first.shape[0], (x + 0.5) / first.shape[1]
-            if root and finer is not None:
-                clear[good] *= np.clip(_steepness(finer, y, x) / c.STEEP, 0.5, 1) ** 8
+            if root and finer:
+                # Clumps of haze look edged from afar, so the largest blobs get a closer look.
+                back = 1 if octave < _LARGE else 2
+                each = _steepness(finer[-back], 2**back, y, x) / c.STEEP[back - 1]
+                edged = np.clip(np.average(each, weights=clear[good] ** 2), 0.5, 1) ** 8
+                # A few large blobs are more likely the lobes of one cell.
+                clear[good] *= edged * len(y) / (len(y) + _FEW)
             found.append(np.array([fine, coarse, clear[good], np.full(len(y), octave), *middles]))
-        finer = first if octave else None  # the smallest blobs are too small to have an edge
+        finer = [*finer[-1:], first] if octave else []  # the smallest blobs have no edge
         (first, noise, exists), area = _shrunk((third, noise, exists)), area // 4
     fine, coarse, clear, seen_in, y, x = np.hstack(found)
     # With size, a disc's response changes twice as fast.
@@ -186,19 +194,16 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
     return np.column_stack([usual, blobs.compress(weight > 0, axis=1)])
 
 
-def _steepness(finer: Array, y: Array, x: Array) -> Array:
-    """Return how much of a blob's fall comes in one pixel of the octave before, on a middling ray.
+def _steepness(finer: Array, times: int, y: Array, x: Array) -> Array:
+    """Return how much of each blob's fall comes in one pixel of a picture so many `times` finer.
 
-    A nucleus has an edge, and a patch of haze has none.
+    That is on a middling one of eight rays. A nucleus has an edge, and a patch of haze has none.
     """
-    ys, xs = (
-        np.float32(2 * at[:, None] + 0.5) + ray for at, ray in zip((y, x), _RAYS, strict=True)
-    )
-    rays = cv2.remap(finer, xs, ys, cv2.INTER_LINEAR, borderMode=MIRROR)
-    rays = np.ascontiguousarray(rays.T).reshape(8, -1, len(y))  # NumPy is slow along short rows
-    falls = (rays[:, :-1] - rays[:, 1:]).max(axis=1) / (rays.max(axis=1) - rays.min(axis=1) + 1e-9)
-    falls.sort(axis=0)
-    return np.asarray((falls[3] + falls[4]) / 2)
+    rays = np.multiply.outer(_DIRECTIONS, np.arange(5 * times)).reshape(2, 1, -1)
+    ys, xs = (times * (np.array([y, x])[..., None] + 0.5) - 0.5 + rays).astype(np.float32)
+    along = cv2.remap(finer, xs, ys, cv2.INTER_LINEAR, borderMode=MIRROR).reshape(len(y), 8, -1)
+    falls = -np.diff(along).min(axis=2) / (np.ptp(along, axis=2) + 1e-9)
+    return np.asarray(np.median(falls, axis=1))
 
 
 def _own_octave(fine: Array, coarse: Array) -> Array:
