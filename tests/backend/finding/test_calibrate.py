@@ -58,6 +58,43 @@ def test_a_far_brighter_group_does_not_hide_a_dim_one(find, kind, times):
     assert [len(find(image, settings=settings).table) for image in images] == [n for n, _ in scenes]
 
 
+def hazy(seed, number, haze=40, size=320):
+    """Spots on a haze, among a grain that is significant but far dimmer."""
+    rng = np.random.default_rng(seed)
+    field = ndi.gaussian_filter(rng.normal(size=(size, size)), 12, mode="wrap")
+    light = haze * np.exp(0.3 * field / field.std())
+    light += spots(rng.uniform(0, size, (800, 2)), 8, size)
+    places = np.mgrid[10:270:16, 10:size:16].reshape(2, -1).T
+    return rng.poisson(light + spots(rng.permutation(places)[:number], 100, size))
+
+
+@pytest.mark.parametrize(("find", "kind"), KINDS)
+@pytest.mark.parametrize(
+    "scenes",
+    [
+        [(12, 40)] * 4 + [(0, 40)] * 4,
+        [(150, 40)] + [(0, 40)] * 7,
+        [(150, 100)] * 4 + [(0, 15)] * 4,
+    ],
+    ids=["few spots", "mostly empty", "clean control"],
+)
+def test_neither_haze_nor_grain_is_counted_in_a_sparse_experiment(find, kind, scenes):
+    images = [hazy(seed, *scene) for seed, scene in enumerate(scenes)]
+    settings = nm.calibrate(images, kind())
+    counts = [len(find(image, settings=settings).table) for image in images]
+    assert counts == pytest.approx([number for number, _ in scenes], rel=0.04, abs=1)
+
+
+def test_burnt_in_lettering_does_not_hide_the_spots():
+    images = [hazy(seed, 100) for seed in range(3)]
+    for image in images:
+        image[310:315, 200:300] = image[285:303, 200:300][::6, :] = 4000
+        image[285:303, 200:300][:, np.arange(100) % 14 < 2] = 4000
+        image[280:308, 200:300][:, np.arange(100) % 14 > 8] = image[270, 0]
+    settings = nm.calibrate(images, nm.DetectSettings())
+    assert (nm.detect_clusters(images[0], settings=settings).table.y < 275).sum() >= 95
+
+
 @pytest.mark.parametrize(("find", "kind"), KINDS)
 def test_one_image_is_an_experiment_of_one(find, kind):
     image = puncta(size=160).image

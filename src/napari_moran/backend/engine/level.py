@@ -168,7 +168,7 @@ def _dimmest(by_frame: Sequence[Array], grains: Sequence[Grain], typical: float)
     bright = bright * np.minimum(own / typical, 1) ** 2
     dense = [within_bands(grain.heights) / grain.windows for _, grain in frames]
     usual = windows * np.average(dense, axis=0, weights=bright)
-    sure = np.clip((alike - c.DIM_GROUP * usual) / c.OUTLIERS - 1, 0, 1)
+    sure = np.clip((alike - c.DIM_GROUP * usual) / c.OUTLIERS - 0.5, 0, 1)
     return float((sure * np.log(own / typical)).min(initial=0))
 
 

@@ -65,7 +65,8 @@ def calibrate(
     strict = strict_snr(by_chance, settings.false_objects * sum(v.share_of_whole for v in views))
     level = settings.level
     if level is None:
-        heights = [each.height[each.snr >= strict] for each in found]
+        sure = [each.chosen(np.flatnonzero(each.snr >= strict)) for each in found]
+        heights = [view.own_heights(settings, each) for view, each in zip(views, sure, strict=True)]
         grains = each_at_once(lambda view: view.grain(settings), views)
         segments = isinstance(settings, SegmentSettings)
         level = choose_level(heights, noise[snr >= strict], grains, segments=segments)
@@ -116,6 +117,11 @@ def candidates(
     """Return all that might be an object, in the `cells` if given, with calibrated settings."""
     every, inside = View(frame, settings, stages, cells, survey).candidates(settings)
     return every.chosen(inside)
+
+
+def own_heights(frame: Frame, settings: Finder, stages: Stages, found: Candidates) -> Array:
+    """Return the heights of some candidates, with 0 for those on burnt-in lettering."""
+    return View(frame, settings, stages).own_heights(settings, found)
 
 
 def find(

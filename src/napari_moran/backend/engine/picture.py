@@ -9,14 +9,16 @@ import cv2
 import numpy as np
 
 from napari_moran.backend.engine import constants as c
-from napari_moran.backend.engine.noise import Roughness, least_skew, mend_spikes
+from napari_moran.backend.engine.noise import ROUNDING, Roughness, least_skew, mend_spikes
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import at_least, erode, square
+from napari_moran.backend.processing.filters import at_least, dilate, erode, square
 from napari_moran.backend.processing.intensity import existing, find_padding
 from napari_moran.backend.source.frame import Frame, as_rows
 
 # On a cleared surround, islands of this many pixels are cells or nuclei, and no spots.
 _LEAST_SPECIMEN = 500
+# Fewer pixels than this spell nothing.
+_LEAST_LETTERING = 50
 Places = tuple[Array, ...]
 
 
@@ -96,6 +98,17 @@ class Picture:
         box = (..., *(slice(cut, -cut or None) for cut in spare))
         values, noise = (np.ascontiguousarray(each[box]) for each in (self.values, self.noise))
         return replace(self, values=values, noise=noise)
+
+    def drawn_at(self, at: Places, reach: float) -> Array:
+        """Tell which places lie within `reach` of burnt-in lettering.
+
+        That falls from the highest value to near the lowest in one pixel, as no lens's image does.
+        """
+        full = self.values > 1 - ROUNDING
+        if np.count_nonzero(full) < _LEAST_LETTERING:
+            return np.zeros(len(at[0]), bool)
+        sharp = full & (erode(self.values, square(3, full.ndim)) < 0.25)
+        return np.asarray(dilate(sharp.view(np.uint8), square(2 * reach + 1, full.ndim))[at] > 0)
 
     def intensity(self, values: Array) -> Array:
         """Return values as the frame has them."""

@@ -112,6 +112,11 @@ class View:
             return every, np.arange(len(every))
         return every, np.flatnonzero(self._cells[tuple(every.positions.T)] > 0)
 
+    def own_heights(self, settings: Finder, found: Candidates) -> Array:
+        """Return candidates' heights, with 0 on lettering, unless the picture is a drawing."""
+        drawn = self.picture.drawn_at(tuple(found.positions.T), 2 * self.seen(settings).sigma)
+        return found.height if 2 * drawn.sum() >= len(drawn) else found.height * ~drawn
+
     def by_chance(self, settings: Finder, z: Array) -> Array:
         """Return how many candidates above `z` noise alone would give in the cells."""
         sigmas = self.seen(settings).noise_sigmas

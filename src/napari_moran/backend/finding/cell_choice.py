@@ -70,9 +70,10 @@ def hold_the_spots(
     for frame, labels in zip(frames, cells, strict=True):
         assert labels is not None
         found = engine.candidates(frame, settings, stages)
-        clear = found.snr >= (settings.min_snr or 0)
-        heights, inside = found.height[clear], (labels[tuple(found.positions.T)] > 0)[clear]
-        counted = heights[inside & (heights >= (settings.level or 0))]
+        found = found.chosen(np.flatnonzero(found.snr >= (settings.min_snr or 0)))
+        heights = engine.own_heights(frame, settings, stages, found)
+        inside = labels[tuple(found.positions.T)] > 0
+        counted = heights[inside & (heights > 0) & (heights >= (settings.level or 0))]
         if counted.size > _STRAYS:
             alike = heights >= _LIKE_THE_CELLS * quantile(counted, 0.75)
             spots += np.bincount(inside[alike], minlength=2)
