@@ -11,7 +11,7 @@ from napari_moran.backend.finding.measure import measure, measure_settings
 from napari_moran.backend.image import Array
 from napari_moran.backend.results.objects import Objects
 from napari_moran.batch.corrected_files import correction_files, keep_as_labels
-from napari_moran.io.edits import load_edits, save_edits
+from napari_moran.io.edits import save_edits, stored_edits
 from napari_moran.io.images.read import read_image
 from napari_moran.io.results.folder import ResultFolder, remove
 
@@ -19,7 +19,7 @@ from napari_moran.io.results.folder import ResultFolder, remove
 def corrected(folder: ResultFolder, name: str, role: str, found: Objects) -> Objects:
     """Return the objects as corrected; labels changed in another program become corrections."""
     files = correction_files(folder, name, role)
-    edits = [*load_edits(files.edits)] if files.edits.exists() else []
+    edits = [*stored_edits(files.edits)]
     now = correct(found, edits)
     if not files.changed.exists():
         return now

@@ -74,6 +74,11 @@ def load_edits(path: str | Path) -> tuple[Edit, ...]:
     return tuple(_edit(path, at, entry) for at, entry in enumerate(document["edits"], 1))
 
 
+def stored_edits(file: Path | None) -> tuple[Edit, ...]:
+    """Return the corrections in a file that need not exist."""
+    return load_edits(file) if file and file.exists() else ()
+
+
 def _edit(path: Path, at: int, entry: object) -> Edit:
     names = [field.name for field in fields(Edit)]
     try:

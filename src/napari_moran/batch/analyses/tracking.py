@@ -18,7 +18,7 @@ from napari_moran.backend.tracking.settings import TrackSettings
 from napari_moran.backend.tracking.spots import Spots
 from napari_moran.backend.tracking.track import SAMPLED_FRAMES, calibrate_tracking, record, track
 from napari_moran.batch.analyses.step import Analysed, Task
-from napari_moran.io.edits import load_edits
+from napari_moran.io.edits import stored_edits
 from napari_moran.io.results.overlay import MAGENTA, YELLOW, Outlines
 from napari_moran.io.trackmate import write_trackmate
 from napari_moran.io.tracks import (
@@ -67,7 +67,7 @@ def analyse(before: None, settings: TrackSettings, task: Task) -> Analysed:
         detection=finder,
         region=stack.regions,
         cells=task.cells,
-        edits=load_edits(task.edits) if task.edits and task.edits.exists() else (),
+        edits=stored_edits(task.edits),
         progress=task.progress,
     )
     objects, middle = result.recording.objects, stack.middle[0]

@@ -6,19 +6,13 @@ from typing import Any
 
 from napari.layers import Layer
 
-from napari_moran.backend.edits.edit import Edit
 from napari_moran.backend.progress import Progress
 from napari_moran.batch.correcting import update_results
 from napari_moran.batch.results import Results
-from napari_moran.io.edits import load_edits, save_edits
+from napari_moran.io.edits import save_edits, stored_edits
 from napari_moran.widgets.model.base import Call
 from napari_moran.widgets.model.corrections import Corrections
 from napari_moran.widgets.model.live import LiveModel
-
-
-def stored_edits(file: Path) -> tuple[Edit, ...]:
-    """Return the corrections in a file that need not exist."""
-    return load_edits(file) if file.exists() else ()
 
 
 @dataclass(frozen=True)
