@@ -42,8 +42,10 @@ def write_matrix_figure(path: str | Path, result: Similarity) -> None:
     order = result.order
     figure = new_figure(9, 8)
     axes = figure.subplots()
-    image = axes.imshow(result.matrix[np.ix_(order, order)], interpolation="nearest")
-    figure.colorbar(image, label=f"Score ({result.settings.method})", shrink=0.6)
+    scores, edges = result.matrix[np.ix_(order, order)], np.arange(len(order) + 1) - 0.5
+    mesh = axes.pcolormesh(edges, edges, scores, rasterized=len(order) > _MOST_NAMED)
+    axes.invert_yaxis()
+    figure.colorbar(mesh, label=f"Score ({result.settings.method})", shrink=0.6)
     if len(order) <= _MOST_NAMED:
         names = [_short(result.names[at]) for at in order]
         axes.set_xticks(range(len(order)), names, rotation=90, **_AS_TYPED)
@@ -62,7 +64,7 @@ def write_ranking_figure(path: str | Path, result: Similarity, query: int) -> No
         caption = f"{place}: score {result.matrix[query, at]:.3f}" if place else "Query"
         axes.set_title(f"{caption}\n{_short(entry.name)}", **_AS_TYPED)
         if entry.thumbnail is not None:
-            axes.imshow(entry.thumbnail, cmap="gray", vmin=0, vmax=255)
+            axes.imshow(entry.thumbnail, cmap="gray", vmin=0, vmax=255, interpolation="none")
     write_figure(path, figure)
 
 

@@ -1,5 +1,8 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.signal import find_peaks
 
 from napari_moran.backend.clusters.published import levels
 
@@ -14,6 +17,12 @@ def test_step_1a_finds_a_peak_in_the_first_bin_and_takes_the_brighter_for_the_ce
     counts = [glass, 9, 4, 2, 5, 12, cell, 0, 0, 0, 0, 0, 0]
     values = np.r_[np.repeat(np.arange(13) * 10.0, counts), 130]
     assert levels.cell_levels(values).levels == {"cell": 30, "candidate": 60}
+
+
+@given(st.lists(st.integers(0, 3), min_size=1, max_size=20))
+def test_peaks_are_scipys(counts):
+    expected = find_peaks(np.pad(counts, 1))[0] - 1
+    assert levels._peaks(np.array(counts)).tolist() == expected.tolist()
 
 
 def test_step_1a_reads_no_level_from_one_peak():

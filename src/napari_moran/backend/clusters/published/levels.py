@@ -29,11 +29,8 @@ def sturges_bins(samples: int) -> int:
 
 def cell_levels(values: Array) -> LevelHistogram:
     """Read step 1a's two levels; there are none unless the histogram has two peaks."""
-    from scipy.signal import find_peaks
-
     counts, edges = _histogram(values)
-    # Padded, because the glass usually peaks in the very first bin.
-    peaks = find_peaks(np.pad(counts, 1))[0] - 1
+    peaks = _peaks(counts)
     if len(peaks) < 2:
         return LevelHistogram(counts, edges, {})
     dim, bright = np.sort(peaks[np.argsort(-counts[peaks], kind="stable")[:2]])
@@ -69,6 +66,15 @@ def first_violation(counts: Array, rule: str) -> int | None:
         if met:
             return at
     return None
+
+
+def _peaks(counts: Array) -> Array:
+    """Return the middle bin of each local maximum; scipy.signal takes half a second to import."""
+    # Padded, because the glass usually peaks in the very first bin.
+    steps = np.diff(np.pad(counts, 1))
+    at = np.flatnonzero(steps)
+    tops = (steps[at[:-1]] > 0) & (steps[at[1:]] < 0)
+    return np.asarray((at[:-1] + at[1:] - 1)[tops] // 2)
 
 
 def _histogram(values: Array, extra_bins: int = 0) -> tuple[Array, Array]:
