@@ -9,7 +9,9 @@ import tifffile
 
 import napari_moran as nm
 from napari_moran.cli import main
+from napari_moran.cli.process import _LAST_KERNELS
 from napari_moran.io.settings import save_settings
+from napari_moran.samples.puncta import puncta
 
 pytestmark = pytest.mark.usefixtures("in_process")
 
@@ -35,6 +37,35 @@ def test_help_imports_no_heavy_library(name):
     )
     assert b"--pixel-size-um" in done.stdout
     assert done.stdout.strip().endswith(b"set()")
+
+
+def imported_by(*words):
+    code = (
+        "import sys; from napari_moran.cli import main; assert not main(); "
+        "print(*sys.modules); import scipy.linalg.cython_blas"
+    )
+    command = [sys.executable, "-c", code, *map(str, words)]
+    return set(subprocess.run(command, capture_output=True, check=True, text=True).stdout.split())
+
+
+def test_a_run_imports_only_what_its_own_process_needs(tmp_path):
+    (images := tmp_path / "images").mkdir()
+    for seed in range(2):
+        tifffile.imwrite(images / f"{seed}.tif", puncta(seed, size=96).image.data)
+    alone = imported_by("segment", images / "0.tif", "-o", tmp_path / "one")
+    assert alone & {"numba", "scipy.linalg", "matplotlib", "loky"} == {"numba"}
+    both = imported_by("segment", images, "-o", tmp_path / "two", "--workers", "1")
+    assert both & {"numba", "matplotlib", "loky"} == {"loky"}
+
+
+def test_the_second_process_compiles_kernels_that_a_run_then_loads(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(cache := tmp_path / "cache"))
+    subprocess.run([sys.executable, "-c", _LAST_KERNELS], check=True)
+    ahead = {path: path.read_bytes() for path in cache.rglob("*.nbi")}
+    assert {"write", "totals", "photometry"} <= {path.name.split(".")[0] for path in ahead}
+    tifffile.imwrite(tmp_path / "a.tif", puncta(size=96).image.data)
+    imported_by("segment", tmp_path / "a.tif", "-o", tmp_path / "out")
+    assert {path: path.read_bytes() for path in ahead} == ahead
 
 
 def test_every_setting_has_a_flag(capsys):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import napari_moran as nm
-from napari_moran.batch.results import result_folder
+from napari_moran.batch.recalling import result_folder
 
 pytestmark = pytest.mark.usefixtures("in_process")
 

@@ -9,6 +9,7 @@ half as long. Unsigned indices spare the test for negative ones, which stops loo
 
 import math
 import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, cached_property, partial
@@ -16,7 +17,6 @@ from itertools import pairwise
 from typing import Any, TypeVar, cast
 
 import cv2
-import numba
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -30,6 +30,7 @@ _LEAST_BESIDE = 1 << 19
 _STRIP = 1 << 17
 # NaNs and infinities keep their meaning; sums may be reordered, which lets loops vectorise.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_BLAS = "scipy.linalg.cython_blas"
 _thread_limit: int | None = None
 
 
@@ -44,11 +45,35 @@ def kernel_without_nan(function: F) -> F:
 
 
 def _compiled(function: F, fast_math: set[str]) -> F:
+    import numba  # a process that only hands out jobs needs none
+
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fast_math}
+    options["no_cfunc_wrapper"] = True  # no kernel is passed as a value
     try:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # no cache folder is writable
         return cast(F, numba.njit(**options)(function))
+
+
+def start_numba() -> bool:
+    """Start numba without its optional BLAS; only for our own process, before it has threads.
+
+    No kernel uses BLAS, and numba's look for it imports scipy.linalg: a third of its start.
+    Return whether the cache on disk is yet to be filled, as after an install.
+    """
+    first: Any = kernel(_nothing)
+    hidden = _BLAS not in sys.modules
+    sys.modules.setdefault(_BLAS, None)  # type: ignore[arg-type]
+    try:
+        first()
+    finally:
+        if hidden:
+            del sys.modules[_BLAS]
+    return bool(first.stats.cache_path and first.stats.cache_misses)
+
+
+def _nothing() -> None:
+    pass
 
 
 class unlocked_property(cached_property[T]):

@@ -130,7 +130,7 @@ def _calibrate(
 ) -> Calibration | dict[str, str]:
     """Calibrate a set on a sample, or return each job's problem if that cannot be done."""
     problems: dict[str, str] = {}
-    samples: dict[str, object] = {}
+    samples: dict[str, bytes] = {}
     wanted = {job.identity["group"] for job in jobs}
     # A group whose share cannot be read gets another.
     while untried := [j for j in jobs if j.identity["group"] in wanted and j.name not in problems]:
@@ -143,7 +143,7 @@ def _calibrate(
             if isinstance(found := taken[job.name], Problem | None):
                 problems[job.name] = str(found or CRASHED)
             else:
-                samples[job.name] = found[0]
+                samples[job.name] = found
         read = {job.identity["group"] for job in chosen if job.name in samples}
         wanted = {job.identity["group"] for job in chosen} - read
     if not samples:

@@ -3,8 +3,9 @@
 import os
 from dataclasses import replace
 
+from napari_moran.batch.recalling import result_folder
 from napari_moran.batch.report import write_report
-from napari_moran.batch.results import Results, open_results, result_folder
+from napari_moran.batch.results import Results, open_results
 from napari_moran.io.atomic import atomic_path
 from napari_moran.io.results.folder import SETTINGS, ResultFolder, digest_of
 from napari_moran.io.results.joined import ENCODING

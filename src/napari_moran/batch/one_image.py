@@ -4,6 +4,7 @@ Only a worker waits for the imports in these functions, not the process that han
 """
 
 import os
+import pickle
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -63,17 +64,21 @@ def record_of(job: Job, problem: str = "", earlier: Record | None = None) -> Rec
     )
 
 
-def take_sample(role: str, images: int, job: Job) -> tuple[object] | Problem:
-    """Return what one of so many `images` gives to the calibration of a step."""
+def take_sample(role: str, images: int, job: Job) -> bytes | Problem:
+    """Return what one of so many `images` gives to the calibration of a step.
+
+    It comes pickled, so that the process that passes it on need not import the kernels.
+    """
     from napari_moran.batch.steps import sample
 
-    return _tried(lambda: (sample(job, role, images),))
+    return _tried(lambda: pickle.dumps(sample(job, role, images)))
 
 
-def fix_values(asked: Settings, samples: list[Any]) -> tuple[dict[str, Any], list[str]] | Problem:
+def fix_values(asked: Settings, taken: list[bytes]) -> tuple[dict[str, Any], list[str]] | Problem:
     """Return the values that the samples fix, and warnings."""
 
     def fix() -> tuple[dict[str, Any], list[str]]:
+        samples = [*map(pickle.loads, taken)]
         if isinstance(asked, FinderSettings):
             return finder_values(asked, samples), []
         fixed, warnings = ANALYSES[asked.analysis].call("calibrate", samples, asked)

@@ -1,6 +1,6 @@
 """From files and folders to the jobs of an experiment."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -35,19 +35,22 @@ def plan(
     progress: Progress,
     earlier: Run | None = None,
     channel_order: Sequence[str] = (),
+    meanwhile: Callable[[Design], None] = lambda design: None,
 ) -> Plan:
     """Find the images and read their headers.
 
     What an `earlier` run was told of the names still holds, as does its order of two channels.
+    `meanwhile` is called while the workers start.
     """
     measuring = recipe.annotated and recipe.relation is None
     listing = without_companions(find_images(inputs, lone_labels=measuring), recipe)
     names = names or _remembered(listing, earlier or Run())
     design = read_design(listing, names)
     found = sources(listing, design, recipe)
-    read = dict(
-        (workers if found[1:] else InProcess()).map(survey, found, lambda: progress(0, len(found)))
-    )
+    readers = workers if found[1:] else InProcess()
+    readers.start(len(found))
+    meanwhile(design)
+    read = dict(readers.map(survey, found, lambda: progress(0, len(found))))
     jobs = plan_jobs(listing, [(each, read[each] or [Scene(problem=CRASHED)]) for each in found])
     _refuse_mixed_numbers(jobs, recipe)
     swept = (

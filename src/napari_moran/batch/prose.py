@@ -54,7 +54,8 @@ def _steps(experiment: Experiment, done: list[Record]) -> Iterator[str]:
         if role in SIDES and len({ANALYSES[f.analysis].sentence(f) for f in recipe.finders}) > 1:
             sentence = f"In {_subject(role, done)}, {sentence[0].lower()}{sentence[1:]}"
         yield sentence
-        if done and (analysis := ANALYSES[asked.analysis]).has("methods"):
+        later = at >= len(recipe.finders)  # asking a finder's file would import its kernels
+        if done and later and (analysis := ANALYSES[asked.analysis]).has("methods"):
             used = settings_of(analysis.settings, done[0].used["settings"][role])
             names = [_subject(side, done) for side in SIDES[: analysis.channels]]
             yield from analysis.call("methods", used, names)

@@ -7,12 +7,17 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 from napari_moran.backend.errors import InputError
-from napari_moran.batch.analyses.table import ANALYSES
+from napari_moran.batch.analyses.table import ANALYSES, ENDINGS, TABLES
 from napari_moran.batch.inputs import natural
 from napari_moran.io.results import format_one
 from napari_moran.io.results.folder import STATE, ResultFolder
 from napari_moran.io.results.records import Record, Run
 from napari_moran.io.settings import read_settings_file
+
+
+def result_folder(path: str | os.PathLike[str]) -> ResultFolder:
+    """Return the folder at a path, with all that any analysis may write into it."""
+    return ResultFolder(Path(path).expanduser().absolute(), TABLES, ENDINGS)
 
 
 def stored_images(

@@ -12,11 +12,11 @@ import pandas as pd
 
 from napari_moran.backend.errors import InputError
 from napari_moran.batch import calibrations
-from napari_moran.batch.analyses.table import ANALYSES, ENDINGS, TABLES
+from napari_moran.batch.analyses.table import ANALYSES, TABLES
 from napari_moran.batch.calibrations import Calibration
 from napari_moran.batch.design import Design
 from napari_moran.batch.naming.sample import Sample
-from napari_moran.batch.recalling import files_of, run_in_settings, stored_images
+from napari_moran.batch.recalling import files_of, result_folder, run_in_settings, stored_images
 from napari_moran.batch.recipe import Recipe
 from napari_moran.batch.unusual import unlike_groups
 from napari_moran.io.results.folder import ResultFolder
@@ -258,8 +258,3 @@ def open_results(
             )
         return Results(opened, run_in_settings(opened.path), [], None)
     return Results(opened, *stored_images(opened, run, images))
-
-
-def result_folder(path: str | os.PathLike[str]) -> ResultFolder:
-    """Return the folder at a path, with all that any analysis may write into it."""
-    return ResultFolder(Path(path).expanduser().absolute(), TABLES, ENDINGS)

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import asdict, replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from napari_moran.backend.chunks.limits import BYTES_PER_PIXEL, LARGEST_FRAME
 from napari_moran.backend.errors import InputError
@@ -24,18 +25,20 @@ from napari_moran.batch.claiming import (
     still_holds,
 )
 from napari_moran.batch.design import Design, Names
-from napari_moran.batch.finishing import finish
 from napari_moran.batch.inputs import Paths
 from napari_moran.batch.jobs import Job
 from napari_moran.batch.one_image import record_of, run_job
 from napari_moran.batch.plan import Plan, plan
+from napari_moran.batch.recalling import result_folder
 from napari_moran.batch.recipe import Recipe
-from napari_moran.batch.results import Results, open_results, result_folder
 from napari_moran.batch.workers import CRASHED, ClusterWorkers, InProcess, LocalWorkers, Workers
 from napari_moran.io.results.folder import ResultFolder
 from napari_moran.io.results.records import Record, Run
 from napari_moran.io.results.review import Review
 from napari_moran.io.settings import entries_of
+
+if TYPE_CHECKING:
+    from napari_moran.batch.results import Results
 
 
 def run_batch(
@@ -53,7 +56,7 @@ def run_batch(
     progress: Progress = silent,
     planned: Callable[[list[Job]], None] | None = None,
     finished: Callable[[Record], None] | None = None,
-) -> Results:
+) -> "Results":
     """Calibrate on an experiment, and analyse its images into a result folder.
 
     What is finished there already is not done again. An image that cannot be analysed is listed
@@ -105,7 +108,8 @@ def run_batch(
     earlier = folder.run()
     with closing(ClusterWorkers(scheduler) if scheduler else LocalWorkers(workers)) as pool:
         order = [] if overwrite else [r.used["channels"] for r in folder.records() if not r.problem]
-        experiment = plan(inputs, recipe, names, pool, progress, earlier, next(iter(order), ()))
+        first = next(iter(order), ())
+        experiment = plan(inputs, recipe, names, pool, progress, earlier, first, _prepare_report)
         decided = _decisions(experiment.design, control, paired)
         with folder.locked(), closing(pool):
             here = InProcess() if len(experiment.jobs) == 1 and not scheduler else pool
@@ -121,9 +125,23 @@ def run_batch(
             for record in _run(folder, jobs, holding, waiting, here, progress):
                 if finished:
                     finished(record)
+            pool.close()
             folder.save_run(replace(folder.run(), unfinished=[]))
-            results = open_results(folder.path)
-            return finish(replace(results, reused=len(holding), kept=[*kept, *tables]))
+            return _finished(folder, len(holding), [*kept, *tables])
+
+
+def _prepare_report(design: Design) -> None:
+    """Import what the report needs, which takes as long as the workers' start."""
+    for_groups = ("matplotlib.figure", "scipy.special") if design.groups[1:] else ()
+    for module in ("napari_moran.batch.finishing", *for_groups):
+        import_module(module)
+
+
+def _finished(folder: ResultFolder, reused: int, kept: list[str]) -> "Results":
+    from napari_moran.batch.finishing import finish
+    from napari_moran.batch.results import open_results
+
+    return finish(replace(open_results(folder.path), reused=reused, kept=kept))
 
 
 def _recipe(settings: Recipe | FinderSettings | str | Path | None) -> Recipe:

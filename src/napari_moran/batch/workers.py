@@ -69,6 +69,9 @@ class Workers:
     def _result(self, future: Future[R]) -> R | None:
         return None if isinstance(future.exception(), self.crash) else future.result()
 
+    def start(self, calls: int) -> None:
+        """Have workers for so many calls get ready, without waiting for them."""
+
     def _room(self, bytes_each: int) -> int:
         """Return how many calls that need this much memory may run at once."""
         raise NotImplementedError
@@ -108,6 +111,10 @@ class LocalWorkers(Workers):
         self._cores = cores
         self._pools: dict[int, Any] = {}
         self._calls: dict[int, Future[Any]] = {}
+
+    def start(self, calls: int) -> None:
+        for slot in range(min(calls, self._room(0))):
+            self._submit(slot, 1, int, 0)
 
     def _room(self, bytes_each: int) -> int:
         import loky
@@ -234,6 +241,9 @@ def _follow(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
     gc.disable()  # it would search what the imports make again and again
-    import_module("napari_moran.backend.finding.find")
+    from napari_moran.backend.compiled import start_numba
+
+    start_numba()
+    import_module("napari_moran.batch.storing")
     gc.freeze()
     gc.enable()

@@ -1,8 +1,6 @@
 """The command `napari-moran`: arguments and printing only."""
 
 import argparse
-import atexit
-import gc
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,6 +19,7 @@ from napari_moran.cli.options import (
     command_parser,
     saved_recipe,
 )
+from napari_moran.cli.process import Process
 from napari_moran.cli.terminal import Terminal
 
 DONE, SOME_FAILED, REFUSED, INTERRUPTED = 0, 1, 2, 130
@@ -43,12 +42,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if not words or words[0] not in COMMANDS:
             return _open(words)
-        if arguments is None:
-            # Searching what the imports make for garbage, and again at the exit, takes a third
-            # of a short run.
-            gc.disable()
-            atexit.register(gc.freeze)
-        return (_batch if words[0] in ANALYSES else _rank)(words[0], words[1:], terminal)
+        run = _batch if words[0] in ANALYSES else _rank
+        return run(words[0], words[1:], terminal, Process(own=arguments is None))
     except (InputError, OSError) as error:
         terminal.complain(f"napari-moran: {error}")
         return REFUSED
@@ -77,7 +72,7 @@ def _open(words: list[str]) -> int:
     return DONE
 
 
-def _batch(command: str, words: list[str], terminal: Terminal) -> int:
+def _batch(command: str, words: list[str], terminal: Terminal, process: Process) -> int:
     # Which flags there are depends on how the objects are found, so that is read first.
     chooser = Parser(prog=f"napari-moran {command}", add_help=False)
     add_choice_of_settings(chooser, command)
@@ -101,7 +96,7 @@ def _batch(command: str, words: list[str], terminal: Terminal) -> int:
 
     analysis, paths = ANALYSES[command], [*map(Path, given.inputs)]
     if all(path.suffix.lower() in _TABLES for path in paths) and analysis.has("from_tables"):
-        _collect_garbage()
+        process.collect_garbage()
         for line, warnings in analysis.call(
             "from_tables", paths, Path(given.out), recipe.finder, recipe.steps[-1], given.overwrite
         ):
@@ -110,11 +105,13 @@ def _batch(command: str, words: list[str], terminal: Terminal) -> int:
                 terminal.complain(warning)
         return DONE
 
+    if len(paths) == 1 and paths[0].is_file():  # several images go to workers
+        process.start_kernels()
     from napari_moran.batch.run import run_batch
 
     def planned(jobs: Sequence[object]) -> None:
         terminal.counts_images = len(jobs) > 1
-        _collect_garbage()
+        process.collect_garbage()
 
     options = {name: getattr(given, name) for name in _RUN_OPTIONS}
     results = run_batch(
@@ -129,7 +126,7 @@ def _batch(command: str, words: list[str], terminal: Terminal) -> int:
     return SOME_FAILED if results.failed else DONE
 
 
-def _rank(command: str, words: list[str], terminal: Terminal) -> int:
+def _rank(command: str, words: list[str], terminal: Terminal, process: Process) -> int:
     parser = command_parser(command)
     parser.add_argument("--query", metavar="NAME", help="The cell to rank the others against.")
     parser.add_argument("--ratings", metavar="FILE", help="A table of people's ratings of pairs.")
@@ -143,7 +140,7 @@ def _rank(command: str, words: list[str], terminal: Terminal) -> int:
     if given.settings:
         settings = load_settings(given.settings, SimilaritySettings)
     values = {name: value for name, value in vars(given).items() if name in offered}
-    _collect_garbage()
+    process.collect_garbage()
     run = rank_files(
         [*map(Path, given.inputs)],
         Path(given.out),
@@ -158,10 +155,3 @@ def _rank(command: str, words: list[str], terminal: Terminal) -> int:
         terminal.complain(f"{name}: {cause}")
     terminal.say("\n".join(run.lines))
     return SOME_FAILED if run.unreadable else DONE
-
-
-def _collect_garbage() -> None:
-    """Switch the collector on again before the long work, sparing it what is there by now."""
-    if not gc.isenabled():
-        gc.freeze()
-        gc.enable()

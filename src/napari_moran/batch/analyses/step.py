@@ -7,7 +7,7 @@ An analysis's file has the first of these functions, and may have the others:
 - `sample(before, settings, task)` returns what one image tells about the experiment, and
   `calibrate(samples, settings)` makes of these the settings for all, and warnings.
 - `from_single_stain(images, finders, settings)` returns the settings that such a control fixes.
-- `methods(used, names)` yields sentences on the values used, given the channels' names.
+- `methods(used, names)` yields sentences on a later step's values, given the channels' names.
 - `from_tables(paths, out, finder, settings, overwrite)` lets the command take tables in place of
   images, and yields a line and warnings for each.
 """

@@ -1,0 +1,47 @@
+"""What the command does to start quickly, and only if the process is its own."""
+
+import atexit
+import gc
+import os
+import subprocess
+import sys
+
+# The kernels that every analysis needs last, the very last first.
+_LAST_KERNELS = """
+import gc; gc.disable()
+from napari_moran.backend.compiled import start_numba; start_numba()
+from napari_moran.io.annotations.write import traced_rings
+import numpy as np; labels = np.eye(8, dtype=np.int32); list(traced_rings(labels))
+from napari_moran import measure; measure(labels, labels).table
+"""
+
+
+class Process:
+    """The process that the command runs in; it is not its `own` if a program called `main`."""
+
+    def __init__(self, own: bool) -> None:
+        self._own = own
+        if own:
+            # Searching what the imports make for garbage, and again at the exit, takes a third
+            # of a short run.
+            gc.disable()
+            atexit.register(gc.freeze)
+            # Our own threads fill the cores, and OpenBLAS's would spin beside them.
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+    def start_kernels(self) -> None:
+        """Get ready to analyse here. After an install, a second process shares the compiling."""
+        from napari_moran.backend.compiled import start_numba, thread_count
+
+        if self._own and start_numba() and thread_count() > 1:
+            nowhere = subprocess.DEVNULL
+            command = [sys.executable, "-P", "-c", _LAST_KERNELS]
+            helper = subprocess.Popen(command, stdout=nowhere, stderr=nowhere)
+            atexit.register(helper.kill)
+
+    def collect_garbage(self) -> None:
+        """Switch the collector on again before the long work, sparing it what is there by now."""
+        if self._own:
+            gc.freeze()
+            gc.set_threshold(10_000)
+            gc.enable()
