@@ -361,7 +361,7 @@ def test_a_region_that_a_batch_cannot_take_over_is_named(viewer, open_dock, sett
     assert not batch.recipes.cautions
     tuned.picker.regions.choose(drawn)
     settle(tuned)
-    assert batch.recipes.cautions[0].startswith("The dock's layer for the region is not used")
+    assert batch.recipes.cautions[0].startswith("A batch cannot count in “Labels”")
     corrections_on(tuned.model.layer, tuned.settings).become([nm.Edit.delete((5, 5))])
     assert batch.recipes.cautions[1].startswith("The dock's corrections are not used")
 

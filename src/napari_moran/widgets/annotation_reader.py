@@ -16,6 +16,7 @@ from napari_moran.backend.results.annotation import Annotation
 from napari_moran.io.annotations.read import read_annotation
 from napari_moran.io.annotations.settings import AnnotationSettings
 from napari_moran.io.images.read import image_stem
+from napari_moran.io.wording import counted
 from napari_moran.widgets.model.images import axes_of, image_of
 from napari_moran.widgets.model.placement import Placement
 from napari_moran.widgets.reader import LayerData
@@ -109,7 +110,7 @@ def _annotated_layer() -> Layer | None:
 
 
 def _announced(annotation: Annotation, path: Path, layer: Layer | None) -> LayerData:
-    show_info(f"{len(annotation.points):,} marks, read as {annotation.reading}.")
+    show_info(f"{counted(len(annotation.points), 'mark')}, read as {annotation.reading}.")
     for warning in annotation.warnings:
         show_warning(warning)
     return annotation_layer(annotation, path, layer)

@@ -86,7 +86,7 @@ class BatchDock(Dock):
         model.began.connect(lambda: self.tabs.setCurrentIndex(_REVIEW))
         model.arrived.connect(self._arrived)
         model.covered.connect(self._step_aside)
-        self.recipes.renew()
+        self._follow_docks()
         self._turn(_SET_UP)
         self._show_buttons()
         model.say("Choose a folder of images, and press Run.")
@@ -107,12 +107,19 @@ class BatchDock(Dock):
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
-        self.model.soon(self.recipes.renew)  # the user may have tuned another dock meanwhile
+        self.model.soon(self._follow_docks)  # the user may have tuned another dock meanwhile
 
     @property
     def _out(self) -> Path | None:
         images = self.images.path
         return self.out.path or (images and images.parent / f"{images.name} results")
+
+    def _follow_docks(self) -> None:
+        self.recipes.renew()
+        if isinstance(folder := self.recipes.scope.calibrated_on, Path) and not (
+            self.images.path or self.model.experiment
+        ):
+            self.images.field.setText(str(folder))
 
     def _images_changed(self) -> None:
         model, images = self.model, self.images.path

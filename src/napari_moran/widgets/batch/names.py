@@ -37,6 +37,11 @@ class Names:
         return self.design.checked() if self._edited else self.way or ""
 
     @property
+    def as_found(self) -> bool:
+        """Whether the folder is read as Calibrate on reads it."""
+        return not (self._edited or self.way)
+
+    @property
     def design(self) -> Design:
         """The table as it stands."""
         used = {file: sample for file, sample in self.rows.items() if file not in self.unused}

@@ -1,30 +1,38 @@
 """Choosing what a batch does: the settings of an open dock, of a file, or the defaults."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from napari.layers import Layer
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.taught import Taught
 from napari_moran.batch.analyses.table import ANALYSES
-from napari_moran.batch.recipe import Recipe
+from napari_moran.batch.recipe import NAME, Recipe
 from napari_moran.widgets.batch.fields import text_field
 from napari_moran.widgets.batch.model import BatchModel
 from napari_moran.widgets.model.corrections import all_corrections
+from napari_moran.widgets.model.scope import Scope
 from napari_moran.widgets.shared.actions import SETTINGS, ask_to_open
 from napari_moran.widgets.shared.choice import Choice
 from napari_moran.widgets.shared.dock import Dock, open_docks
-from napari_moran.widgets.shared.style import MUTED, Form, row, text_label, tooltip
+from napari_moran.widgets.shared.style import MUTED, WARNING, Form, row, text_label, tooltip
 
 _ASK_FOR_FILE = "file"
 _NOT_CORRECTED = (
     "The dock's corrections are not used; save them as NAME.edits.json among the results, or "
     "correct under Review."
 )
+_NOT_SAVED = (
+    "A batch cannot count in “{}” as the dock does; save such a file for each image, and name "
+    "it under “{}”."
+)
+_ONE_FILE = "All images are counted in the cells of {}; for their own, write {} under “Cells”."
+_OTHER_IMAGES = "A batch calibrates on the images above and the dock did not, so counts may differ."
+_OUTLINES = "region", "cells"
 # The files that go with each image: a field's example and help.
 _FILES = {
     "annotation": (
@@ -55,6 +63,8 @@ class RecipeChoice(QWidget):
         self._chosen: Dock | Path | str | None = None
         self._by_user = False
         self.source, self._note = Choice("settings"), text_label(colour=MUTED)
+        self._cautions = text_label(colour=WARNING)
+        self._cautions.setObjectName("differences")
         self.channels = Choice("first_channel"), Choice("second_channel")
         for choice in self.channels:
             choice.setMinimumContentsLength(1)
@@ -72,15 +82,16 @@ class RecipeChoice(QWidget):
             "If the channels are separate files, the parts of their names that tell them apart.",
         )
         for name, field in self.files.items():
-            form = self._form if name == "annotation" else self.more
+            form = self.more if name == "single_stain" else self._form
             form.add(name.replace("_", " ").capitalize(), field, _FILES[name][1])
+            field.editingFinished.connect(model.guarded(self._show_cautions))
         self.more.add("Calibrate", self.per_image, "For unrelated pictures: counts then differ.")
         # The list takes the dock's whole width, since its entries are long.
         self.source.setToolTip(tooltip("A dock's settings are taken as they are at Run."))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(4)
-        for widget in (text_label("Settings"), self.source, self._note, self._form):
+        for widget in (text_label("Settings"), self.source, self._note, self._cautions, self._form):
             layout.addWidget(widget)
         self.source.currentIndexChanged.connect(model.guarded(self._picked))
         model.names.changed.connect(self._describe)
@@ -92,7 +103,8 @@ class RecipeChoice(QWidget):
         files: dict = {name: field.text().strip() or None for name, field in self.files.items()}
         files["annotation"] = files["annotation"] if recipe.annotated else None
         files["single_stain"] = files["single_stain"] if recipe.takes_pair else None
-        files["cells"] = files["cells"] or recipe.cells
+        for name in _OUTLINES if isinstance(self.source.value, Dock) else ("cells",):
+            files[name] = files[name] or getattr(recipe, name)
         words = self._words[0].text().strip(), self._words[1].text().strip()
         by_words = recipe.takes_pair and any(words) and not self._pair.isHidden()
         recipe = replace(
@@ -107,21 +119,25 @@ class RecipeChoice(QWidget):
         return recipe if usual else recipe.on_channels(stains)
 
     @property
+    def scope(self) -> Scope:
+        """What the chosen dock's result rests on besides its settings."""
+        return self.source.value.scope if isinstance(self.source.value, Dock) else Scope()
+
+    @property
     def cautions(self) -> list[str]:
-        """What a batch cannot take over from the chosen dock."""
-        dock = self.source.value
-        regions = getattr(getattr(dock, "picker", None), "regions", None)
-        layers = {
-            "region": getattr(regions, "layer", None),
-            "cells": getattr(getattr(dock, "model", None), "cells_layer", None),
-        }
+        """Where a batch will count otherwise than the chosen dock."""
+        scope = self.scope
         cautions = [
-            f"The dock's layer for the {name} is not used; name a file under More settings."
-            for name, layer in layers.items()
-            if isinstance(layer, Layer) and not self.files[name].text().strip()
+            _NOT_SAVED.format(layer.name, role.capitalize())
+            for role, layer in scope.unsaved.items()
+            if not self.files[role].text().strip()
         ]
-        image = getattr(getattr(dock, "model", None), "layer", None)
-        if image is not None and any(each.edits for each in all_corrections(image).values()):
+        with suppress(InputError):  # the note says so
+            if (cells := self.recipe.cells) and NAME not in cells:
+                cautions.append(_ONE_FILE.format(Path(cells).name, NAME))
+        if scope.spots is not None:
+            cautions.append(f"A batch finds the spots itself; it cannot link “{scope.spots.name}”.")
+        if scope.image and any(each.edits for each in all_corrections(scope.image).values()):
             cautions.append(_NOT_CORRECTED)
         return cautions
 
@@ -173,7 +189,7 @@ class RecipeChoice(QWidget):
                 f"A batch has to find the objects itself; in {source.title}, choose "
                 "images or the results of another dock."
             )
-        return Recipe.of(roles)
+        return Recipe.of(roles, region=source.scope.files.get("region"))
 
     def _describe(self) -> None:
         source, before = self.source.value, self._chosen
@@ -181,6 +197,8 @@ class RecipeChoice(QWidget):
         try:
             recipe = self._stated()
             note = _departures(recipe)
+            if isinstance(source, Dock) and self._calibrates_otherwise(recipe):
+                note += f"\n{_OTHER_IMAGES}"
         except InputError as error:
             recipe, note = Recipe(), str(error)
         words = _pair_of(source) if recipe.takes_pair and isinstance(source, Dock) else None
@@ -193,7 +211,21 @@ class RecipeChoice(QWidget):
         self._form.show_row(self._pair, recipe.takes_pair and self._stains.isHidden())
         self._form.show_row(self.files["annotation"], recipe.annotated)
         self.more.show_row(self.files["single_stain"], recipe.takes_pair)
+        for name in _OUTLINES:
+            taken = isinstance(source, Dock) and getattr(recipe, name)
+            self.files[name].setPlaceholderText(taken or _FILES[name][0])
+        self._show_cautions()
         self.changed.emit()
+
+    def _show_cautions(self) -> None:
+        self._cautions.setText("\n".join(self.cautions))
+        self._cautions.setVisible(bool(self._cautions.text()))
+
+    def _calibrates_otherwise(self, recipe: Recipe) -> bool:
+        names = self._model.names
+        same = self.scope.calibrated_on == names.folder and names.as_found
+        unset = any(getattr(finder, "level", 0) is None for finder in recipe.finders)
+        return unset and names.folder is not None and not same
 
     def _offer_stains(
         self, recipe: Recipe, stains: tuple[str, ...], words: tuple[str, str] | None, afresh: bool
@@ -227,6 +259,7 @@ def _departures(recipe: Recipe) -> str:
         ]
         if changed:
             lines.append(f"{role.title()}: " * (len(recipe.roles) > 1) + ", ".join(changed))
+    lines += [f"{name} in {file}" for name in _OUTLINES if (file := getattr(recipe, name))]
     return "\n".join(lines) or "all at their defaults"
 
 

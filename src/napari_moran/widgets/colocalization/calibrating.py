@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from napari import Viewer
 from napari.layers import Layer
@@ -18,7 +18,6 @@ from napari_moran.backend.finding.calibrate import calibrate
 from napari_moran.backend.finding.find import find_with
 from napari_moran.backend.image import Image, as_image
 from napari_moran.backend.progress import Progress
-from napari_moran.backend.settings import Settings
 from napari_moran.backend.source.acquisition import Acquisition, alike, evenly
 from napari_moran.backend.stages import Stages
 from napari_moran.batch.analyses.colocalizing import from_single_stain
@@ -27,11 +26,10 @@ from napari_moran.batch.recipe import Recipe
 from napari_moran.io.images.read import read_image
 from napari_moran.io.wording import counted
 from napari_moran.widgets.colocalization.pick import Pick
-from napari_moran.widgets.model.calibration import OPEN_IMAGES, THIS_IMAGE
+from napari_moran.widgets.model.calibration import filled
 from napari_moran.widgets.model.images import image_of
 from napari_moran.widgets.model.layers import is_image
-
-S = TypeVar("S", bound=Settings)
+from napari_moran.widgets.model.scope import OPEN_IMAGES, THIS_IMAGE
 
 _IMAGES_ALIGNED = 8
 
@@ -56,7 +54,7 @@ class PairCalibration:
         """Whether opening or closing an image changes the values."""
         return self.on == OPEN_IMAGES
 
-    def plan(self, picks: Sequence[Pick], cells_from: str | None) -> Planned:
+    def plan(self, picks: Sequence[Pick], cells_from: str | None, region: str | None) -> Planned:
         """Return a function for the background that fixes the settings, and says on what."""
         if self.on == THIS_IMAGE or not any(pick.is_raw for pick in picks):
             return lambda finders, rule, _: (finders, rule, "this image")
@@ -68,13 +66,13 @@ class PairCalibration:
             files = [layer.metadata.get("path") for pair in layers for layer in pair]
             where = counted(len(layers), "open image").lower()
         fix = (
-            on_files([*dict.fromkeys(files)], picks, cells_from)
+            on_files([*dict.fromkeys(files)], picks, cells_from, region)
             if all(files)
             else on_layers(layers, _images(picks))
         )
         # The chosen two say which kind of acquisition is meant.
         ids = tuple(layer.unique_id for pair in (_images(picks), *layers) for layer in pair)
-        sources = self.on, cells_from, ids
+        sources = self.on, cells_from, region, ids
 
         def planned(
             finders: list[Finder | None], rule: ColocalizeSettings, progress: Progress
@@ -85,7 +83,7 @@ class PairCalibration:
             optics = rule.without("association", "min_overlap_percent", "within_um", "within_px")
             key = sources, *plain, optics.without("draws", "seed")
             fixed, aligned = self._stages.reuse("fixed", key, lambda: fix(plain, optics, progress))
-            return list(map(_filled, asked, fixed)), _filled(rule, aligned), where
+            return list(map(filled, asked, fixed)), filled(rule, aligned), where
 
         return planned
 
@@ -96,7 +94,9 @@ def pair_words(picks: Sequence[Pick]) -> tuple[str, str] | None:
     return telling_parts(one, other) if one and other and one != other else None
 
 
-def on_files(inputs: list[Path], picks: Sequence[Pick], cells_from: str | None) -> Calibrator:
+def on_files(
+    inputs: list[Path], picks: Sequence[Pick], cells_from: str | None, region: str | None
+) -> Calibrator:
     """Return what gives the values that a batch on these files or folders would fix."""
     words, like = pair_words(picks), image_of(_images(picks)[0])
 
@@ -104,8 +104,13 @@ def on_files(inputs: list[Path], picks: Sequence[Pick], cells_from: str | None) 
         from napari_moran.batch.calibrating import calibrate_folder
 
         first, second = (finder.replace(cells_from=cells_from) for finder in finders)
-        asked = Recipe(first, rule, second=second, pair=words)
-        recipe = calibrate_folder(inputs, asked, like, progress=progress)
+        asked = Recipe(first, rule, second=second, pair=words, region=region)
+        own = like
+        if words and cells_from and not (asked.cells or first.channel or like.channel_names):
+            # The cells are in a third file, so a field is more than a pair.
+            asked = replace(asked, pair=None).on_channels(words)
+            own = replace(like, channel_names=words[:1])
+        recipe = calibrate_folder(inputs, asked, own, progress=progress)
         assert isinstance(recipe.relation, ColocalizeSettings)
         return recipe.finders, recipe.relation
 
@@ -165,12 +170,6 @@ def control_reader(
         return {name: value for name, value in measured.items() if name.startswith("bleed")}
 
     return read
-
-
-def _filled(asked: S, fixed: S) -> S:
-    """Return the settings with what is automatic in them taken from `fixed`."""
-    automatic = (name for name, spec in asked.specs().items() if spec.automatic)
-    return asked.replace(**{name: getattr(fixed, name) for name in automatic})
 
 
 def _images(picks: Sequence[Pick]) -> list[Layer]:

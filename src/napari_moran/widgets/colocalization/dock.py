@@ -85,11 +85,16 @@ class ColocalizationDock(Dock):
         return self.model.all_settings
 
     def _take_over(self) -> None:
-        """Begin with the settings and pixel size that a finder's dock has for either channel."""
+        """Begin with what a finder's dock has for either channel."""
         for dock, role in product(open_docks(self.viewer, ObjectsDock), SIDES):
             pick, theirs = self.model.picks[role], dock.model.shown
             if theirs is None or dock.model.layer is not pick.layer:
                 continue
+            scope = dock.scope
+            self.regions.choose(scope.region)
+            self.cells.choose(scope.cells)
+            if all(each.is_raw for each in self.model.picks.values()):
+                self.calibrate_on.choose_value(scope.calibrated_on)
             asked = dock.model.kind(**dock.model.values)
             if isinstance(asked, Finder) and pick.finder.channel in (None, asked.channel):
                 self.model.analyse(role, asked.without(*self.model.typed, "positive"))

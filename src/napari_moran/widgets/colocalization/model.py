@@ -18,15 +18,18 @@ from napari_moran.backend.finders import Finder
 from napari_moran.backend.progress import Progress
 from napari_moran.backend.settings import Settings
 from napari_moran.widgets.colocalization.calibrating import PairCalibration
+from napari_moran.widgets.colocalization.merge import Merge
 from napari_moran.widgets.colocalization.overlay import Overlay
 from napari_moran.widgets.colocalization.pair import Pair
 from napari_moran.widgets.colocalization.pick import Pick, proposed
 from napari_moran.widgets.colocalization.selection import Selection
 from napari_moran.widgets.colocalization.shown import Shown
+from napari_moran.widgets.model.fields import stain_name
 from napari_moran.widgets.model.layers import is_image, origin_of
 from napari_moran.widgets.model.live import LiveModel
 from napari_moran.widgets.model.regions import is_region
 from napari_moran.widgets.model.runner import Later
+from napari_moran.widgets.model.scope import Scope
 
 _ONE_PART = "This is the one plane or part that was analysed, not the whole image."
 
@@ -52,6 +55,8 @@ class ColocalizationModel(LiveModel[Shown]):
         self.overlay, self.selection = Overlay(self), Selection(self)
         self._removed: set[str] = set()
         self.aside = self.new_runner(bar=True)
+        self._merge = Merge(self, lambda: [pick.image for pick in self.picks.values()])
+        self.repicked.connect(lambda: self.soon(self._merge.show))
         self.changed.connect(self._report)
         for event in (self.viewer.layers.events.inserted, self.viewer.layers.events.removed):
             self.subscriptions.listen(event, self._layers_changed)
@@ -90,10 +95,16 @@ class ColocalizationModel(LiveModel[Shown]):
         """The settings by role, with each channel's analysis where it is known."""
         found = {role: finder for role in SIDES if (finder := self._finder(role))}
         found = {
-            role: finder.replace(cells_from=self._cell_stain or finder.cells_from)
+            role: finder.replace(cells_from=self._cells_from or finder.cells_from)
             for role, finder in found.items()
         }
         return {**found, "colocalize": self.settings}
+
+    @property
+    def scope(self) -> Scope:
+        """The layers in use, and where the values are chosen."""
+        region, cells = self.areas.values()
+        return Scope(self.picks["first"].image, region, cells, self.calibration.on)
 
     def accepts(self, layer: Layer) -> bool:
         """Tell whether a layer can be a channel."""
@@ -186,7 +197,8 @@ class ColocalizationModel(LiveModel[Shown]):
         self.updated.emit()
         pair, settings, spacing = self.pair, self.settings, self.pair.spacing(self.typed)
         asked = [self._finder(role) if self.picks[role].is_raw else None for role in SIDES]
-        place, calibrated = pair.placement(asked), self.calibration.plan(picks, self._cell_stain)
+        place = pair.placement(asked)
+        calibrated = self.calibration.plan(picks, self._cells_from, self.scope.files.get("region"))
 
         def work(progress: Progress) -> Shown:
             finders, rule, where = calibrated(asked, settings, progress)
@@ -208,9 +220,12 @@ class ColocalizationModel(LiveModel[Shown]):
             self.overlay.untick(removed)
 
     @property
-    def _cell_stain(self) -> str | None:
-        """The name of the channel that the cells are found in, if its file gives one."""
-        return (cells := self.areas["cells"]) and cells.metadata.get("channel")
+    def _cells_from(self) -> str | None:
+        """What a batch calls the cells: their channel, or the file that goes with each image."""
+        scope = self.scope
+        if scope.image is None or scope.cells is None or not is_image(scope.cells):
+            return scope.files.get("cells")
+        return scope.cells.metadata.get("channel") or stain_name(scope.cells, scope.image)
 
     def _finder(self, role: str) -> Finder | None:
         pick = self.picks[role]

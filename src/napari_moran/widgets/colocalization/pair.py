@@ -42,6 +42,7 @@ _CELL_SETTINGS = (
     "nuclei_order",
     "nuclei_level",
     "nuclei_sensitivity",
+    "nuclei_threshold",
 )
 
 

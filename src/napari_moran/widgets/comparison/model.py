@@ -3,6 +3,7 @@
 import re
 import weakref
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -24,6 +25,7 @@ from napari_moran.widgets.model.finder import FinderModel
 from napari_moran.widgets.model.layers import is_image, origin_of, result_in
 from napari_moran.widgets.model.live import LiveModel
 from napari_moran.widgets.model.runner import Later
+from napari_moran.widgets.model.scope import Scope
 
 SAME_MARKS = "The settings were fitted to these same marks, so expect less on other images."
 # A brush stroke is compared whenever it pauses this long.
@@ -107,6 +109,12 @@ class ComparisonModel(LiveModel[Shown]):
         """These settings and, by their analysis, those that the result was found with."""
         found = self.finder or result_in(self.chosen["result"])
         return {each.analysis: each for each in (found and found.settings, self.settings) if each}
+
+    @property
+    def scope(self) -> Scope:
+        """The finder's, in the region that is scored."""
+        scope = self.finder.scope if self.finder else Scope(self.image)
+        return replace(scope, region=self.chosen["region"] or scope.region)
 
     def grid(self) -> Grid:
         """Return the pixels on which the chosen layers are compared."""

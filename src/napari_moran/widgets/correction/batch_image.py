@@ -21,7 +21,8 @@ from napari_moran.batch.corrected_files import correction_files, redrawn
 from napari_moran.batch.correcting import automatic_objects, update_results
 from napari_moran.batch.recipe import Recipe
 from napari_moran.batch.results import Results
-from napari_moran.widgets.correction.stored import InResults, stored_edits
+from napari_moran.io.edits import stored_edits
+from napari_moran.widgets.correction.stored import InResults
 from napari_moran.widgets.model.base import Call, DockModel
 from napari_moran.widgets.model.corrections import corrections_on
 from napari_moran.widgets.model.finder import FinderModel
@@ -80,7 +81,7 @@ class BatchMovieModel(TrackingModel):
         self.values |= used.as_dict()
         self.corrections = self.corrections_on(layer)
         place = Placement.on(layer, found.axes)
-        self._given = Input(layer, place, lambda _: from_objects(found))
+        self._given = Input(layer, place, lambda *_: from_objects(found))
 
     def _input(self, finder: DetectSettings) -> Input:
         return self._given

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 from napari import Viewer
 
@@ -12,13 +13,16 @@ from napari_moran.backend.finder_settings import FinderSettings
 from napari_moran.backend.finding.calibrate import calibrate_frames, is_calibrated, sample_frames
 from napari_moran.backend.image import Image
 from napari_moran.backend.progress import Progress
+from napari_moran.backend.settings import Settings
 from napari_moran.backend.source.acquisition import Acquisition, alike, spread
 from napari_moran.backend.source.stacks import plan_stack
+from napari_moran.batch.recipe import Recipe
 from napari_moran.widgets.model.fields import channel_layers, field_image, file_of
 from napari_moran.widgets.model.layers import is_image
+from napari_moran.widgets.model.scope import OPEN_IMAGES, THIS_IMAGE
 from napari_moran.widgets.model.source import Source
 
-THIS_IMAGE, OPEN_IMAGES = "image", "open"
+S = TypeVar("S", bound=Settings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +56,7 @@ class Calibration:
             return {}
         # Other images outlast a change of this one's region.
         known = source.calibrated if self.on == THIS_IMAGE else self.known
-        if (key := (source.file, source.image.name, start)) not in known:
+        if (key := (source.file, source.image.name, start, *source.files.items())) not in known:
             fixed = self._calibrated(source, start, progress)
             automatic = [name for name, spec in start.specs().items() if spec.automatic]
             known[key] = {name: getattr(fixed, name) for name in automatic}
@@ -69,7 +73,15 @@ class Calibration:
         if self.on == THIS_IMAGE:
             return [own.image]
         if not self.inputs:
-            return _like(own.image, self.opened, local, first=True)
+            # What the user has said of this image's planes holds for the others'.
+            axes = own.image.axes
+            opened = [
+                replace(each, axes=axes)
+                if "Q" in each.axes and len(each.axes) == len(axes)
+                else each
+                for each in self.opened
+            ]
+            return _like(own.image, tuple(opened), local, first=True)
         from napari_moran.batch.collection import file_sources
 
         files = file_sources(self.inputs)
@@ -82,17 +94,23 @@ class Calibration:
                 headers += [(each.peek or each.read)()] * (stain in (None, each.stain))
         return _like(_file_image(source), tuple(headers), settings, first=False)
 
+    def as_a_batch(
+        self, source: Source, finder: FinderSettings, *later: Settings, progress: Progress
+    ) -> Recipe:
+        """Return the steps with the values that a batch on `inputs` fixes for this source."""
+        from napari_moran.batch.calibrating import calibrate_folder
+
+        recipe = Recipe(source.for_batch(finder), *later, region=source.files.get("region"))
+        like = _file_image(source)
+        if source.stain:
+            like = replace(like, channel_names=(source.stain,))
+        return calibrate_folder(self.inputs, recipe, like, progress=progress)
+
     def _calibrated(
         self, source: Source, start: FinderSettings, progress: Progress
     ) -> FinderSettings:
         if self.inputs:
-            from napari_moran.batch.calibrating import calibrate_folder
-            from napari_moran.batch.recipe import Recipe
-
-            recipe, like = Recipe(source.for_batch(start)), _file_image(source)
-            if source.stain:
-                like = replace(like, channel_names=(source.stain,))
-            return calibrate_folder(self.inputs, recipe, like, progress=progress).finder
+            return self.as_a_batch(source, start, progress=progress).finder
         (own, local), samples = source.resolved(start), []
         if self.on == THIS_IMAGE:
             region, cells = (read and read() for read in (own.read_region, own.read_cells))
@@ -104,6 +122,12 @@ class Calibration:
                 progress(done, len(chosen))
                 samples += sample_frames(image, _for(image, local), images=len(chosen))
         return calibrate_frames(samples, local)
+
+
+def filled(asked: S, fixed: S) -> S:
+    """Return the settings with what is automatic in them taken from `fixed`."""
+    automatic = (name for name, spec in asked.specs().items() if spec.automatic)
+    return asked.replace(**{name: getattr(fixed, name) for name in automatic})
 
 
 def _file_image(source: Source) -> Image:

@@ -16,7 +16,7 @@ from napari_moran.backend.results.objects import Objects
 from napari_moran.backend.settings import SourceSettings
 from napari_moran.backend.source.channels import channels
 from napari_moran.io.wording import counted, describe_objects
-from napari_moran.widgets.model.calibration import OPEN_IMAGES, Calibration
+from napari_moran.widgets.model.calibration import Calibration
 from napari_moran.widgets.model.corrections import corrections_on
 from napari_moran.widgets.model.fields import (
     channel_layers,
@@ -33,6 +33,7 @@ from napari_moran.widgets.model.placement import Placement
 from napari_moran.widgets.model.regions import region_reader
 from napari_moran.widgets.model.request import Analysis, Request, Shown
 from napari_moran.widgets.model.runner import Later
+from napari_moran.widgets.model.scope import OPEN_IMAGES, Scope
 from napari_moran.widgets.model.source import ASK_AXES, Picked, Source
 
 _ASK_IMAGE = "Open an image: drag a file here, or use File > Open Sample."
@@ -90,6 +91,14 @@ class FinderModel(LiveModel[Shown]):
         return self.source.layer if self.source else None
 
     @property
+    def scope(self) -> Scope:
+        """The layers in use, and where the values are chosen."""
+        if (source := self.picked.source) is None:
+            return Scope(calibrated_on=self.calibration.on)
+        stain = channel_layers(source.layer, self.viewer.layers).get(self.values["cells_from"])
+        return Scope(source.layer, source.region, self.cells_layer or stain, self.calibration.on)
+
+    @property
     def result(self) -> Any:
         """The objects on screen, which may be a preview; None if there are none."""
         return self.shown and self.shown.result
@@ -145,7 +154,10 @@ class FinderModel(LiveModel[Shown]):
 
     def renew_source(self) -> None:
         """Read the layers anew."""
-        self._completed = self.picked.source and self.completed(self.picked.source)
+        source = self.picked.source
+        if source and (files := self.scope.files):
+            source = replace(source, files=files)
+        self._completed = source and self.completed(source)
         self.update()
 
     def completed(self, source: Source) -> Source:

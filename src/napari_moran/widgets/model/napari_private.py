@@ -12,6 +12,11 @@ def undone_strokes(layer: Labels) -> int:
     return len(layer._redo_history)
 
 
+def is_painted(layer: Labels) -> bool:
+    """Tell whether the layer has strokes to undo."""
+    return bool(layer._undo_history)
+
+
 def forget_strokes(layer: Labels) -> None:
     """Empty the layer's own undo and redo."""
     layer._reset_history()

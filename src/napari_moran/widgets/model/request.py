@@ -22,8 +22,9 @@ from napari_moran.backend.settings import SourceSettings
 from napari_moran.backend.source.regions import Regions
 from napari_moran.backend.source.stacks import Stack, plan_stack
 from napari_moran.backend.stages import NO_REUSE, Stages
-from napari_moran.widgets.model.calibration import THIS_IMAGE, Calibration
+from napari_moran.widgets.model.calibration import Calibration
 from napari_moran.widgets.model.placement import Placement
+from napari_moran.widgets.model.scope import THIS_IMAGE
 from napari_moran.widgets.model.source import Source
 
 # Called as `segment` is: analysis(image, region=, settings=, stages=, progress=).

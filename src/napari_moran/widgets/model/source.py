@@ -17,6 +17,7 @@ from napari_moran.backend.settings import Settings
 from napari_moran.backend.source.regions import Regions, as_regions
 from napari_moran.backend.stages import Stages
 from napari_moran.widgets.model.images import full_resolution
+from napari_moran.widgets.model.scope import names_of
 
 ASK_AXES = "The file does not say what its planes are; choose under “Planes are”."
 
@@ -42,6 +43,10 @@ class Source:
     file: tuple[str, int] | None = None
     # What its file's name calls it, where another file of the field gives the cells.
     stain: str | None = None
+    # The layer behind `read_region`, for the GUI thread only.
+    region: Layer | None = None
+    # As in `Scope`.
+    files: dict[str, str] = field(default_factory=dict)
     # For the dock's main thread of work only.
     stages: Stages = field(default_factory=Stages, init=False)
     # The last result found in chunks and its labels' folder, so that an export need not run again.
@@ -63,7 +68,8 @@ class Source:
 
     def for_batch(self, settings: S) -> S:
         """Return the settings as they apply to a folder, where a field's files are its channels."""
-        return settings.replace(channel=settings.channel or self.stain)
+        cells = self.files.get("cells", settings.cells_from)
+        return settings.replace(channel=settings.channel or self.stain, cells_from=cells)
 
     def localised(self, settings: S) -> S:
         """Return settings that were made for the file as they apply to `image`."""
@@ -107,12 +113,12 @@ class Source:
             return None
         from napari_moran.batch.companions import named_files
         from napari_moran.batch.recipe import Recipe
-        from napari_moran.io.images.read import image_stem
 
         if (pattern := Recipe(DetectSettings(cells_from=cells_from)).cells) is None:
             return None
         own = Path(self.file[0] if self.file else self.image.name)
-        if len(files := named_files(pattern, own.parent, image_stem(own))) != 1:
+        found = (named_files(pattern, own.parent, name) for name in names_of(own))
+        if len(files := next(filter(None, found), list[Path]())) != 1:
             raise InputError(
                 f"This image needs one file {pattern} beside it; choose under “Cells from”."
             )

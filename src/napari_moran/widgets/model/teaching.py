@@ -18,10 +18,10 @@ from napari_moran.backend.results.annotation import Annotation
 from napari_moran.backend.source.channels import channels
 from napari_moran.backend.teaching.size import diameter_at, diameter_of, with_diameter
 from napari_moran.backend.teaching.teacher import Question, Teacher
-from napari_moran.widgets.model.calibration import THIS_IMAGE
 from napari_moran.widgets.model.finder import FinderModel
 from napari_moran.widgets.model.regions import grid_matrix, region_reader
 from napari_moran.widgets.model.request import Shown
+from napari_moran.widgets.model.scope import THIS_IMAGE
 
 KEYS = {"yes": "Y", "no": "N", "skip": "K", "undo": "U"}
 # What teaching fixes, so that the model means the same on every image.

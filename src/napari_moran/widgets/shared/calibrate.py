@@ -11,9 +11,9 @@ from napari_moran.backend.progress import Progress
 from napari_moran.backend.stages import Stages
 from napari_moran.io.wording import rounded
 from napari_moran.widgets.model.base import DockModel
-from napari_moran.widgets.model.calibration import OPEN_IMAGES, THIS_IMAGE
 from napari_moran.widgets.model.finder import FinderModel
 from napari_moran.widgets.model.request import Shown
+from napari_moran.widgets.model.scope import OPEN_IMAGES, THIS_IMAGE
 from napari_moran.widgets.shared.actions import ask_for_folder, button
 from napari_moran.widgets.shared.choice import Choice
 from napari_moran.widgets.shared.style import MUTED, Form, row, text_label
@@ -48,6 +48,11 @@ class CalibrateOn(Choice):
         self._folders |= {on: f"Folder {on.name}"} if isinstance(on, Path) else {}
         options = {THIS_IMAGE: "This image", OPEN_IMAGES: "The open images"}
         self.offer(options | self._folders | {_ASK: "A folder…"}, on)
+
+    def choose_value(self, on: str | Path) -> None:
+        """Choose as the user would."""
+        self.show_value(on)
+        self.changed.emit()
 
     def _picked(self) -> None:
         on = ask_for_folder(self._model, "Calibrate on") if self.value == _ASK else self.value

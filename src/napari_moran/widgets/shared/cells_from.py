@@ -6,12 +6,12 @@ from pathlib import Path
 from napari.layers import Layer
 from superqt.utils import signals_blocked
 
-from napari_moran.io.images.read import image_stem
 from napari_moran.widgets.model.base import DockModel
 from napari_moran.widgets.model.fields import channel_layers, fits
 from napari_moran.widgets.model.finder import FinderModel
 from napari_moran.widgets.model.layers import origin_of
 from napari_moran.widgets.model.regions import is_region
+from napari_moran.widgets.model.scope import pattern_of
 from napari_moran.widgets.shared.actions import ask_to_open
 from napari_moran.widgets.shared.choice import LayerChoice
 from napari_moran.widgets.shared.source_options import channel_words
@@ -64,9 +64,8 @@ class CellsFrom(LayerChoice):
         self.changed.emit()
 
     def _pattern(self, path: Path) -> str:
-        beside = [image_stem(image) for image in self.images if image.parent == path.parent]
-        stem = max((each for each in beside if each in path.name), key=len, default=None)
-        return str(path) if stem is None else path.name.replace(stem, "{name}", 1)
+        patterns = filter(None, (pattern_of(path, image) for image in self.images))
+        return min(patterns, key=len, default=str(path))
 
 
 class CellsRow(Form):

@@ -21,6 +21,7 @@ from qtpy.QtWidgets import (
 from napari_moran.backend.settings import Settings
 from napari_moran.widgets.model.base import Call, DockModel
 from napari_moran.widgets.model.napari_private import guard_removals
+from napari_moran.widgets.model.scope import Scope
 from napari_moran.widgets.shared.status import Status
 from napari_moran.widgets.shared.style import MUTED, text_label, tones_style
 
@@ -116,6 +117,11 @@ class Dock(QWidget):
     def settings(self) -> Settings | None:
         """What the controls now say, for Batch."""
         return getattr(self.model, "settings", None)
+
+    @property
+    def scope(self) -> Scope:
+        """What the result rests on besides the settings."""
+        return getattr(self.model, "scope", Scope())
 
     @property
     def idle(self) -> bool:

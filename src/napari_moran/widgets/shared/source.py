@@ -122,7 +122,7 @@ class SourcePicker(QWidget):
             region = self.regions.layer
             read = None if region is None else region_reader(region, self.layer)
             image = field_image(self.layer, self._channels, self._layer_axes)
-            self._source = Source(self.layer, image, read, file=file_of(self.layer))
+            self._source = Source(self.layer, image, read, file=file_of(self.layer), region=region)
         return self._source
 
     @property

@@ -29,6 +29,7 @@ from napari_moran.widgets.shared.actions import (
     save_as,
     settings_button,
 )
+from napari_moran.widgets.shared.calibrate import HELP, CalibrateOn
 from napari_moran.widgets.shared.choice import Choice, LayerChoice
 from napari_moran.widgets.shared.controls import NumberBox
 from napari_moran.widgets.shared.dock import Dock, Later, open_docks
@@ -61,6 +62,7 @@ class TrackingDock(Dock):
         self._source.add(
             "Spots", self.spots, "Points or labels to link, in place of finding spots."
         )
+        self.calibrate_on = CalibrateOn(model)
         self.linking = SettingsForm(
             TrackSettings, ("frame_interval_s", "keep_tracks"), fold_title="More about linking"
         )
@@ -75,6 +77,8 @@ class TrackingDock(Dock):
         self.finding.more.add(
             "Cells drawn in", self.cells, "A Shapes or Labels layer of the cells."
         )
+        self.finding.layout().insertWidget(1, calibration := Form())
+        calibration.add("Calibrate on", self.calibrate_on, HELP)
         self.linking.bind(model)
         self.finding.bind(model)
         self.colour_by, self.key, looks = Choice("colour_by"), legend({}), Form()
@@ -108,6 +112,7 @@ class TrackingDock(Dock):
         self.arrange(*controls, looks, self.key, tabs=self.tabs, buttons=buttons)
 
         self.picker.changed.connect(model.guarded(lambda: model.pick(self.picker.picked)))
+        self.calibrate_on.changed.connect(lambda: model.calibrate_on(self.calibrate_on.value))
         for choice in (self.spots, self.cells):
             choice.changed.connect(model.guarded(self._layers_chosen))
         self.colour_by.currentIndexChanged.connect(model.guarded(self._colour))
@@ -124,11 +129,13 @@ class TrackingDock(Dock):
         return self.model.all_settings
 
     def _take_over(self, other: ObjectsDock) -> None:
-        """Begin with a finder's movie, region and pixel size, and with detection's settings."""
+        """Begin with a finder's movie and all that goes with it, and detection's settings."""
         if (layer := other.picker.layer) is None or layer.ndim < 3:
             return
         self.picker.images.choose(layer)
-        self.picker.regions.choose(other.picker.regions.layer)
+        self.picker.regions.choose(other.scope.region)
+        self.cells.choose(other.scope.cells)
+        self.calibrate_on.choose_value(other.scope.calibrated_on)
         with suppress(InputError):  # something is half typed there
             theirs = other.model.settings.replace(stack="auto")
             self.picker.apply(theirs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -16,11 +17,14 @@ from napari_moran.backend.progress import Progress
 from napari_moran.backend.source.stacks import plan_stack
 from napari_moran.backend.tracking.movie import as_movie
 from napari_moran.backend.tracking.recording import Recording, from_objects, from_table
-from napari_moran.backend.tracking.track import record
+from napari_moran.backend.tracking.settings import TrackSettings
+from napari_moran.backend.tracking.track import calibrate_tracking, record
+from napari_moran.widgets.model.calibration import Calibration, filled
 from napari_moran.widgets.model.images import spacing_of
 from napari_moran.widgets.model.layers import result_in
 from napari_moran.widgets.model.placement import Placement
 from napari_moran.widgets.model.regions import region_reader
+from napari_moran.widgets.model.scope import THIS_IMAGE
 from napari_moran.widgets.model.source import Source
 
 
@@ -30,7 +34,7 @@ class Input:
 
     layer: Layer
     place: Placement
-    read: Callable[[Progress], Recording]
+    read: Callable[[Finder, Progress], Recording]
 
 
 def holds_spots(layer: Layer) -> bool:
@@ -48,7 +52,7 @@ def from_points(layer: Points, source: Source | None, finder: Finder) -> Input:
     if table["t"].between(0, len(times) - 1).all():
         table["time_s"] = times[table["t"].to_numpy(int)]
     steps = finder.pixel_size_um or spacing.get("X"), finder.z_step_um or spacing.get("Z")
-    return Input(layer, Placement.on(layer, axes=axes), lambda _: from_table(table, *steps))
+    return Input(layer, Placement.on(layer, axes=axes), lambda *_: from_table(table, *steps))
 
 
 def from_pixels(source: Source, labels: Labels | None, cells: Layer | None, asked: Finder) -> Input:
@@ -63,15 +67,15 @@ def from_pixels(source: Source, labels: Labels | None, cells: Layer | None, aske
             "napari draws tracks only on a layer whose first axis is time, as in TZYX."
         )
     if (found := result_in(labels)) is not None and found.stepped and len(found.frames) > 1:
-        return Input(source.layer, place, lambda _: from_objects(found))
+        return Input(source.layer, place, lambda *_: from_objects(found))
     if labels is not None and labels.data.shape != stack.shape:
         raise InputError("The labels do not have the movie's shape; press Run where they are made.")
     drawn = None if labels is None else labels.data
 
     read_cells = None if cells is None else region_reader(cells, source.layer)
 
-    def read(progress: Progress) -> Recording:
-        whole, used = source.resolved(asked)
+    def read(fixed: Finder, progress: Progress) -> Recording:
+        whole, used = source.resolved(fixed)
         region, outlines = (
             call and call() for call in (whole.read_region, read_cells or whole.read_cells)
         )
@@ -85,6 +89,22 @@ def from_pixels(source: Source, labels: Labels | None, cells: Layer | None, aske
         return from_objects(measured)
 
     return Input(source.layer, place, read)
+
+
+def calibrated(
+    on: Calibration, source: Source, finder: Finder, linking: TrackSettings, progress: Progress
+) -> tuple[Finder, TrackSettings]:
+    """Return the settings with the values that other movies fix, if there are any."""
+    if on.on == THIS_IMAGE:
+        return finder, linking
+    if on.inputs:
+        recipe = on.as_a_batch(source, finder, linking, progress=progress)
+        finding, motion = recipe.finder, cast(TrackSettings, recipe.relation)
+    else:
+        movies = [each for each in on.images(source, finder) if len(each.axes.strip("CS")) > 2]
+        local = source.localised(finder)
+        motion, finding = calibrate_tracking(movies, linking, local, progress=progress)
+    return filled(finder, finding), filled(linking, motion)
 
 
 def stack_modes(image: Image) -> dict[str, str]:

@@ -1,11 +1,14 @@
 """The model of the Cluster Tracking dock."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from napari import Viewer
 from napari.layers import Layer, Points
+from napari.utils.events import Event
 from psygnal import Signal
 
 from napari_moran.backend.clusters.settings import DetectSettings
@@ -21,14 +24,16 @@ from napari_moran.backend.tracking.settings import TrackSettings
 from napari_moran.io.tracks import describe_tracks
 from napari_moran.io.wording import counted
 from napari_moran.widgets.model.base import DockModel
+from napari_moran.widgets.model.calibration import Calibration
 from napari_moran.widgets.model.corrections import Corrections, corrections_on
-from napari_moran.widgets.model.layers import origin_of
+from napari_moran.widgets.model.layers import is_image, origin_of
 from napari_moran.widgets.model.live import REST_MS, LiveModel
 from napari_moran.widgets.model.runner import Later
+from napari_moran.widgets.model.scope import OPEN_IMAGES, Scope
 from napari_moran.widgets.model.selection import large_enough, look_at, on_click, show_rings
 from napari_moran.widgets.model.source import ASK_AXES, Picked
 from napari_moran.widgets.tracking import views
-from napari_moran.widgets.tracking.inputs import Input, from_pixels, from_points
+from napari_moran.widgets.tracking.inputs import Input, calibrated, from_pixels, from_points
 from napari_moran.widgets.tracking.views import Shown
 
 _ASK_MOVIE = "Open a movie: drag a file here, or use File > Open Sample > Moving clusters."
@@ -57,10 +62,13 @@ class TrackingModel(LiveModel[Shown]):
         self.chosen: int | None = None
         # Whether the next track to be chosen is to be joined to this one.
         self.joining = False
+        self.calibration = Calibration()
         self._stages = Stages()
         self._drawing = self.new_follower()
         self.changed.connect(self._report)
         on_click(self, self._clicked)
+        for event in (self.viewer.layers.events.inserted, self.viewer.layers.events.removed):
+            self.subscriptions.listen(event, self._layers_changed)
 
     @property
     def settings(self) -> TrackSettings:
@@ -74,7 +82,16 @@ class TrackingModel(LiveModel[Shown]):
     @property
     def all_settings(self) -> dict[str, Settings]:
         """Both kinds of settings, as a file and a batch hold them."""
-        return {each.analysis: each for each in (self.detection, self.settings)}
+        cells = self.scope.files.get("cells", self.values["cells_from"])
+        both = self.detection.replace(cells_from=cells), self.settings
+        return {each.analysis: each for each in both}
+
+    @property
+    def scope(self) -> Scope:
+        """The layers in use, and where the values are chosen."""
+        source = self.picked.source
+        image, region = (source.layer, source.region) if source else (None, None)
+        return Scope(image, region, self.cells, self.calibration.on, self.spots)
 
     @property
     def result(self) -> Tracks:
@@ -101,6 +118,11 @@ class TrackingModel(LiveModel[Shown]):
         self.subscriptions.follow("cells", cells, renew)
         renew()
 
+    def calibrate_on(self, on: str | Path) -> None:
+        """Learn spots and motion on `THIS_IMAGE`, the `OPEN_IMAGES` or a folder."""
+        self.calibration = Calibration.of(on, self.viewer)
+        self.invalidate()
+
     def plan(self) -> Callable[[Progress], Shown] | None:
         finder, settings, stages = self.detection, self.settings, self._stages
         if (given := self._input(finder)) is None:
@@ -110,10 +132,18 @@ class TrackingModel(LiveModel[Shown]):
         self.layer, self.corrections = given.layer, self.corrections_on(given.layer)
         edits = self.corrections.edits
         name, path = given.layer.name, given.layer.metadata.get("path", "")
-        linking = settings.replace(keep_tracks=None)
+        calibration, source = self.calibration, self.picked.source
+        source = replace(source, files=self.scope.files) if source and not self.spots else None
 
         def work(progress: Progress) -> Shown:
-            found = stages.reuse("spots", finder, lambda: given.read(part_of(progress, 0, 0.6)))
+            asked = finder, settings.replace(keep_tracks=None)
+            finding, linking = stages.reuse(
+                "values",
+                (calibration, *asked),
+                lambda: calibrated(calibration, source, *asked, progress) if source else asked,
+            )
+            first = part_of(progress, 0, 0.6)
+            found = stages.reuse("spots", finding, lambda: given.read(finding, first))
             last = part_of(progress, 0.6, 1)
             linked = stages.reuse(
                 "links", (Same(found), linking), lambda: follow(found, linking, last)
@@ -210,6 +240,10 @@ class TrackingModel(LiveModel[Shown]):
         if self.picked.needs_axes and len(source.axes) > 3:
             raise InputError(ASK_AXES)
         return from_pixels(source, self.spots, self.cells, finder)
+
+    def _layers_changed(self, event: Event) -> None:
+        if self.calibration.on == OPEN_IMAGES and is_image(event.value):
+            self.calibrate_on(OPEN_IMAGES)
 
     def _rows(self, track: int | None) -> pd.DataFrame:
         table = pd.DataFrame({"track": []}) if self.shown is None else self.shown.result.table
