@@ -77,20 +77,23 @@ def file_sources(
     """Return each scene of each file whose name holds `pattern`, in a batch's groups."""
     listing, sources = find_images(paths), []
     design, files = read_design(listing, names), {listing.relative(p): p for p in listing.images}
-    for done, (name, sample) in enumerate(design.samples.items()):
-        progress(done, len(design.samples))
+    whole = design.of_files
+    for done, (name, sample) in enumerate(whole.samples.items()):
+        progress(done, len(whole.samples))
         if not fnmatch(name.casefold(), f"*{pattern.strip().casefold()}*"):
             continue
-        path, siblings = files[name], {s: files[f] for s, f in design.siblings(name).items()}
+        path, siblings = files[name], {s: files[f] for s, f in whole.siblings(name).items()}
         try:
             scenes, modified = list_scenes(path), path.stat().st_mtime_ns
         except InputError:  # reading it will give the cause
             scenes, modified = [""], 0
         for series, scene in enumerate(scenes):
+            if not (said := design.sample(name, scene) if scenes[1:] else sample):
+                continue
             own = name if len(scenes) == 1 else f"{name} - {scene}"
             read, version = partial(read_image, path, series), (path, series, modified)
             place = path, partial(read, lazy=True), series, sample.channel, siblings
-            sources.append(Source(own, sample.group, read, version, *place))
+            sources.append(Source(own, said.group, read, version, *place))
     return sources
 
 

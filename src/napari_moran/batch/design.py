@@ -1,9 +1,9 @@
 """What the images of an experiment are: their groups, replicates and channels."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
@@ -11,15 +11,26 @@ from napari_moran.backend.errors import InputError
 from napari_moran.batch.inputs import Listing
 from napari_moran.batch.naming.pattern import read_pattern
 from napari_moran.batch.naming.proposal import propose
-from napari_moran.batch.naming.sample import Sample, folders_of, one_spelling, with_fields
+from napari_moran.batch.naming.sample import (
+    Sample,
+    file_of,
+    folders_of,
+    one_spelling,
+    row_of,
+    with_fields,
+)
+from napari_moran.batch.naming.scenes import ScenesOf, propose_scenes
+from napari_moran.io.images.read import list_scenes
 from napari_moran.io.wording import counted
 
-BY_FOLDERS = "folders"
+BY_FOLDERS, BY_SCENES = "folders", "scenes"
 
 
 @dataclass(frozen=True)
 class Design:
     """The files in use, by their path from the folder of images.
+
+    Where a file's scenes are told apart, each of those in use stands in its place as FILE//SCENE.
 
     Attributes
     ----------
@@ -44,6 +55,18 @@ class Design:
         names = dict.fromkeys(each.channel for each in self.samples.values() if each.channel)
         return tuple(sorted(names, key=lambda name: name.casefold() != "pre"))
 
+    @cached_property
+    def of_files(self) -> "Design":
+        """The design with each file once, as its first scene in use."""
+        files: dict[str, Sample] = {}
+        for row, sample in self.samples.items():
+            files.setdefault(file_of(row), sample)
+        return replace(self, samples=files)
+
+    def sample(self, file: str, scene: str) -> Sample | None:
+        """Return what a scene is, if it is in use."""
+        return self.samples.get(file) or self.samples.get(row_of(file, scene))
+
     def siblings(self, file: str) -> dict[str, str]:
         """Return the files of this file's field by channel; none if it is no channel."""
         return self._fields.get(self._field_of(file), {})
@@ -53,6 +76,11 @@ class Design:
         if not self.samples:
             raise InputError("No file is in use; choose at least one.")
         for file, sample in self.samples.items():
+            if sample.channel != self.of_files.samples[file_of(file)].channel:
+                raise InputError(
+                    f"The scenes of {file_of(file)} cannot be channels; give them all the same "
+                    "channel, or none."
+                )
             for channel, other in self.siblings(file).items():
                 if channel == sample.channel and other != file:
                     raise InputError(
@@ -97,9 +125,8 @@ class Design:
         folders = [
             each for each in folders_of(file) if each.casefold() != sample.channel.casefold()
         ]
-        return (
-            (*folders, sample.field, PurePosixPath(file).suffix.lower()) if sample.channel else ()
-        )
+        ending, scene = PurePosixPath(file_of(file)).suffix.lower(), file[len(file_of(file)) :]
+        return (*folders, sample.field, ending, scene) if sample.channel else ()
 
     @cached_property
     def _fields(self) -> dict[tuple[str, ...], dict[str, str]]:
@@ -119,6 +146,27 @@ def is_pattern(names: Names) -> bool:
     return isinstance(names, str) and ("{" in names or "*" in names)
 
 
+def scenes_in(listing: Listing) -> ScenesOf:
+    """Return a function that reads a file's header when it is first asked for the scenes."""
+    paths = {listing.relative(path): path for path in listing.images}
+
+    @cache
+    def scenes_of(file: str) -> list[str]:
+        try:
+            return list_scenes(paths[file])
+        except InputError:
+            return []
+
+    return scenes_of
+
+
+def rows_of(files: Iterable[str], used: Iterable[str], scenes_of: ScenesOf) -> list[str]:
+    """Return the files, but all scenes of those whose scenes are told apart in `used`."""
+    apart = {file_of(row) for row in used if file_of(row) != row}
+    scenes = {file: scenes_of(file) if file in apart else () for file in files}
+    return [row for file, own in scenes.items() for row in [row_of(file, s) for s in own] or [file]]
+
+
 def read_design(listing: Listing, names: Names = None) -> Design:
     """Say what the listed images are.
 
@@ -126,29 +174,36 @@ def read_design(listing: Listing, names: Names = None) -> Design:
     ----------
     names
         A pattern such as "{group}_{animal}_{field}_{channel}", a sample sheet, "folders" for
-        subfolders alone, or a design. By default a reading of the names is proposed.
+        subfolders alone, "scenes" for the names of scenes too, or a design. By default a
+        reading of the names is proposed.
     """
     files = [listing.relative(path) for path in listing.images]
-    unit, notes = "", []
+    unit, notes, scenes_of = "", [], scenes_in(listing)
     if isinstance(names, Design):
-        samples = {file: names.samples[file] for file in files if file in names.samples}
-        unit = names.unit
-        if unnamed := [file for file in files if file not in samples]:
+        order = {file: at for at, file in enumerate(files)}
+        rows = sorted(
+            (r for r in names.samples if file_of(r) in order), key=lambda r: order[file_of(r)]
+        )
+        samples, unit = {row: names.samples[row] for row in rows}, names.unit
+        if unnamed := [file for file in files if file not in names.of_files.samples]:
             notes = [
                 f"Passed over, not among the names given: {len(unnamed):,}, such as {unnamed[0]}."
             ]
     elif names == BY_FOLDERS:
         samples = {file: Sample("/".join(folders_of(file))) for file in files}
-    elif not names:
+    elif not names or names == BY_SCENES:
         samples, unit = propose(files)
+        samples = propose_scenes(samples, scenes_of) if names else samples
     elif is_pattern(names):
-        samples, unit = read_pattern(files, str(names))
-        if unfit := [file for file in files if file not in samples]:
+        samples, unit = read_pattern(files, str(names), scenes_of)
+        if unfit := [row for row in rows_of(files, samples, scenes_of) if row not in samples]:
             notes = [f"Passed over, not fitting the pattern: {len(unfit):,}, such as {unfit[0]}."]
     else:
         from napari_moran.batch.naming.sheet import read_sheet
 
-        samples, unit, notes = read_sheet(with_fields(propose(files)[0]), Path(names).expanduser())
+        samples, unit, notes = read_sheet(
+            with_fields(propose(files)[0]), Path(names).expanduser(), scenes_of
+        )
     if names and names != BY_FOLDERS:
         samples = one_spelling(samples)
     return Design(with_fields(samples), unit, tuple(notes)).checked()

@@ -9,6 +9,7 @@ from napari_moran.backend.progress import Progress
 from napari_moran.batch.design import Design, Names, read_design
 from napari_moran.batch.inputs import Listing, Paths, find_images
 from napari_moran.batch.jobs import Job, plan_jobs
+from napari_moran.batch.naming.sample import row_of
 from napari_moran.batch.recipe import Recipe
 from napari_moran.batch.sources import sources, without_companions
 from napari_moran.batch.survey import Scene, survey
@@ -46,12 +47,13 @@ def plan(
     listing = without_companions(find_images(inputs, lone_labels=measuring), recipe)
     names = names or _remembered(listing, earlier or Run())
     design = read_design(listing, names)
-    found = sources(listing, design, recipe)
+    found = sources(listing, design.of_files, recipe)
     readers = workers if found[1:] else InProcess()
     readers.start(len(found))
     meanwhile(design)
     read = dict(readers.map(survey, found, lambda: progress(0, len(found))))
-    jobs = plan_jobs(listing, [(each, read[each] or [Scene(problem=CRASHED)]) for each in found])
+    surveyed = [(each, read[each] or [Scene(problem=CRASHED)]) for each in found]
+    jobs, left_out = _in_their_groups(plan_jobs(listing, surveyed), design)
     _refuse_mixed_numbers(jobs, recipe)
     swept = (
         len(design.groups) > 1 and recipe.finder.as_dict().get("method", "published") != "published"
@@ -63,7 +65,23 @@ def plan(
     stored = design.as_dict() | {"notes": design.notes, "told": told}
     if isinstance(names, str | Path) and told is True:
         stored["sheet"] = str(Path(names).expanduser().absolute())
-    return Plan(listing, design, stored, jobs, [*map(listing.relative, unused)])
+    return Plan(listing, design, stored, jobs, [*map(listing.relative, unused), *left_out])
+
+
+def _in_their_groups(jobs: list[Job], design: Design) -> tuple[list[Job], list[str]]:
+    """Return the jobs with each scene's own group and replicate, and the scenes not in use."""
+    used, left_out = [], []
+    for job in jobs:
+        file, scene = str(job.identity["file"]), job.scene.name
+        # A file whose scenes are not known keeps its place, to be listed with its problem.
+        if sample := design.sample(file, scene) if scene else job.source.sample:
+            identity = {**job.identity, "group": sample.group, "replicate": sample.replicate}
+            used.append(replace(job, source=replace(job.source, sample=sample), identity=identity))
+        else:
+            left_out.append(row_of(file, scene))
+    if not used:
+        raise InputError(f"No scene is in use, such as {left_out[0]}; give the names again.")
+    return used, left_out
 
 
 def _remembered(listing: Listing, earlier: Run) -> Names:
@@ -74,7 +92,8 @@ def _remembered(listing: Listing, earlier: Run) -> Names:
     if Path(sheet).is_file():
         return Path(sheet)
     design, proposed = Design.from_dict(earlier.design), read_design(listing).samples
-    added = {file: each for file, each in proposed.items() if file not in earlier.passed_over}
+    known = {*earlier.passed_over, *design.of_files.samples}
+    added = {file: each for file, each in proposed.items() if file not in known}
     return replace(design, samples={**added, **design.samples})
 
 

@@ -70,8 +70,8 @@ def run_batch(
         `SegmentSettings` (the default), `DetectSettings`, a `Recipe`, or a settings file.
     names
         What says each file's group, replicate and channel: a pattern such as
-        "{group}_{animal}_{field}", a sample sheet, or "folders". By default it is read from the
-        subfolders and names, or is what an earlier run into `out` was told.
+        "{group}_{animal}_{field}", a sample sheet, "folders" or "scenes". By default it is read
+        from the subfolders and names, or is what an earlier run into `out` was told.
     control, paired
         The group that the others are compared with, and whether groups share their replicates.
     workers

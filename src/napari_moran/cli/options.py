@@ -40,7 +40,8 @@ def command_parser(command: str) -> argparse.ArgumentParser:
         "--sheet",
         metavar="PATTERN_OR_FILE",
         help='What says group, replicate and channel: a pattern such as "{group}_{animal}_{field}'
-        '_{channel}", a sample sheet, or "folders". By default subfolders and names are read.',
+        '_{channel}", a sample sheet, "folders" or "scenes". By default subfolders and names are '
+        "read.",
     )
     add_choice_of_settings(parser, command)
     return parser

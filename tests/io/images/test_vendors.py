@@ -2,6 +2,7 @@
 
 import struct
 from types import SimpleNamespace as Namespace
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import zarr
 from pylibCZIrw import czi
 
 import napari_moran as nm
+from napari_moran.io.images import zeiss
 from napari_moran.io.images.read import ImageFile, list_scenes
 
 PIXELS = np.arange(2 * 3 * 8 * 10, dtype=np.uint16).reshape(2, 3, 8, 10)
@@ -37,6 +39,18 @@ def test_czi_scenes(tmp_path):
     path.write_bytes(path.read_bytes()[:2000])
     with pytest.raises(nm.InputError, match="damaged"):
         nm.read_image(path)
+
+
+@pytest.mark.parametrize(
+    ("xml", "name"),
+    [
+        ('<Scene Name="P1"><Shape Name="B4"/></Scene>', "B4 P1"),
+        ('<Scene Name="B4"><Shape Name="B4"/></Scene>', "B4"),
+        ('<Scene Name="TR1"/>', "TR1"),
+    ],
+)
+def test_a_czi_scene_on_a_plate_is_named_by_its_well(xml, name):
+    assert zeiss._scene_name(ElementTree.fromstring(xml)) == name
 
 
 def test_czi_colours_come_as_rgb(tmp_path):

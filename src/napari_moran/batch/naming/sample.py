@@ -16,6 +16,8 @@ REPLICATE_WORDS = (
     *("day", "coverslip", "dish", "well", "slide"),
 )
 CHANNEL_WORDS = ("channel", "stain", "marker")
+# Between a file and one of its scenes; no path holds it.
+SCENE_MARK = "//"
 # A dot between digits belongs to a dose.
 _SEPARATOR = re.compile(r"[-_ ]+|(?<!\d)\.|\.(?!\d)")
 
@@ -33,14 +35,24 @@ class Sample:
     field: str = ""
 
 
+def row_of(file: str, scene: str) -> str:
+    """Return what stands for a file's name where one of its scenes is meant."""
+    return file + SCENE_MARK + scene
+
+
+def file_of(row: str) -> str:
+    """Return the file, also of a scene."""
+    return row.partition(SCENE_MARK)[0]
+
+
 def stem_of(file: str) -> str:
     """Return a file's name less its folders and ending."""
-    return image_stem(Path(file))
+    return image_stem(Path(file_of(file)))
 
 
 def folders_of(file: str) -> tuple[str, ...]:
     """Return the subfolders that a file lies in."""
-    return PurePosixPath(file).parts[:-1]
+    return PurePosixPath(file_of(file)).parts[:-1]
 
 
 def words_of(name: str) -> list[str]:

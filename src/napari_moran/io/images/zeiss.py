@@ -60,7 +60,7 @@ def scenes(path: Path) -> Iterator[Scene]:
     }
     channels = root.findall(f"{_IMAGE}/Dimensions/Channels/*")
     listed = root.iterfind(f"{_IMAGE}/Dimensions/S/Scenes/*")
-    names = {each.get("Index"): each.get("Name", "") for each in listed}
+    names = {each.get("Index"): _scene_name(each) for each in listed}
     stamps = _stamps(path, attachments, root)
     interval = in_seconds(root.findtext(f"{_IMAGE}/Dimensions/T/Positions/Interval/Increment"), "s")
     bits = root.findtext(f"{_IMAGE}/ComponentBitCount", "")
@@ -92,6 +92,13 @@ def scenes(path: Path) -> Iterator[Scene]:
                 "the CZI file's", times.__getitem__, interval if "T" in spans else 0
             ),
         )
+
+
+def _scene_name(scene: ElementTree.Element) -> str:
+    """On a plate the name is only that of the position, so the well is put before it."""
+    name, shape = scene.get("Name", ""), scene.find("Shape")
+    well = "" if shape is None else shape.get("Name", "")
+    return name if well in name else f"{well} {name}".strip()
 
 
 def _tiles(file: CziReader) -> dict[int | None, list[Tile]]:

@@ -8,16 +8,16 @@ from psygnal import Signal
 
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.progress import Progress
-from napari_moran.batch.design import Design, read_design
+from napari_moran.batch.design import Design, read_design, rows_of, scenes_in
 from napari_moran.batch.inputs import find_images
-from napari_moran.batch.naming.sample import Sample, one_spelling, with_fields
+from napari_moran.batch.naming.sample import Sample, file_of, one_spelling, with_fields
 from napari_moran.widgets.model.base import DockModel
 
 _TYPING_MS = 300
 
 
 class Names:
-    """`rows` has every file; those in `unused` are left out of a run."""
+    """`rows` has every file, or each of its scenes; those in `unused` are left out of a run."""
 
     changed = Signal()
 
@@ -57,7 +57,9 @@ class Names:
     def edit(self, files: Iterable[str], role: str, value: str) -> None:
         """Set the group, replicate or channel; the first two hold for a file's whole field."""
         if role == "channel":
-            self.rows |= {file: replace(self.rows[file], channel=value.strip()) for file in files}
+            whole = {*map(file_of, files)}
+            own = {row: each for row, each in self.rows.items() if file_of(row) in whole}
+            self.rows |= {row: replace(each, channel=value.strip()) for row, each in own.items()}
             self.rows = with_fields({f: replace(s, field="") for f, s in self.rows.items()})
         else:
             self.rows |= {f: replace(self.rows[f], **{role: value}) for f in self._fields(files)}
@@ -81,7 +83,8 @@ class Names:
 
         def work(_: Progress) -> tuple[Design, list[str]]:
             listing = find_images(folder)
-            return read_design(listing, way), [*map(listing.relative, listing.images)]
+            design, files = read_design(listing, way), map(listing.relative, listing.images)
+            return design, rows_of(files, design.samples, scenes_in(listing))
 
         def failed(error: Exception) -> None:
             if not isinstance(error, InputError):
