@@ -241,7 +241,16 @@ def test_each_frame_of_a_movie_is_analysed_as_if_alone():
     assert result.levels["count"].tolist() == [9, 9, 9]
 
 
-@pytest.mark.parametrize(("photons", "blur"), [(100, 1.5), (100, 2), (0.5, 1)])
+@pytest.mark.parametrize(("photons", "blur"), [(100, 1.5), (100, 2), (100, 3), (100, 5), (0.5, 1)])
 def test_a_blank_that_was_smoothed_has_no_objects(photons, blur):
     counts = np.random.default_rng(0).poisson(photons, (384, 384))
     assert len(nm.segment(ndi.gaussian_filter(counts.astype(float), blur)).table) <= 1
+
+
+@pytest.mark.parametrize("blur", [0.7, 1, 3])
+def test_smoothing_an_image_first_neither_hides_faint_discs_nor_adds_any(blur):
+    y, x = np.indices((384, 384)) % 128 - 64
+    counts = np.random.default_rng(1).poisson(100 + 12 * (np.hypot(y, x) < 16))
+    found = nm.segment(ndi.gaussian_filter(counts.astype(float), blur)).table
+    assert len(found) == 9
+    assert abs(found[["y", "x"]].to_numpy() % 128 - 64).max() < 4

@@ -64,8 +64,11 @@ PLATEAU = 0.55
 
 # Level
 
-# Texture alone makes maxima of up to this many times the upper quartile of its minima. Fitted.
-TEXTURE_REACH = 4.8
+# Texture alone makes maxima of up to this many of its SDs, as its tails are long. Fitted.
+TEXTURE_REACH = 7.44
+# A texture is coarser than the filter if it has fewer maxima and minima than this in a square of
+# the filter's sigma. White noise has 0.14.
+COARSE = 0.06
 # Simulated textures have maxima under 1.7 times their minima, and crowds of spots over 2.3.
 CROWDED = 2.0
 # The histogram's bend is its logarithm smoothed over the second of these widths, less that over

@@ -12,11 +12,9 @@ from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.background import background_under
 from napari_moran.backend.engine.bins import Bins
 from napari_moran.backend.engine.candidates import Candidates
-from napari_moran.backend.engine.level import Grain
 from napari_moran.backend.engine.maxima import around, curvatures
 from napari_moran.backend.engine.noise import ROUNDING, filter_moments, normal_score
 from napari_moran.backend.engine.picture import Picture, Places
-from napari_moran.backend.engine.spots import Spots
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.window import window_sigma
 from napari_moran.backend.processing.basins import Basins
@@ -28,8 +26,6 @@ from napari_moran.backend.source.frame import as_rows
 _HEIGHT_PER_CURVATURE = math.e
 # The blur that the pixel grid needs to give a smooth outline.
 _PIXEL_SIGMA = 0.4
-# Texture is measured on so many pixels.
-_TEXTURE_SAMPLE = 1 << 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,10 +171,10 @@ class Lag:
         owners = relabel(basins.labels, np.append(np.int32(0), numbers[leaders]))
         return owners, self.lag[tuple(basins.peaks[tops].T)]
 
-    def grain(self, inside: Array | None) -> Grain:
-        """Return the heights of the lag's maxima, and the picture's finest texture."""
-        fine = Spots(self.picture.middle(_TEXTURE_SAMPLE), c.USUAL_SIGMA).texture(None)
-        return Grain(self._tested[2], self.picture.windows(self.sigma, inside), *fine)
+    @property
+    def heights(self) -> Array:
+        """The heights of all the lag's maxima, however faint."""
+        return self._tested[2]
 
     def maps(self) -> tuple[Array, Array]:
         """Return each pixel's local I, in noise variances, and the chance of so high a lag."""

@@ -7,15 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_moran.backend.engine import constants as c
+from napari_moran.backend.engine.texture import Texture, of_rank
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import gaussian_taps
 
 # The SNRs that a threshold is chosen among.
 SNRS = np.arange(c.LEAST_SNR, 9, 0.01)
-# The upper quartile of the matched filter's minima in white noise, in its SDs.
-_WHITE_QUARTILE = 1.55
-# In a Gaussian texture, one maximum in 32 is at least this many times that quartile.
-_GAUSSIAN_SPREAD = 1.55
 # The levels that are weighed, as natural logarithms of their share of the typical height.
 _STEP = 0.05
 _LOGS = np.arange(-200, 41) * _STEP
@@ -32,14 +29,13 @@ class Grain(NamedTuple):
         Those of all the finder's maxima, in intensity units.
     windows
         The area that they lie in, in squares of the filter's sigma.
-    maxima, minima
-        All those of a filter matched to spots, in SDs of the pixel noise.
+    texture
+        The background's own maxima and minima.
     """
 
     heights: Array
     windows: float
-    maxima: Array
-    minima: Array
+    texture: Texture
 
 
 def strict_snr(by_chance: Array, false_objects: float) -> float:
@@ -80,7 +76,7 @@ def choose_level(
     # From here on, heights are shares of the typical one, and noise is that around such objects.
     heights = heights / typical
     noise = math.exp(np.average(np.log(noises), weights=np.minimum(heights, 1) ** 2)) / typical
-    texture = noise * _texture(grains)
+    texture = noise * c.TEXTURE_REACH * Texture.pooled([g.texture for g in grains]).strength
     maxima = np.concatenate([grain.heights for grain in grains]) / typical
     crowd = sum(grain.windows for grain in grains) / c.CROWD_AREA
     passing = _spread(np.cumsum(_histogram(heights)[::-1])[::-1], 2 * _STEP)
@@ -102,7 +98,7 @@ def choose_level(
     expected = math.log(share * (top / typical) ** c.TOWERING) + _dimmest(
         clear[:-1], grains, typical
     )
-    expected -= c.FULL * min(_of_rank(maxima, int(crowd)), 1)
+    expected -= c.FULL * min(of_rank(maxima, int(crowd)), 1)
     weights -= 0.5 * ((_LOGS - expected) / c.LEVEL_LEEWAY) ** 2
     weights -= c.CROWD_POWER * np.log1p(passing / crowd)
     weights -= 2 * np.log1p((least * np.exp(-_LOGS)) ** 2)
@@ -143,7 +139,9 @@ def _typical(by_frame: Sequence[Array]) -> tuple[float, float]:
 
 def _clipped(heights: Array) -> Array:
     """Sort heights, and lower the few highest, which may be dirt or lettering, to the next."""
-    outliers = min(max(c.OUTLIERS, len(heights) // 300), len(heights) // 2 + 1)
+    # Dirt is rare: of a few dozen heights, eight are the objects.
+    outliers = max(min(c.OUTLIERS, len(heights) // 10), len(heights) // 300, 3)
+    outliers = min(outliers, len(heights) // 2 + 1)
     ascending = np.sort(heights)
     return np.asarray(np.minimum(ascending, ascending[-outliers]))
 
@@ -170,25 +168,3 @@ def _dimmest(by_frame: Sequence[Array], grains: Sequence[Grain], typical: float)
     usual = windows * np.average(dense, axis=0, weights=bright)
     sure = np.clip((alike - c.DIM_GROUP * usual) / c.OUTLIERS - 0.5, 0, 1)
     return float((sure * np.log(own / typical)).min(initial=0))
-
-
-def _texture(grains: Sequence[Grain]) -> float:
-    """Return how many noise SDs the background's own maxima reach, beyond what noise explains.
-
-    Texture has minima as deep as its maxima are high. The gaps in a crowd are far shallower
-    than its objects, or those are more alike than any texture's maxima.
-    """
-    maxima, minima = map(np.concatenate, zip(*(grain[2:] for grain in grains), strict=True))
-    rank = len(minima) // 4
-    if not rank:
-        return 0.0
-    high, deep = _of_rank(maxima, rank), _of_rank(minima, rank)
-    alike = max(_GAUSSIAN_SPREAD * high / (_of_rank(maxima, rank // 8) or 1), 1)
-    alike = alike if rank >= 2 * c.OUTLIERS else 1
-    plain = 1 / (1 + min(alike * high / deep / c.CROWDED, 10) ** 16)
-    return c.TEXTURE_REACH * math.sqrt(max(deep**2 - _WHITE_QUARTILE**2, 0)) * plain
-
-
-def _of_rank(values: Array, higher: int) -> float:
-    """Return the value that so many others exceed; 0 if there are too few."""
-    return float(np.partition(values, -higher - 1)[-higher - 1]) if higher < len(values) else 0.0

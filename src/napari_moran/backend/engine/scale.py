@@ -62,8 +62,8 @@ class Blobs(NamedTuple):
         return self.votes[:, (self.octaves == _USUAL) | (wide & cells.take(self.places))]
 
 
-def blobs_of(picture: Picture, *, large: bool) -> Blobs:
-    """Find the blobs that vote for the size.
+def blobs_of(picture: Picture, noise_gain: float, *, large: bool) -> Blobs:
+    """Find the blobs that vote for the size, in noise `noise_gain` times the picture's own.
 
     `large` favours nuclei over their grain: size counts for more, and blobs are sought in the
     picture's square root, where bright specks have less say. Otherwise spots are favoured over
@@ -75,10 +75,10 @@ def blobs_of(picture: Picture, *, large: bool) -> Blobs:
     every = height * width // _MOST_PIXELS
 
     def search(z: int, octaves: range) -> Array:
-        rows = np.arange(height)
+        rows, noise = np.arange(height), as_volume(picture.noise)[z]
         layers: Layers = (
             volume[z],
-            as_volume(picture.noise)[z],
+            noise * np.float32(noise_gain) if noise_gain > 1 else noise,
             None if picture.exists is None else as_volume(picture.exists)[z],
         )
         copies = every if octaves == _FINE else 1

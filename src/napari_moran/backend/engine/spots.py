@@ -16,6 +16,7 @@ from napari_moran.backend.engine.noise import ROUNDING, filter_moments, normal_s
 from napari_moran.backend.engine.picture import Picture
 from napari_moran.backend.engine.plateaus import Plateaus
 from napari_moran.backend.engine.smears import Smears
+from napari_moran.backend.engine.texture import Texture
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import gaussian_taps, opening, smoothed, square
 from napari_moran.backend.results.found import Columns
@@ -25,6 +26,8 @@ from napari_moran.backend.source.frame import as_volume
 _ROUNDNESS_SDS = 1.5
 # A maximum that is rounder than this is no part of a streak.
 _LEAST_ROUND = 0.75
+# The finest texture is measured on so many pixels.
+_TEXTURE_SAMPLE = 1 << 15
 FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
 
 
@@ -130,14 +133,14 @@ class Spots:
         """Return the heights of all maxima `inside`, and the texture there."""
         heights = self._within(self._maxima, inside)[1]
         heights *= abs(self.picture.unit) / spot_gain(c.NARROW, c.WIDE)
-        return Grain(heights, self.picture.windows(self.sigma, inside), *self.texture(inside))
+        return Grain(heights, self.picture.windows(self.sigma, inside), self.texture(inside))
 
-    def texture(self, inside: Array | None) -> list[Array]:
+    def texture(self, inside: Array | None) -> Texture:
         """Return all maxima and minima `inside`, in SDs of the noise."""
         gain, noise = self._moments(c.WIDE)[0], self.picture.noise.ravel()
         both = self._maxima, self._round_maxima(-ROUNDING / 10)
         found = (self._within(each, inside) for each in both)
-        return [heights / noise[at] / gain for at, heights in found]
+        return Texture(*(heights / noise[at] / gain for at, heights in found))
 
     def _within(self, found: tuple[Array, Array], inside: Array | None) -> tuple[Array, Array]:
         at, share = found
@@ -183,6 +186,23 @@ class Spots:
 
     def _moments(self, width: float) -> tuple[float, float]:
         return _moments(self.noise_sigmas, self.sigma * math.sqrt(width**2 - c.NARROW**2))
+
+
+def finest_texture(picture: Picture) -> Texture:
+    """Return the texture at the size of the smallest spots, where large objects have none."""
+    return Spots(picture.middle(_TEXTURE_SAMPLE), c.USUAL_SIGMA).texture(None)
+
+
+def texture_up_to(picture: Picture, sigma: float, finest: Texture) -> Texture:
+    """Return the `finest` texture, or a coarser one where the noise was smoothed that widely."""
+    if finest.strength <= 1:
+        return finest
+    windows = picture.middle(_TEXTURE_SAMPLE).windows(c.USUAL_SIGMA, None)
+    wider = min(c.COARSE * windows / sum(map(len, finest)), sigma / c.USUAL_SIGMA)
+    if wider <= 1:
+        return finest
+    sample = picture.middle(round(_TEXTURE_SAMPLE * wider**2))
+    return Spots(sample, wider * c.USUAL_SIGMA).texture(None)
 
 
 @lru_cache(16)

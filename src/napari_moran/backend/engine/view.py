@@ -14,8 +14,9 @@ from napari_moran.backend.engine.lag import Lag
 from napari_moran.backend.engine.level import Grain
 from napari_moran.backend.engine.noise import false_maxima
 from napari_moran.backend.engine.picture import Picture, Survey, survey_of
-from napari_moran.backend.engine.scale import blobs_of
-from napari_moran.backend.engine.spots import FWHM_PER_SIGMA, Spots
+from napari_moran.backend.engine.scale import Blobs, blobs_of
+from napari_moran.backend.engine.spots import FWHM_PER_SIGMA, Spots, finest_texture, texture_up_to
+from napari_moran.backend.engine.texture import Texture
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.settings import SegmentSettings
 from napari_moran.backend.moran.window import check_order
@@ -80,11 +81,14 @@ class View:
     @property
     def blobs(self) -> Array:
         """The blobs that vote for the size."""
+
+        def found() -> Blobs:
+            # Smoothed noise has far more blobs than its pixels suggest, which would outvote all.
+            gain = max(self._texture.strength, 1) if self._segments else 1
+            return blobs_of(self._subject, gain, large=self._segments)
+
         key = self._cells_key if self._segments else None
-        blobs = self._stages.reuse(
-            "blobs", key, lambda: blobs_of(self._subject, large=self._segments)
-        )
-        return blobs.within(self._inside)
+        return self._stages.reuse("blobs", key, found).within(self._inside)
 
     def seen(self, settings: Finder) -> Spots | Lag:
         """Return the frame under the finder's filter."""
@@ -100,8 +104,14 @@ class View:
     def grain(self, settings: Finder) -> Grain:
         """Return the small ups and downs within the cells."""
         seen = self.seen(settings)
-        key = seen.sigma, self._cells_key
-        return self._stages.reuse("grain", key, lambda: seen.grain(self._inside))
+
+        def found() -> Grain:
+            if isinstance(seen, Spots):
+                return seen.grain(self._inside)
+            texture = texture_up_to(seen.picture, seen.sigma, self._texture)
+            return Grain(seen.heights, seen.picture.windows(seen.sigma, self._inside), texture)
+
+        return self._stages.reuse("grain", (seen.sigma, self._cells_key), found)
 
     def candidates(self, settings: Finder) -> tuple[Candidates, Array]:
         """Return all of the frame's candidates, and the numbers of those in the cells."""
@@ -134,6 +144,10 @@ class View:
     def _share_searched(self) -> float:
         masks = [mask for mask in (self._inside, self.picture.exists) if mask is not None]
         return np.count_nonzero(masks[0] & masks[-1]) / masks[0].size if masks else 1.0
+
+    @property
+    def _texture(self) -> Texture:
+        return self._stages.reuse("texture", self._cells_key, lambda: finest_texture(self._subject))
 
     @property
     def _subject(self) -> Picture:
