@@ -4,7 +4,7 @@ All the work is done on a reduced copy, in which lengths are the same at every s
 """
 
 import math
-from functools import cache, partial
+from functools import partial
 
 import cv2
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from napari_moran.backend.cells.coverslip import fit_coverslip, quantile
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.basins import Basins
-from napari_moran.backend.processing.filters import blur, mean_of_existing
+from napari_moran.backend.processing.filters import blur, disc, mean_of_existing
 from napari_moran.backend.processing.intensity import existing, find_padding
 from napari_moran.backend.processing.labelling import (
     keep_labels,
@@ -99,7 +99,7 @@ def _outline_plane(values: Array, valid: Array | None) -> Array:
         doubt = 1 + _SCANT_COVERSLIP / np.count_nonzero(bare)
         if level < doubt * _SURE_SDS * _sd(light, bare):
             continue  # the spots may yet merge in wider bins
-        border = known & (cv2.erode(known.view(np.uint8), _disc(1), borderValue=0) == 0)
+        border = known & (cv2.erode(known.view(np.uint8), disc(1), borderValue=0) == 0)
         enclosed = inside[border].mean() <= _MOST_BORDER
         strays = np.count_nonzero(light[bare] > level / 4)
         if (
@@ -127,8 +127,8 @@ def _smoothed(values: Array, known: Array) -> Array:
 
 def _candidates(above: Array, light: Array, known: Array, spread: float) -> Array:
     """Label what rises over the coverslip; `light` is `above` smoothed, with this `spread`."""
-    body = cv2.morphologyEx(light, cv2.MORPH_OPEN, _disc(_THINNEST_RADIUS))
-    nearby = cv2.dilate(body, _disc(_GAP_RADIUS))
+    body = cv2.morphologyEx(light, cv2.MORPH_OPEN, disc(_THINNEST_RADIUS))
+    nearby = cv2.dilate(body, disc(_GAP_RADIUS))
     # Smoothing moves an edge outwards, so it is drawn on the sharp image.
     lit = (light > np.maximum(_CELL_SDS * spread, _EDGE / 2 * nearby)) & (above > _EDGE * nearby)
     parts = _parted(_solid(lit & known, known))
@@ -186,16 +186,10 @@ def _enlarged(cells: Array, shape: tuple[int, ...]) -> Array:
     if cells.max() == 1:
         return inside.astype(np.int32)
     marks = cells.astype(np.float32)
-    marks = np.where(cells > 0, marks, cv2.dilate(marks, _disc(2))).astype(np.int32)
+    marks = np.where(cells > 0, marks, cv2.dilate(marks, disc(2))).astype(np.int32)
     labels = cv2.resize(marks, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     return np.asarray(np.multiply(labels, inside, out=labels))
 
 
 def _shaped(mask: Array, operation: int, radius: int) -> Array:
-    return cv2.morphologyEx(mask.view(np.uint8), operation, _disc(radius)).view(bool)
-
-
-@cache
-def _disc(radius: int) -> Array:
-    y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
-    return np.asarray(y * y + x * x <= radius * (radius + 1), np.uint8)
+    return cv2.morphologyEx(mask.view(np.uint8), operation, disc(radius)).view(bool)

@@ -8,6 +8,7 @@ from napari_moran.backend.engine.bins import Bins
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import (
     dilate,
+    disc,
     enlarge,
     erode,
     per_plane,
@@ -74,7 +75,6 @@ def _opening(values: Array, exists: Array, box: tuple[int, ...]) -> Array:
 
 def _round_opening(values: Array, exists: Array, width: int) -> Array:
     """The square alone leaves four crescents of a nucleus, which would count among its foci."""
-    away = np.arange(width) - width // 2
-    disc = (np.hypot(away[:, None], away) <= width / 2).view(np.uint8)
-    lowest = per_plane(lambda plane: cv2.erode(plane, disc), np.where(exists, values, _FAR))
-    return per_plane(lambda plane: cv2.dilate(plane, disc), np.where(exists, lowest, 0))
+    shape = disc(width // 2)
+    lowest = per_plane(lambda plane: cv2.erode(plane, shape), np.where(exists, values, _FAR))
+    return per_plane(lambda plane: cv2.dilate(plane, shape), np.where(exists, lowest, 0))

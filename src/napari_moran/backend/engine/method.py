@@ -162,6 +162,7 @@ def find(
         columns,
         chosen={"noise": view.picture.mean_noise, "padded": view.picture.survey.padded},
         searched=view.picture.exists,
+        scale_bar=view.picture.has_scale_bar,
         clutter=int(np.count_nonzero((offered.snr >= snr) & (offered.height < level))),
         outside=int(every.kept.sum() - offered.kept.sum()),
         by_chance=float(view.by_chance(settings, np.array(weakest))),

@@ -8,8 +8,10 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from napari_moran.backend.compiled import unlocked_property
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.noise import ROUNDING, Roughness, least_skew, mend_spikes
+from napari_moran.backend.engine.scale_bar import scale_bar
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import at_least, dilate, erode, square
 from napari_moran.backend.processing.intensity import existing, find_padding
@@ -57,6 +59,7 @@ class Picture:
     unit: float
     aspect: tuple[float, ...]
     survey: Survey
+    has_scale_bar: bool
 
     @classmethod
     def of(cls, frame: Frame, survey: Survey, *, dark: bool, mend: bool = True) -> "Picture":
@@ -64,7 +67,9 @@ class Picture:
         low, high = survey.limits
         unit = (high - low or 1.0) * (-1 if dark else 1)
         values = frame.scaled(high if dark else low, unit)
-        exists = searched_pixels(frame, survey)
+        exists = _searched_pixels(frame, survey)
+        if (bar := scale_bar(frame, survey.limits)) is not None:
+            exists = ~bar if exists is None else exists & ~bar
         known = None
         if exists is not None:
             values[~exists] = 0
@@ -76,13 +81,19 @@ class Picture:
         least = (survey.least_noise or 0) / abs(unit)
         if mend and mend_spikes(values, rough, least):
             rough = Roughness.of(values, known)
-        return cls(values, exists, at_least(rough.noise, least), unit, frame.aspect, survey)
+        noise = at_least(rough.noise, least)
+        return cls(values, exists, noise, unit, frame.aspect, survey, bar is not None)
 
     @property
     def mean_noise(self) -> float:
         """The mean SD of the pixels that exist, in intensity units."""
         mask = None if self.exists is None else as_rows(self.exists).view(np.uint8)
         return cv2.mean(as_rows(self.noise), mask)[0] * abs(self.unit)
+
+    @unlocked_property
+    def saturated(self) -> Array:
+        """The pixels that have the highest value."""
+        return np.asarray(self.values > 1 - ROUNDING)
 
     def within(self, inside: Array) -> "Picture":
         """Return the picture with nothing but what lies `inside`."""
@@ -104,7 +115,7 @@ class Picture:
 
         That falls from the highest value to near the lowest in one pixel, as no lens's image does.
         """
-        full = self.values > 1 - ROUNDING
+        full = self.saturated
         if np.count_nonzero(full) < _LEAST_LETTERING:
             return np.zeros(len(at[0]), bool)
         sharp = full & (erode(self.values, square(3, full.ndim)) < 0.25)
@@ -173,7 +184,7 @@ def survey_of(frames: Sequence[Frame], padded: bool | None, *, islands: bool) ->
     return Survey(padded, (min(lows), max(highs)))
 
 
-def searched_pixels(frame: Frame, survey: Survey) -> Array | None:
+def _searched_pixels(frame: Frame, survey: Survey) -> Array | None:
     """Return the pixels that are neither missing nor padding; None if that is all of them."""
     exists = existing(frame, survey.padded)
     if frame.limits == survey.limits:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from napari_moran.backend.engine.noise import ROUNDING
 from napari_moran.backend.engine.picture import Picture
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import dilate, erode, square
@@ -27,7 +26,7 @@ class Plateaus:
     def of(cls, picture: Picture, size: float) -> "Plateaus | None":
         """Find the patches that hold a square wider than `size`; None if there is none."""
         box = square(size + 2, picture.values.ndim)
-        full = (picture.values > 1 - ROUNDING).view(np.uint8)
+        full = picture.saturated.view(np.uint8)
         if np.count_nonzero(full) < box[-1] ** 2 or not (cores := erode(full, box)).any():
             return None
         # The rim reaches half a spot past the saturated pixels.

@@ -96,5 +96,7 @@ def _notes(stack: Stack, settings: FinderSettings, frames: list[Found]) -> Itera
         yield f"Objects outside the cells, which are not counted: {outside:,}."
     if settings.taught is None and (clutter := sum(found.clutter for found in frames)):
         yield f"Faint peaks left out as clutter: {clutter:,}; a higher sensitivity adds them."
+    if any(found.scale_bar for found in frames):
+        yield "A burnt-in scale bar and its caption were left out."
     if any(found.chosen.get("padded") for found in frames):
         yield "Flat patches of zero were taken as lying outside the picture."

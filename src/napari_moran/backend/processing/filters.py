@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
 import cv2
 import numpy as np
@@ -115,6 +115,13 @@ def square(width: float, dimensions: int) -> tuple[int, ...]:
     """Return the sizes of a box about `width` pixels wide and one plane deep."""
     side = 2 * int(width / 2) + 1
     return (1, side, side)[-dimensions:]
+
+
+@cache
+def disc(radius: int) -> Array:
+    """Return a round footprint for OpenCV's morphology. Shared."""
+    y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
+    return np.asarray(y * y + x * x <= radius * (radius + 1), np.uint8)
 
 
 def opening(values: Array, sizes: Sequence[int], exists: Array | None = None) -> Array:

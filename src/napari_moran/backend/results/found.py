@@ -27,6 +27,8 @@ class Found:
         Where objects were sought, if that is not simply every pixel that exists.
     cells
         The cells' labels, if the method outlined them itself.
+    scale_bar
+        Whether a burnt-in scale bar was left out.
     clutter, outside
         How many clear peaks were left out for lying under the level, or outside the cells.
     by_chance
@@ -42,6 +44,7 @@ class Found:
     warnings: tuple[str, ...] = ()
     searched: Array | None = None
     cells: Array | None = None
+    scale_bar: bool = False
     clutter: int = 0
     outside: int = 0
     by_chance: float = 0.0
