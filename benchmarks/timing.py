@@ -8,7 +8,11 @@ from contextlib import suppress
 
 import psutil
 
-COMMAND = [sys.executable, "-c", "import sys; from napari_moran.cli import main; sys.exit(main())"]
+COMMAND = [
+    sys.executable,
+    "-c",
+    "from napari_moran.cli import program; raise SystemExit(program())",
+]
 
 
 def seconds(job, runs=5):

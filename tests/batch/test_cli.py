@@ -58,6 +58,23 @@ def test_a_run_imports_only_what_its_own_process_needs(tmp_path):
     assert both & {"numba", "matplotlib", "loky"} == {"loky"}
 
 
+def test_the_program_loses_no_output_or_status_by_leaving_early(tmp_path, save, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    save(tmp_path / "images" / "a.tif", 2)
+    (tmp_path / "images" / "b.tif").write_bytes(b"torn")
+    code = "from napari_moran.cli import program; raise SystemExit(program())"
+    words = "segment", "images", "-o", "out", "--workers", "1"
+    done = subprocess.run(
+        [sys.executable, "-c", code, *words],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 1
+    assert done.stdout.splitlines()[-1].startswith("Results and report.html are in")
+    assert [line[:3] for line in done.stderr.splitlines()] == ["b: "]
+
+
 def test_the_second_process_compiles_kernels_that_a_run_then_loads(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(cache := tmp_path / "cache"))
     subprocess.run([sys.executable, "-c", _LAST_KERNELS], check=True)

@@ -57,6 +57,8 @@ def oddities(records: Sequence[Record]) -> dict[str, Oddity]:
 
 def unlike_groups(records: Sequence[Record]) -> list[str]:
     """Return a caution for each channel whose background or noise differs between groups."""
+    if len({each.group for each in records}) < 2:
+        return []
     cautions = []
     for channel, images in _figures(records).query("group != ''").groupby("channel"):
         differences = []

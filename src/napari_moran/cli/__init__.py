@@ -19,7 +19,7 @@ from napari_moran.cli.options import (
     command_parser,
     saved_recipe,
 )
-from napari_moran.cli.process import Process
+from napari_moran.cli.process import Process, run_and_leave
 from napari_moran.cli.terminal import Terminal
 
 DONE, SOME_FAILED, REFUSED, INTERRUPTED = 0, 1, 2, 130
@@ -33,6 +33,11 @@ _RUN_OPTIONS = (
     "overwrite",
     "discard_corrections",
 )
+
+
+def program() -> int:
+    """Run the command as a program of its own; napari's window is left to end as it likes."""
+    return run_and_leave(main) if COMMANDS.keys() & sys.argv[1:2] else main()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -5,6 +5,8 @@ import gc
 import os
 import subprocess
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 
 # The kernels that every analysis needs last, the very last first.
 _LAST_KERNELS = """
@@ -14,6 +16,21 @@ from napari_moran.io.annotations.write import traced_rings
 import numpy as np; labels = np.eye(8, dtype=np.int32); list(traced_rings(labels))
 from napari_moran import measure; measure(labels, labels).table
 """
+
+
+def run_and_leave(main: Callable[[], int]) -> int:
+    """Return `main`'s status, and at the exit spare Python taking the libraries apart."""
+    returned: list[int] = []
+
+    @atexit.register  # first, so that it runs after all others
+    def leave() -> None:
+        with suppress(OSError, AttributeError, IndexError):  # Python then ends as usual
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(returned[0])
+
+    returned.append(main())
+    return returned[0]
 
 
 class Process:

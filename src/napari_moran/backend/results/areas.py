@@ -105,7 +105,9 @@ def with_totals(
     }
     summed = ["total_intensity", "corrected_intensity", f"total_{DENSITY}"]
     wanted |= {name: (name, "sum") for name in summed if name in objects}
-    joined = areas.join(objects.groupby(keys).agg(**wanted), on=keys)
+    groups = objects.groupby(keys)  # named aggregation takes four times as long on small tables
+    totals = {name: groups[column].agg(how) for name, (column, how) in wanted.items()}
+    joined = areas.join(pd.DataFrame(totals), on=keys)
     joined = joined.fillna({name: 0 for name, (_, how) in wanted.items() if how in ("size", "sum")})
     physical = {
         f"{kind}_{name}": joined[f"{kind}_{size}"] * pixel
