@@ -8,8 +8,8 @@ import pytest
 import tifffile
 
 import napari_moran as nm
+from napari_moran.batch.starting import _LAST_KERNELS
 from napari_moran.cli import main
-from napari_moran.cli.process import _LAST_KERNELS
 from napari_moran.io.settings import save_settings
 from napari_moran.samples.puncta import puncta
 

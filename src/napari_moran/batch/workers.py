@@ -135,7 +135,7 @@ class LocalWorkers(Workers):
         self._pools[slot] = loky.ProcessPoolExecutor(
             1,
             initializer=_follow,
-            initargs=(os.getpid(),),
+            initargs=(os.getpid(), slot),
             # A reader that crashes is reported in a sentence, not by a dump of its stack.
             env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "PYTHONFAULTHANDLER": ""},
         )
@@ -227,7 +227,7 @@ def _with_threads(threads: int, function: Callable[[T], R], item: T) -> R:
     return function(item)
 
 
-def _follow(parent: int) -> None:
+def _follow(parent: int, slot: int) -> None:
     """Start a worker: leave Ctrl-C to the parent, and end with it even if it is killed."""
     import psutil
 
@@ -241,9 +241,9 @@ def _follow(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
     gc.disable()  # it would search what the imports make again and again
-    from napari_moran.backend.compiled import start_numba
+    from napari_moran.batch.starting import start_kernels
 
-    start_numba()
+    start_kernels(with_help=slot == 1)  # the second worker's core is idle during the calibration
     import_module("napari_moran.batch.storing")
     gc.freeze()
     gc.enable()

@@ -111,7 +111,7 @@ def _batch(command: str, words: list[str], terminal: Terminal, process: Process)
         return DONE
 
     if len(paths) == 1 and paths[0].is_file():  # several images go to workers
-        process.start_kernels()
+        process.start_kernels(given.workers)
     from napari_moran.batch.run import run_batch
 
     def planned(jobs: Sequence[object]) -> None:
@@ -139,6 +139,7 @@ def _rank(command: str, words: list[str], terminal: Terminal, process: Process) 
     offered = add_flags(parser, [settings])
     given = parser.parse_intermixed_args(words)
 
+    process.start_kernels()
     from napari_moran.batch.ranking import rank_files
     from napari_moran.io.settings import load_settings
 

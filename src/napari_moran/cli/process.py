@@ -3,19 +3,9 @@
 import atexit
 import gc
 import os
-import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-
-# The kernels that every analysis needs last, the very last first.
-_LAST_KERNELS = """
-import gc; gc.disable()
-from napari_moran.backend.compiled import start_numba; start_numba()
-from napari_moran.io.annotations.write import traced_rings
-import numpy as np; labels = np.eye(8, dtype=np.int32); list(traced_rings(labels))
-from napari_moran import measure; measure(labels, labels).table
-"""
 
 
 def run_and_leave(main: Callable[[], int]) -> int:
@@ -46,15 +36,12 @@ class Process:
             # Our own threads fill the cores, and OpenBLAS's would spin beside them.
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-    def start_kernels(self) -> None:
-        """Get ready to analyse here. After an install, a second process shares the compiling."""
-        from napari_moran.backend.compiled import start_numba, thread_count
+    def start_kernels(self, workers: int | None = None) -> None:
+        """Get ready to analyse right here, on no more cores than `workers`."""
+        if self._own:
+            from napari_moran.batch.starting import start_kernels
 
-        if self._own and start_numba() and thread_count() > 1:
-            nowhere = subprocess.DEVNULL
-            command = [sys.executable, "-P", "-c", _LAST_KERNELS]
-            helper = subprocess.Popen(command, stdout=nowhere, stderr=nowhere)
-            atexit.register(helper.kill)
+            start_kernels(with_help=workers != 1)
 
     def collect_garbage(self) -> None:
         """Switch the collector on again before the long work, sparing it what is there by now."""
