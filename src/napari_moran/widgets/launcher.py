@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from napari import Viewer
     from qtpy.QtWidgets import QDockWidget
 
-# As napari's Plugins menu names the dock; under any other name the menu would open a second one.
-_DOCK_NAME = "Moran Segmentation (Moran)"
 _LEAST_WINDOW = 1400, 850
 _INSTEAD = "to analyse files with no window, use: napari-moran segment FILE -o OUT"
 
@@ -48,8 +46,7 @@ def open_viewer(paths: Sequence[str | Path] = ()) -> "Viewer":
         getattr(viewer, f"add_{kind}")(data, **options)
     images = [layer for layer in viewer.layers if is_image(layer)]
     viewer.layers.selection.active = images[0] if images else None
-    frame = viewer.window.add_dock_widget(SegmentationDock(viewer), name=_DOCK_NAME, tabify=True)
-    _make_room(viewer, frame)
+    _make_room(viewer, SegmentationDock(viewer).add_to_window())
     viewer.fit_to_view()
     if images:
         bring_into_view(viewer, images[0])

@@ -26,6 +26,7 @@ from napari_moran.widgets.comparison.picker import Picker
 from napari_moran.widgets.comparison.reading import Reading
 from napari_moran.widgets.comparison.scores import ScoresTab
 from napari_moran.widgets.comparison.tour import Tour
+from napari_moran.widgets.segmentation.dock import SegmentationDock
 from napari_moran.widgets.shared.actions import (
     FIGURES,
     TABLES,
@@ -127,7 +128,7 @@ class ComparisonDock(Dock):
         """Give a user who has only an image something to compare."""
         lacking = self.model.chosen["result"] is None and self.model.image is not None
         if lacking and not open_docks(self.viewer, ObjectsDock):
-            self.viewer.window.add_plugin_dock_widget("napari-moran", "Moran Segmentation")
+            SegmentationDock(self.viewer).add_to_window()
             if (frame := self.parentWidget()) is not None:
                 frame.raise_()
 

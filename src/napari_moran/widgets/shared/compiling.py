@@ -15,6 +15,8 @@ _OF_OTHER_DOCKS = (
     "backend.tracking.follow",
     "batch.collection",
     "batch.ranking",
+    "widgets.batch.model",
+    "widgets.colocalization.model",
 )
 
 

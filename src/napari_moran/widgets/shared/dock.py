@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from time import monotonic
 from typing import Any, ClassVar, TypeVar
 
@@ -134,6 +135,13 @@ class Dock(QWidget):
             self.body.addWidget(widget, int(widget is tabs))
         for button in buttons:
             self.footer.addWidget(button)
+
+    def add_to_window(self) -> QDockWidget:
+        """Dock it as napari's Plugins menu does; under another name that would open a second."""
+        # napari styles each widget in a new dock twice; the controls can join in a later turn.
+        scroll = self.findChild(QScrollArea)
+        self.model.soon(partial(scroll.setWidget, scroll.takeWidget()), 1)
+        return self.viewer.window.add_dock_widget(self, name=f"{self.title} (Moran)", tabify=True)
 
     def check_covering(self) -> None:
         """Have each dock find out whether another one has come in front of it."""
