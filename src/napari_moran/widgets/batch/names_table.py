@@ -7,7 +7,7 @@ from qtpy.QtCore import QAbstractTableModel, QModelIndex, QSize, Qt
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QVBoxLayout, QWidget
 from superqt.utils import signals_blocked
 
-from napari_moran.batch.design import BY_FOLDERS, Design, is_pattern
+from napari_moran.batch.design import BY_FOLDERS, BY_SCENES, Design, is_pattern
 from napari_moran.widgets.batch.fields import text_field
 from napari_moran.widgets.batch.model import BatchModel
 from napari_moran.widgets.batch.names import Names
@@ -20,6 +20,7 @@ _COLUMNS = "file", "group", "replicate", "channel"
 _WAYS = {
     "proposed": "Folders and names",
     BY_FOLDERS: "Subfolders only",
+    BY_SCENES: "Scenes' names (plates)",
     "pattern": "A pattern",
     "sheet": "A sample sheet…",
 }
@@ -124,7 +125,8 @@ class NamesTable(QWidget):
             "Pattern",
             self.pattern,
             "Use {group}, {animal} (or {day}, {coverslip}, {replicate}), {field} and {channel}; "
-            "* is anything else. Files that do not fit are left out.",
+            "* is anything else. Files that do not fit are left out. After // comes a scene's "
+            "name: *//{group}_*.",
         )
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -137,7 +139,12 @@ class NamesTable(QWidget):
         self._show()
 
     def _picked(self) -> None:
-        ways = {"proposed": None, BY_FOLDERS: BY_FOLDERS, "other": self._names.way}
+        ways = {
+            "proposed": None,
+            BY_FOLDERS: BY_FOLDERS,
+            BY_SCENES: BY_SCENES,
+            "other": self._names.way,
+        }
         way = (ways | {"pattern": self.pattern.text().strip()}).get(self.way.value)
         if self.way.value == "sheet":
             way = ask_to_open(self._model, "Sample sheet", "Tables (*.csv *.tsv *.txt *.xlsx)")
@@ -150,7 +157,9 @@ class NamesTable(QWidget):
 
     def _show(self) -> None:
         way = self._names.way
-        if isinstance(way, Design) or (way and way != BY_FOLDERS and not is_pattern(way)):
+        if isinstance(way, Design) or (
+            way and way not in (BY_FOLDERS, BY_SCENES) and not is_pattern(way)
+        ):
             name = "The opened results" if isinstance(way, Design) else Path(way).name
             self.way.offer(_WAYS | {"other": name}, "other")
         else:
