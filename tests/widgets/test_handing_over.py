@@ -134,3 +134,43 @@ def test_tracking_previews_the_folder_or_the_open_movies(viewer, open_dock, sett
     dock.calibrate_on.choose_value("open")
     settle(dock)
     assert dock.model.result.detection.level == nm.calibrate_tracking(movies)[1].level
+
+
+def test_the_next_field_keeps_the_stain_and_the_cells(viewer, open_dock, settle, folder):
+    for n in (1, 2):
+        nuclei, spots, _ = foci(n, size=256).image.data
+        tifffile.imwrite(folder / f"field{n}_DAPI.tif", nuclei)
+        tifffile.imwrite(folder / f"field{n}_GFP.tif", spots)
+        names = {"axes": "CYX", "Channel": {"Name": ["DAPI", "GFP"]}}
+        tifffile.imwrite(folder / f"both{n}.ome.tif", np.stack([nuclei, spots]), metadata=names)
+    expected = nm.detect_clusters(
+        nm.read_image(folder / "both2.ome.tif"), channel="GFP", cells_from="DAPI"
+    )
+    dock = open_dock("TIRF Cluster Detection")
+    for first, then in (
+        (["field1_DAPI.tif", "field1_GFP.tif"], "field2_GFP.tif"),
+        (["both1.ome.tif"], "both2.ome.tif"),
+    ):
+        nuclei, spots = viewer.open([folder / name for name in first], plugin="napari-moran")
+        settle(dock)
+        dock.picker.images.choose(spots)
+        settle(dock)
+        dock.model.use_cells(nuclei if first[1:] else "DAPI")
+        settle(dock)
+        viewer.open(folder / then, plugin="napari-moran")
+        settle(dock)
+        assert dock.model.result.summary["count"].tolist() == expected.summary["count"].tolist()
+
+    viewer.add_image(spots.data)
+    settle(dock)
+    assert dock.status.text == "This image has no channel DAPI; choose under “Cells from”."
+
+
+def test_ranking_takes_over_the_masks(open_dock, settle, folder, masked):
+    settle(dock := open_dock("TIRF Cluster Detection"))
+    dock.cells.choice.choose(masked)
+    settle(dock)
+    (ranking := open_dock("SimMolCC Ranking")).sources.use_folder(folder)
+    settle(ranking)
+    assert ranking.model.values["cells_from"] == "../masks/{name}_mask.tif"
+    assert ranking.status.text == "3 cells ranked"

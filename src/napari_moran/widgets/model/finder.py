@@ -33,7 +33,7 @@ from napari_moran.widgets.model.placement import Placement
 from napari_moran.widgets.model.regions import region_reader
 from napari_moran.widgets.model.request import Analysis, Request, Shown
 from napari_moran.widgets.model.runner import Later
-from napari_moran.widgets.model.scope import OPEN_IMAGES, Scope
+from napari_moran.widgets.model.scope import OPEN_IMAGES, Scope, pattern_for
 from napari_moran.widgets.model.source import ASK_AXES, Picked, Source
 
 _ASK_IMAGE = "Open an image: drag a file here, or use File > Open Sample."
@@ -123,13 +123,15 @@ class FinderModel(LiveModel[Shown]):
         if stain != self._darkened:
             self.values["polarity"], self._darkened = "dark" if stain else "bright", stain
         self.values |= picked.values
-        # A layer of cells suits the other channels of its field, and no other image.
+        # A layer of cells suits the other channels of its field, and no other image: that has a
+        # file of its own.
         if (
             self.cells_layer is not None
             and old
             and (not new or field_of(old.layer) != field_of(new.layer))
         ):
-            self.use_cells(self._picture_of(self.values["cells_from"]))
+            file = pattern_for(self.cells_layer, old.layer) if new and new.file else None
+            self.use_cells(self._picture_of(self.values["cells_from"]) or file)
         elif new is not old:
             self.renew_source()
         else:

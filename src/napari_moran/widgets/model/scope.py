@@ -31,11 +31,7 @@ class Scope:
     @property
     def files(self) -> dict[str, str]:
         """How a batch finds each image's "region" and "cells", if these came from such files."""
-        image, found = self.image and file_of(self.image), {}
-        for role, layer in self._outlines.items():
-            if image and isinstance(layer, Labels):
-                path = layer.metadata.get("annotation_path") or layer.source.path
-                found[role] = path and pattern_of(Path(path), Path(image[0]))
+        found = {role: pattern_for(layer, self.image) for role, layer in self._outlines.items()}
         return {role: pattern for role, pattern in found.items() if pattern}
 
     @property
@@ -57,6 +53,20 @@ def names_of(image: Path) -> list[str]:
     (['cell1_DAPI', 'cell1'], ['cell_1'])
     """
     return [*dict.fromkeys([stem := image_stem(image), _STAIN.sub("", stem) or stem])]
+
+
+def stain_of(layer: Layer) -> str:
+    """Return a layer's channel, or the last word of its file's name if that can be one."""
+    names = names_of(Path(layer.metadata.get("path") or "unsaved"))
+    return layer.metadata.get("channel") or names[0].removeprefix(names[-1])
+
+
+def pattern_for(layer: Layer, image: Layer | None) -> str | None:
+    """Return `pattern_of` the files of a mask or a picture, and of the image that it goes with."""
+    own, path = image and file_of(image), layer.metadata.get("path")
+    if isinstance(layer, Labels):
+        path = layer.metadata.get("annotation_path") or layer.source.path
+    return pattern_of(Path(path), Path(own[0])) if path and own else None
 
 
 def pattern_of(file: Path, image: Path) -> str | None:

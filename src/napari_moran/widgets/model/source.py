@@ -14,13 +14,14 @@ from napari_moran.backend.errors import InputError
 from napari_moran.backend.finder_settings import FinderSettings
 from napari_moran.backend.image import Image
 from napari_moran.backend.settings import Settings
+from napari_moran.backend.source.channels import channels
 from napari_moran.backend.source.regions import Regions, as_regions
 from napari_moran.backend.stages import Stages
 from napari_moran.widgets.model.images import full_resolution
 from napari_moran.widgets.model.scope import names_of
 
 ASK_AXES = "The file does not say what its planes are; choose under “Planes are”."
-
+_CHOOSE_CELLS = "choose under “Cells from”."
 
 Reader = Callable[[], Regions]
 S = TypeVar("S", bound=FinderSettings)
@@ -115,13 +116,13 @@ class Source:
         from napari_moran.batch.recipe import Recipe
 
         if (pattern := Recipe(DetectSettings(cells_from=cells_from)).cells) is None:
+            if len(channels(self.image)) == 1 and cells_from != "0":
+                raise InputError(f"This image has no channel {cells_from}; {_CHOOSE_CELLS}")
             return None
         own = Path(self.file[0] if self.file else self.image.name)
         found = (named_files(pattern, own.parent, name) for name in names_of(own))
         if len(files := next(filter(None, found), list[Path]())) != 1:
-            raise InputError(
-                f"This image needs one file {pattern} beside it; choose under “Cells from”."
-            )
+            raise InputError(f"This image needs one file {pattern} beside it; {_CHOOSE_CELLS}")
         return files[0]
 
 

@@ -138,7 +138,9 @@ class RankingDock(Dock):
             names = model.values.keys() & finder.values.keys() - {"method", *SourceSettings.specs()}
             if finder.kind is not DetectSettings:
                 names &= {*CELL_SETTINGS, "cells_from", "polarity"}
-            model.update(**{name: finder.values[name] for name in names})
+            values = {name: finder.values[name] for name in names}
+            values["cells_from"] = finder.scope.files.get("cells", values["cells_from"])
+            model.update(**values)
 
     def _show_features(self) -> None:
         self.features.set(self.model.values["features"])

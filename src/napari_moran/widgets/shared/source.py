@@ -26,6 +26,7 @@ from napari_moran.widgets.model.layers import is_image, new_layer, origin_of
 from napari_moran.widgets.model.live import LiveModel
 from napari_moran.widgets.model.placement import Placement
 from napari_moran.widgets.model.regions import is_region, region_reader
+from napari_moran.widgets.model.scope import stain_of
 from napari_moran.widgets.model.selection import bring_into_view
 from napari_moran.widgets.model.source import ASK_AXES, Picked, Source
 from napari_moran.widgets.shared.actions import button
@@ -69,6 +70,7 @@ class SourcePicker(QWidget):
         self._answers: WeakKeyDictionary[Layer, tuple[Any, Any]] = WeakKeyDictionary()
         self._channels: dict[str, Layer] = {}
         self._arrived: list[Layer] = []
+        self._stain = ""
         self.images = LayerChoice(model, "image", is_image)
         self.regions = LayerChoice(model, "region", self._is_region, none="Whole image")
         self._channel, self._axes, self._stack = map(Choice, ("channel", "axes", "stack"))
@@ -193,6 +195,8 @@ class SourcePicker(QWidget):
 
     def _inserted(self, event: Any) -> None:
         if is_image(event.value) and self.isVisible() and not self.visibleRegion().isEmpty():
+            if not self._arrived and self.layer not in (None, event.value):
+                self._stain = stain_of(self.layer)
             self._arrived.append(event.value)
             self._model.soon(self._take_new_image)
 
@@ -208,6 +212,8 @@ class SourcePicker(QWidget):
     def _take_new_image(self) -> None:
         """A user who opens an image with this dock in front wants it analysed."""
         arrived, self._arrived = self._arrived, []
+        # Of the next field, the user wants the stain that they were looking at.
+        arrived.sort(key=lambda layer: stain_of(layer) != self._stain)
         if arrived and arrived[0] is not self.layer and arrived[0] in self._model.viewer.layers:
             self.regions.choose(None)
             self.images.choose(arrived[0])
