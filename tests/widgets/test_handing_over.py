@@ -160,6 +160,7 @@ def test_the_next_field_keeps_the_stain_and_the_cells(viewer, open_dock, settle,
         viewer.open(folder / then, plugin="napari-moran")
         settle(dock)
         assert dock.model.result.summary["count"].tolist() == expected.summary["count"].tolist()
+        assert (dock.settings.channel, dock.settings.cells_from) == ("GFP", "DAPI")
 
     viewer.add_image(spots.data)
     settle(dock)

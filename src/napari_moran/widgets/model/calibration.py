@@ -102,8 +102,8 @@ class Calibration:
 
         recipe = Recipe(source.for_batch(finder), *later, region=source.files.get("region"))
         like = _file_image(source)
-        if source.stain:
-            like = replace(like, channel_names=(source.stain,))
+        if (stain := recipe.finder.channel) and not finder.channel:
+            like = replace(like, channel_names=(stain,))
         return calibrate_folder(self.inputs, recipe, like, progress=progress)
 
     def _calibrated(

@@ -33,7 +33,7 @@ from napari_moran.widgets.model.placement import Placement
 from napari_moran.widgets.model.regions import region_reader
 from napari_moran.widgets.model.request import Analysis, Request, Shown
 from napari_moran.widgets.model.runner import Later
-from napari_moran.widgets.model.scope import OPEN_IMAGES, Scope, pattern_for
+from napari_moran.widgets.model.scope import OPEN_IMAGES, Scope
 from napari_moran.widgets.model.source import ASK_AXES, Picked, Source
 
 _ASK_IMAGE = "Open an image: drag a file here, or use File > Open Sample."
@@ -130,8 +130,9 @@ class FinderModel(LiveModel[Shown]):
             and old
             and (not new or field_of(old.layer) != field_of(new.layer))
         ):
-            file = pattern_for(self.cells_layer, old.layer) if new and new.file else None
-            self.use_cells(self._picture_of(self.values["cells_from"]) or file)
+            cells = self.values["cells_from"]
+            named = cells or Scope(old.layer, cells=self.cells_layer).files.get("cells")
+            self.use_cells(self._picture_of(cells) or (named if new and new.file else None))
         elif new is not old:
             self.renew_source()
         else:

@@ -31,7 +31,11 @@ class Scope:
     @property
     def files(self) -> dict[str, str]:
         """How a batch finds each image's "region" and "cells", if these came from such files."""
-        found = {role: pattern_for(layer, self.image) for role, layer in self._outlines.items()}
+        image, found = self.image and file_of(self.image), {}
+        for role, layer in self._outlines.items():
+            if image and isinstance(layer, Labels):
+                path = layer.metadata.get("annotation_path") or layer.source.path
+                found[role] = path and pattern_of(Path(path), Path(image[0]))
         return {role: pattern for role, pattern in found.items() if pattern}
 
     @property
@@ -56,17 +60,21 @@ def names_of(image: Path) -> list[str]:
 
 
 def stain_of(layer: Layer) -> str:
-    """Return a layer's channel, or the last word of its file's name if that can be one."""
-    names = names_of(Path(layer.metadata.get("path") or "unsaved"))
-    return layer.metadata.get("channel") or names[0].removeprefix(names[-1])
+    """Return a layer's channel, or else the stain in its file's name."""
+    return layer.metadata.get("channel") or stain_in(Path(layer.metadata.get("path") or "unsaved"))
 
 
-def pattern_for(layer: Layer, image: Layer | None) -> str | None:
-    """Return `pattern_of` the files of a mask or a picture, and of the image that it goes with."""
-    own, path = image and file_of(image), layer.metadata.get("path")
-    if isinstance(layer, Labels):
-        path = layer.metadata.get("annotation_path") or layer.source.path
-    return pattern_of(Path(path), Path(own[0])) if path and own else None
+def stain_in(image: Path) -> str:
+    """Return the last word of a file's name, if that can be a stain."""
+    names = names_of(image)
+    return names[0][len(names[-1]) + 1 :]
+
+
+def stain_file(image: Path, stain: str) -> Path | None:
+    """Return the file of another stain of an image's field, if there is one."""
+    own, field = (names := names_of(image))[0], names[-1]
+    file = image.parent / image.name.replace(own, own[: len(field) + 1] + stain, 1)
+    return file if own != field and file.exists() else None
 
 
 def pattern_of(file: Path, image: Path) -> str | None:

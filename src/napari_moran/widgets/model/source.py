@@ -18,7 +18,7 @@ from napari_moran.backend.source.channels import channels
 from napari_moran.backend.source.regions import Regions, as_regions
 from napari_moran.backend.stages import Stages
 from napari_moran.widgets.model.images import full_resolution
-from napari_moran.widgets.model.scope import names_of
+from napari_moran.widgets.model.scope import names_of, stain_file, stain_in
 
 ASK_AXES = "The file does not say what its planes are; choose under “Planes are”."
 _CHOOSE_CELLS = "choose under “Cells from”."
@@ -70,7 +70,8 @@ class Source:
     def for_batch(self, settings: S) -> S:
         """Return the settings as they apply to a folder, where a field's files are its channels."""
         cells = self.files.get("cells", settings.cells_from)
-        return settings.replace(channel=settings.channel or self.stain, cells_from=cells)
+        own = stain_in(Path(self.file[0])) if self.file and self._stain_file(cells) else self.stain
+        return settings.replace(channel=settings.channel or own, cells_from=cells)
 
     def localised(self, settings: S) -> S:
         """Return settings that were made for the file as they apply to `image`."""
@@ -109,9 +110,19 @@ class Source:
         world = self.layer.data_to_world([position[axis] for axis in self.axes])
         viewer.dims.point = (*viewer.dims.point[: -len(world)], *world)
 
+    def _stain_file(self, cells_from: str | None) -> Path | None:
+        lone = len(channels(self.image)) == 1
+        return (
+            stain_file(Path(self.file[0]), cells_from)
+            if self.file and cells_from and lone
+            else None
+        )
+
     def _cell_file(self, cells_from: str | None) -> Path | None:
         if cells_from is None or cells_from in self.image.channel_names:
             return None
+        if file := self._stain_file(cells_from):
+            return file
         from napari_moran.batch.companions import named_files
         from napari_moran.batch.recipe import Recipe
 
