@@ -12,13 +12,14 @@ def test_each_pixel_belongs_to_the_peak_that_its_steepest_climb_reaches(seed, sh
     landscape = rng.permutation(np.prod(shape)).reshape(shape).astype(np.float32)
     inside = rng.random(shape) < 0.8
     basins = Basins.of(landscape, inside)
+    labels = basins.painted(np.arange(len(basins.heights)) + 1)
     uphill = ndi.maximum_filter(np.where(inside, landscape, -1), 3, mode="constant", cval=-1)
     step = dict(zip(landscape[inside], uphill[inside], strict=True))
-    for height, label in zip(landscape[inside], basins.labels[inside], strict=True):
+    for height, label in zip(landscape[inside], labels[inside], strict=True):
         while step[height] != height:
             height = step[height]
         assert basins.heights[label - 1] == height
-    assert not basins.labels[~inside].any()
+    assert not labels[~inside].any()
 
 
 def test_hills_join_over_a_high_pass_only():

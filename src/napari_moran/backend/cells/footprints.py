@@ -18,7 +18,6 @@ from napari_moran.backend.processing.labelling import (
     keep_labels,
     label_pieces,
     label_sizes,
-    relabel,
 )
 from napari_moran.backend.source.frame import Frame
 
@@ -167,7 +166,7 @@ def _parted(mask: Array) -> Array:
     # A lobe too small to be a cell stays with its neighbour.
     leaders = basins.joined(_NECK * basins.heights * (basins.heights > _LEAST_RADIUS))
     numbers = np.cumsum(leaders == np.arange(len(leaders)))
-    return relabel(basins.labels, np.append(0, numbers[leaders]).astype(np.int32))
+    return basins.painted(numbers[leaders])
 
 
 def _edge_step(inside: Array, light: Array, known: Array) -> float:

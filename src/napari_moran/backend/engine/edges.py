@@ -1,49 +1,49 @@
 """Segmentation's edges: each object is cut at a share of its own height."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 
 from napari_moran.backend.compiled import in_bands, kernel
 from napari_moran.backend.engine import constants as c
-from napari_moran.backend.engine.lag import Lag
+from napari_moran.backend.engine.lag import Lag, Territories
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import MIRROR, per_plane, smoothed
 from napari_moran.backend.source.frame import as_volume
 
 
-def within_edges(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
+def within_edges(seen: Lag, owned: Territories, sds: Array) -> Array:
     """Return how far within an object each pixel is: 0 outside, 128 on its edge, up to 255.
 
-    `owners` numbers the bins that each object may claim, from 1. `tops` and `sds` are the lag
-    and its noise at the objects' maxima.
+    `sds` are the lag's noise at the objects' maxima.
     """
     share = c.EDGE + c.PEAKED / seen.sigma**2
     # A clear object is drawn on the sharp picture, and a faint one on the lag.
-    clear = np.append(0, 1 / (1 + (c.CLEAR_SDS * sds / tops) ** 2)).astype(np.float32)
-    heights = np.append(1.0, tops)
-    lag, owners = as_volume(seen.lag), as_volume(owners)
+    clear = np.append(0, 1 / (1 + (c.CLEAR_SDS * sds / owned.tops) ** 2)).astype(np.float32)
+    heights, bins, labels = np.append(1.0, owned.tops), owned.bins, as_volume(owned.labels)
     sums = np.zeros((2, len(heights)))
-    _add_haze(owners, lag, c.FLANK * heights, sums)
+    _add_haze(bins, labels.reshape(-1), seen.lag.reshape(-1), labels.shape, c.FLANK * heights, sums)
     haze = c.HAZE_GAIN * sums[0] / (sums[1] + 1)
+    owners, lag = labels.take(bins), seen.lag.take(bins)
+    # What is drawn on is the sharp picture times `slopes`, plus `rest`.
+    slopes = clear.take(owners)
+    rest = lag - slopes * (lag + seen.background.take(bins))
+    values = slopes * seen.sharp_means.take(bins) + rest
     for _ in range(2):  # an object's height is its mean within its edge
         sums[:] = 0
-        flat = owners.ravel(), lag.ravel(), seen.sharp_lag.ravel()
-        _add_within(*flat, clear, share * heights + haze, sums)
+        _add_within(owners, values, share * heights + haze, sums)
         np.divide(sums[0], sums[1], out=heights, where=sums[1] > 0)
     edges = np.minimum(share * heights + haze, 0.9 * heights).astype(np.float32)
     # Values well inside or outside the edge are clipped. Smoothing them then evens the outline
     # without moving it towards bright specks.
-    gains = (256 / c.EDGE / heights).astype(np.float32)
-    soft = np.empty(seen.sharp.shape, np.uint8)
-    maps = owners, lag, as_volume(seen.background), clear, edges, gains
-    steps, pictures = seen.bins.volume_steps, (as_volume(seen.sharp), as_volume(soft))
-    _, rows, columns = owners.shape
-
-    def grade(first: int, end: int) -> None:
-        slopes, offsets = np.empty((2, columns * steps[2]), np.float32)
-        _grade(*maps, steps, *pictures, first, end, slopes, offsets)
-
-    in_bands(grade, rows, soft.size // rows // 8)
+    gains = (256 / c.EDGE / heights).astype(np.float32).take(owners)
+    slopes *= gains
+    offsets = (rest - edges.take(owners)) * gains + np.float32(128)
+    soft = np.zeros(seen.sharp.shape, np.uint8)
+    grid = labels.shape, seen.bins.volume_steps
+    grade = partial(_grade, *grid, as_volume(seen.sharp), as_volume(soft))
+    in_bands(lambda a, b: grade(bins[a:b], slopes[a:b], offsets[a:b]), len(bins), 1)
 
     *deep, sigma, _ = (c.EVENING * sigma for sigma in seen.noise_sigmas)
     soft = smoothed(soft, (*deep, 0, 0)) if deep else soft
@@ -51,71 +51,60 @@ def within_edges(seen: Lag, owners: Array, tops: Array, sds: Array) -> Array:
 
 
 @kernel
-def _add_haze(owners: Array, lag: Array, flanks: Array, sums: Array) -> None:
+def _add_haze(
+    bins: Array, owners: Array, lag: Array, shape: tuple[int, ...], flanks: Array, sums: Array
+) -> None:
     """Sum and count how far the lag beside each object, where no other lies, exceeds its flank."""
-    depth, height, width = owners.shape
-    for z in range(depth):
-        for y in range(height):
-            for x in range(width):
-                owner = owners[z, y, x]
-                for side in range(4 if owner else 0):
-                    j = y + ((side == 1) & (y < height - 1)) - ((side == 0) & (y > 0))
-                    i = x + ((side == 3) & (x < width - 1)) - ((side == 2) & (x > 0))
-                    if owners[z, j, i] == 0:
-                        excess = lag[z, j, i] - flanks[owner]
-                        sums[0, owner] += excess * (excess > 0)
-                        sums[1, owner] += 1
+    _, height, width = shape
+    first = end = above = below = 0
+    for at in bins:
+        if at >= end:
+            first = at // width * width
+            end, y = first + width, at // width % height
+            above, below = width * (y > 0), width * (y < height - 1)
+        owner, total, free = np.uint32(owners[np.uint64(at)]), 0.0, 0
+        for other in (at - above, at + below, at - (at > first), at + (at < end - 1)):
+            excess, beside = lag[np.uint64(other)] - flanks[owner], owners[np.uint64(other)] == 0
+            total += excess * ((excess > 0) & beside)
+            free += beside
+        sums[0, owner] += total
+        sums[1, owner] += free
 
 
 @kernel
-def _add_within(
-    owners: Array, lag: Array, sharp: Array, clear: Array, edges: Array, sums: Array
-) -> None:
+def _add_within(owners: Array, values: Array, edges: Array, sums: Array) -> None:
     """Sum and count each object's values within its edge."""
-    for at in range(len(owners)):
-        owner = np.uint32(owners[at])
-        if owner:
-            value = lag[at] + clear[owner] * (sharp[at] - lag[at])
-            within = value > edges[owner]
-            sums[0, owner] += value * within
-            sums[1, owner] += within
+    for n in range(len(owners)):
+        owner = np.uint32(owners[n])
+        within = values[n] > edges[owner]
+        sums[0, owner] += values[n] * within
+        sums[1, owner] += within
 
 
 @kernel
 def _grade(
-    owners: Array,
-    lag: Array,
-    background: Array,
-    clear: Array,
-    edges: Array,
-    gains: Array,
+    shape: tuple[int, ...],
     steps: tuple[int, ...],
     sharp: Array,
     soft: Array,
-    first: int,
-    end: int,
+    bins: Array,
     slopes: Array,
     offsets: Array,
 ) -> None:
-    """Write how far inside its edge each pixel lies, in the rows of bins from `first` to `end`."""
+    """Write how far inside its edge each pixel of some `bins` lies, of a grid of this `shape`."""
     depth, height, width = sharp.shape
-    across, zero, full = owners.shape[2], np.float32(0), np.float32(255)
-    for z in range(depth):
-        k = z // steps[0]
-        for j in range(first, end):
-            for x in range(width):
-                slopes[x] = offsets[x] = 0
-            for i in range(across):
-                owner = owners[k, j, i]
-                if owner:
-                    own = lag[k, j, i]
-                    over = own - clear[owner] * (own + background[k, j, i]) - edges[owner]
-                    times, plus = clear[owner] * gains[owner], over * gains[owner] + np.float32(128)
-                    for at in range(np.uint64(i * steps[2]), np.uint64((i + 1) * steps[2])):
-                        slopes[at], offsets[at] = times, plus
-            stop = (j + 1) * steps[1]
-            for y in range(j * steps[1], stop if stop < height else height):
-                for x in range(width):
-                    inside = sharp[z, y, x] * slopes[x] + offsets[x]
-                    inside = inside if inside > zero else zero
-                    soft[z, y, x] = np.uint8(inside if inside < full else full)
+    zero, full = np.float32(0), np.float32(255)
+    stop = 0
+    while (start := stop) < len(bins):  # a row of bins at a time
+        row = bins[start] // shape[2]
+        while stop < len(bins) and bins[stop] < (row + 1) * shape[2]:
+            stop += 1
+        front, top = row // shape[1] * steps[0], row % shape[1] * steps[1]
+        for z in range(front, min(front + steps[0], depth)):
+            for y in range(top, min(top + steps[1], height)):
+                for right in range(steps[2]):
+                    for n in range(np.uint64(start), np.uint64(stop)):
+                        x = np.uint64(min((bins[n] - row * shape[2]) * steps[2] + right, width - 1))
+                        inside = sharp[z, y, x] * slopes[n] + offsets[n]
+                        inside = inside if inside > zero else zero
+                        soft[z, y, x] = np.uint8(inside if inside < full else full)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -19,13 +20,24 @@ from napari_moran.backend.image import Array
 from napari_moran.backend.moran.window import window_sigma
 from napari_moran.backend.processing.basins import Basins
 from napari_moran.backend.processing.filters import gaussian_taps, smoothed
-from napari_moran.backend.processing.labelling import relabel
 from napari_moran.backend.source.frame import as_rows
 
 # A disc curves most, by 1 / e of its height, under a Gaussian of its radius over √2.
 _HEIGHT_PER_CURVATURE = math.e
 # The blur that the pixel grid needs to give a smooth outline.
 _PIXEL_SIGMA = 0.4
+
+
+class Territories(NamedTuple):
+    """The `bins` that objects may claim, as flat indices, and their `shares` of the top's lag.
+
+    `labels` numbers every bin's object from 1, and `tops` is the lag at each object's maximum.
+    """
+
+    bins: Array
+    shares: Array
+    labels: Array
+    tops: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,9 +117,9 @@ class Lag:
         return values
 
     @unlocked_property
-    def sharp_lag(self) -> Array:
-        """The sharp picture over the local background, in each bin."""
-        return np.asarray(self.bins.means(self.sharp) - self.background)
+    def sharp_means(self) -> Array:
+        """The sharp picture's mean in each bin."""
+        return self.bins.means(self.sharp)
 
     @unlocked_property
     def _wider(self) -> Array:
@@ -162,14 +174,22 @@ class Lag:
         """The lag's maxima that stand apart from their neighbours, with none kept yet."""
         return self._tested[0]
 
-    def territories(self, chosen: Array) -> tuple[Array, Array]:
-        """Number the bins that climb to each `chosen` candidate from 1, and return its lag too."""
+    def territories(self, chosen: Array) -> Territories:
+        """Return the bins that climb to each `chosen` candidate and lie on its flanks."""
         basins, leaders = self._hills
         tops = self._tested[1][chosen]
         numbers = np.zeros(len(leaders), np.int32)
         numbers[tops] = np.arange(1, len(tops) + 1)
-        owners = relabel(basins.labels, np.append(np.int32(0), numbers[leaders]))
-        return owners, self.lag[tuple(basins.peaks[tops].T)]
+        owners = numbers[leaders].take(basins.basins)
+        owned = np.flatnonzero(owners != 0)
+        bins, owners = basins.pixels.take(owned), owners.take(owned)
+        heights = np.append(np.float32(1), self.lag[tuple(basins.peaks[tops].T)])
+        shares = self.lag.take(bins) / heights.take(owners)
+        near = np.flatnonzero(shares > c.FLANK)
+        bins, owners = bins.take(near), owners.take(near)
+        labels = np.zeros(self.lag.shape, np.int32)
+        labels.reshape(-1)[bins] = owners
+        return Territories(bins, shares.take(near), labels, heights[1:])
 
     @property
     def heights(self) -> Array:

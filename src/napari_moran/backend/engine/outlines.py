@@ -12,7 +12,6 @@ from napari_moran.backend.engine.lag import Lag
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.basins import Basins
 from napari_moran.backend.processing.filters import at_least, depth_within, smoothed
-from napari_moran.backend.processing.labelling import relabel
 from napari_moran.backend.processing.runs import Runs
 from napari_moran.backend.source.frame import as_rows, as_volume
 
@@ -31,23 +30,19 @@ def outline_objects(seen: Lag, chosen: Array, *, split: bool) -> tuple[Array, in
 
 def _solid_mask(seen: Lag, chosen: Array) -> tuple[Array, Runs, Array]:
     """Return 255 within the objects, as runs too, and the owner of each bin that is sure."""
-    owners, tops = seen.territories(chosen)
-    share = relabel(owners, np.append(np.float32(1), tops))
-    np.divide(seen.lag, share, out=share)
-    owners *= share > c.FLANK
-    high = share > 1 - c.EDGE
-    del share
-    mask = within_edges(seen, owners, tops, seen.candidates.noise[chosen] / abs(seen.picture.unit))
+    owned = seen.territories(chosen)
+    mask = within_edges(seen, owned, seen.candidates.noise[chosen] / abs(seen.picture.unit))
     # Crumbs of the noise or haze around an object have neither its lag nor its brightness.
-    high |= seen.bins.middles(mask) > 240
+    unsure = (owned.shares <= 1 - c.EDGE) & (seen.bins.middles(mask).take(owned.bins) <= 240)
     cv2.threshold(as_rows(mask), 127, 255, cv2.THRESH_BINARY, as_rows(mask))
     runs = Runs.of(mask)
-    filled = _fill_holes(seen, as_volume(mask), runs.holes(), as_volume(owners))
+    filled = _fill_holes(seen, as_volume(mask), runs.holes(), as_volume(owned.labels))
     if seen.picture.exists is not None:
         mask *= seen.picture.exists
     if filled or seen.picture.exists is not None:
         runs = Runs.of(mask)
-    return mask, runs, np.multiply(owners, high, out=owners)
+    owned.labels.reshape(-1)[owned.bins.compress(unsure)] = 0
+    return mask, runs, owned.labels
 
 
 def _fill_holes(seen: Lag, mask: Array, holes: Array, owners: Array) -> bool:
@@ -88,14 +83,15 @@ def _parts(
     ascending = np.argsort(basins.heights, kind="stable")
     ascending = ascending[leaders[ascending] == ascending] + 1
     fallback[hill_homes[ascending]] = ascending
-    return relabel(basins.labels, np.append(0, leaders + 1).astype(np.int32)), hill_homes, fallback
+    return basins.painted(leaders + 1), hill_homes, fallback
 
 
 def _bulk(seen: Lag, mask: Array) -> tuple[Array, Array]:
     """Return each bin's thickness times its lag, and whether the mask reaches into it."""
     bins, filled = seen.bins, seen.bins.means(mask)
     depth = _depth(filled > 252, bins.across(1))
-    depth += filled / np.float32(255)
+    rows = as_rows(depth)
+    cv2.addWeighted(rows, 1, as_rows(filled), 1 / 255, 0, rows, cv2.CV_32F)
     bulk = smoothed(depth, bins.across(math.sqrt(2) * c.EVENING * seen.sigma), None)
     bulk *= seen.lag
     return at_least(bulk, 0), filled > 0

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
 
 from napari_moran.backend.compiled import in_bands, kernel
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import copy_where
+from napari_moran.backend.processing.filters import places_where
 
-# The steepest way up is sought for so many pixels at a time, which stay in the cache.
-_BLOCK = 1024
+_OUTSIDE = np.array([-np.inf], np.float32)
 _AROUND = {axes: np.array(list(product((-1, 0, 1), repeat=axes))) for axes in (2, 3)}
 
 
@@ -21,16 +21,17 @@ class Basins:
 
     Attributes
     ----------
-    labels
-        The basin of each pixel, from 1; 0 outside the landscape.
+    shape, pixels, basins
+        The landscape's shape, the flat indices of its pixels, and the basin of each, from 0.
     peaks, heights
         Each basin's peak as (N, dimensions) indices, and its height.
     neighbours, passes
-        Pairs of touching basins, counted from 0, and the height at which they touch,
-        highest first.
+        Pairs of touching basins, and the height at which they touch, highest first.
     """
 
-    labels: Array
+    shape: tuple[int, ...]
+    pixels: Array
+    basins: Array
     peaks: Array
     heights: Array
     neighbours: Array
@@ -39,20 +40,20 @@ class Basins:
     @classmethod
     def of(cls, landscape: Array, inside: Array) -> "Basins":
         """Find the basins of a float32 plane or volume, where `inside` is True."""
-        inner = (slice(1, -1),) * landscape.ndim
-        padded = np.full([length + 2 for length in landscape.shape], -np.inf, np.float32)
-        copy_where(padded[inner], landscape, inside)
-        strides = np.array(padded.strides) // padded.itemsize
-        around = _AROUND[padded.ndim] @ strides
-        flat = padded.reshape(-1)
-        labels, tops = _labelled(flat, around)
-        passes = _passes(flat, labels, strides)
-        return cls(
-            np.ascontiguousarray(labels.reshape(padded.shape)[inner]),
-            np.transpose(np.unravel_index(tops, padded.shape)) - 1,
-            flat[tops],
-            *passes,
-        )
+        flat = inside.reshape(-1)
+        pixels = places_where(lambda part: flat[part], flat.size)
+        heights = np.concatenate([landscape.take(pixels), _OUTSIDE])
+        listed = _Listed.of(pixels, landscape.shape)
+        basins, tops = _climbed(listed, heights)
+        peaks = np.transpose(np.unravel_index(pixels.take(tops), landscape.shape))
+        passes = _passes(listed, heights, basins)
+        return cls(landscape.shape, pixels, basins[:-1], peaks, heights.take(tops), *passes)
+
+    def painted(self, values: Array) -> Array:
+        """Return int32 labels with each basin's value on its pixels, and 0 elsewhere."""
+        labels = np.zeros(self.shape, np.int32)
+        labels.reshape(-1)[self.pixels] = values.astype(np.int32).take(self.basins)
+        return labels
 
     def joined(self, bars: Array, share: float = np.inf) -> Array:
         """Return, for each basin, the highest one that it is joined with.
@@ -65,32 +66,54 @@ class Basins:
         return leaders.astype(int)
 
 
-def _labelled(landscape: Array, around: Array) -> tuple[Array, Array]:
-    """Return the basin of each pixel of a flat, padded landscape, and each basin's top."""
-    uphill, margin = np.zeros(landscape.size, np.uint32), int(around[-1])
+class _Listed(NamedTuple):
+    """Pixels as flat `places` in a grid with an empty rim, whose `strides` count pixels.
 
-    def point(start: int, stop: int) -> None:
-        highest = np.empty(_BLOCK, np.float32)
-        _point_uphill(landscape, around, start + margin, stop + margin, highest, uphill)
+    The `grid` holds each one's place in the list, and elsewhere the list's length.
+    """
 
-    in_bands(point, landscape.size - 2 * margin, 1)
-    labels, tops = np.zeros(landscape.size, np.int32), np.empty(landscape.size, np.int64)
-    return labels, tops[: _climb(uphill, labels, tops)].copy()
+    places: Array
+    grid: Array
+    strides: Array
+
+    @classmethod
+    def of(cls, pixels: Array, shape: tuple[int, ...]) -> "_Listed":
+        grid = np.full([length + 2 for length in shape], len(pixels), np.uint32)
+        strides = np.array(grid.strides) // grid.itemsize
+        places = pixels // shape[-1]
+        if len(shape) == 3:
+            places += places // shape[1] * strides[1]
+        places *= 2
+        places += pixels
+        places += strides.sum()
+        grid.reshape(-1)[places] = np.arange(len(pixels), dtype=np.uint32)
+        return cls(places, grid.reshape(-1), strides)
 
 
-def _passes(landscape: Array, labels: Array, strides: Array) -> tuple[Array, Array]:
+def _climbed(listed: _Listed, heights: Array) -> tuple[Array, Array]:
+    """Return the basin of each listed pixel, and each basin's top."""
+    count, around = len(listed.places), _AROUND[len(listed.strides)] @ listed.strides
+    uphill = np.empty(count, np.uint32)
+
+    def point(a: int, b: int) -> None:
+        _point_uphill(listed.places[a:b], listed.grid, heights, around, uphill[a:b])
+
+    in_bands(point, count, 1)
+    basins, tops = np.empty(count + 1, np.uint32), np.empty(count, np.int64)
+    return basins, tops[: _climb(uphill, basins, tops)]
+
+
+def _passes(listed: _Listed, heights: Array, basins: Array) -> tuple[Array, Array]:
     """Return the basins on both sides of each border between pixels, and its height."""
-    inside = labels > 0
-    found = [
-        ((labels[:-step] != labels[step:]) & inside[:-step] & inside[step:]).nonzero()[0]
-        for step in strides
-    ]
-    here = np.concatenate(found)
-    there = here + strides.repeat([len(each) for each in found])
-    heights = np.minimum(landscape[here], landscape[there])
-    order = _descending(heights)
-    pairs = np.column_stack([labels[here], labels[there]]).take(order, axis=0)
-    return pairs.view(np.uint32) - 1, heights[order]
+    sides = []
+    for stride in listed.strides:
+        beside = listed.grid[stride:].take(listed.places)
+        here = np.flatnonzero((basins.take(beside) != basins[:-1]) & (beside < len(beside)))
+        sides.append(np.column_stack([here, beside.take(here)]))
+    pairs = np.concatenate(sides)
+    passes = np.minimum(*heights.take(pairs).T)
+    order = _descending(passes)
+    return basins.take(pairs.take(order, axis=0)), passes.take(order)
 
 
 def _descending(values: Array) -> Array:
@@ -101,38 +124,32 @@ def _descending(values: Array) -> Array:
 
 
 @kernel
-def _point_uphill(
-    landscape: Array, around: Array, start: int, stop: int, highest: Array, uphill: Array
-) -> None:
-    """Point each pixel to the highest one around it, and those outside to pixel 0."""
-    for first in range(start, stop, _BLOCK):
-        own, size = np.uint64(first), np.uint64(_BLOCK if first + _BLOCK < stop else stop - first)
-        for n in range(size):
-            highest[n] = landscape[own + n]
+def _point_uphill(places: Array, grid: Array, heights: Array, around: Array, uphill: Array) -> None:
+    """Point each pixel to the highest one around it."""
+    for n in range(len(places)):
+        highest, best = heights[-1], grid[0]
         for step in around:
-            other = np.uint64(first + step)
-            for n in range(size):
-                # Ties go to the later pixel, so a plateau cannot lead in a circle.
-                if landscape[other + n] >= highest[n] > -np.inf:
-                    highest[n], uphill[own + n] = landscape[other + n], other + n
+            other = grid[np.uint64(places[n] + step)]
+            # Ties go to the later pixel, so a plateau cannot lead in a circle.
+            best = other if heights[other] >= highest else best
+            highest = heights[other] if heights[other] > highest else highest
+        uphill[n] = best
 
 
 @kernel
-def _climb(uphill: Array, labels: Array, tops: Array) -> int:
-    """Label each pixel as its top, list the `tops`, and return their number."""
+def _climb(uphill: Array, basins: Array, tops: Array) -> int:
+    """Give each pixel its top's basin, list the `tops`, and return their number."""
     count = 0
     # A sweep each way shortens nearly all paths to one step, with no branch to mispredict.
-    for pixel in range(len(uphill) - 1, 0, -1):
+    for pixel in range(len(uphill) - 1, -1, -1):
         uphill[pixel] = uphill[uphill[pixel]]
-    for pixel in range(1, len(uphill)):
-        if uphill[pixel] == pixel:
-            tops[count] = pixel
-            count += 1
-            labels[pixel] = count
+    for pixel in range(len(uphill)):
+        tops[count], basins[pixel] = pixel, count
+        count += uphill[pixel] == pixel
         uphill[pixel] = uphill[uphill[pixel]]
-    for pixel in range(len(uphill) - 1, 0, -1):
+    for pixel in range(len(uphill) - 1, -1, -1):
         uphill[pixel] = leader(uphill, uphill[uphill[pixel]])
-        labels[pixel] = labels[uphill[pixel]]
+        basins[pixel] = basins[uphill[pixel]]
     return count
 
 

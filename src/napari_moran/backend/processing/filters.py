@@ -9,7 +9,6 @@ import numpy as np
 
 from napari_moran.backend.compiled import in_strips, kernel
 from napari_moran.backend.image import Array
-from napari_moran.backend.source.frame import as_volume
 
 # A Gaussian is cut off this many sigmas from its centre.
 GAUSSIAN_REACH = 3.0
@@ -130,15 +129,6 @@ def opening(values: Array, sizes: Sequence[int], exists: Array | None = None) ->
         return dilate(erode(values, sizes), sizes)
     lowest = erode(np.where(exists, values, np.inf), sizes)
     return np.where(exists, dilate(np.where(exists, lowest, -np.inf), sizes), values)
-
-
-def copy_where(target: Array, values: Array, where: Array) -> None:
-    """Copy the values under a mask, as `np.copyto` does, at a speed that no pattern slows."""
-    volumes = map(
-        as_volume, (values.astype(target.dtype, copy=False), where.view(np.uint8), target)
-    )
-    for planes in zip(*volumes, strict=True):
-        cv2.copyTo(*planes)
 
 
 def at_least(values: Array, least: float) -> Array:
