@@ -156,6 +156,19 @@ def test_an_edited_table_of_files_is_remembered_and_takes_in_new_ones(
     assert nm.run_batch(experiment, out, fixed).summary["group"].tolist() == ["x", "y", "ko"]
 
 
+def test_cells_named_after_the_field_serve_each_of_its_stains(folder, nuclei):
+    labels, _, foci = nuclei
+    for field in ("a1", "a2"):
+        for name, pixels in {"_GFP": foci, "_RFP": foci, ".nuclei": labels}.items():
+            tifffile.imwrite(folder / f"{field}{name}.tif", pixels)
+    cells = ["--cells-from", "{name}.nuclei.tif"]
+    assert main(["segment", "in", "-o", "out", *cells]) == 0
+    run = nm.open_results("out")
+    assert run.cells["count"].tolist() == [0, 1, 2, 3] * 4
+    assert run.passed_over == ["a1.nuclei.tif", "a2.nuclei.tif"]
+    assert main(["rank", "in", "-o", "ranked", "--channel", "GFP", *cells]) == 0
+
+
 def test_a_field_that_lacks_a_file_or_does_not_fit_is_listed(folder, nuclei):
     _, dapi, foci = nuclei
     files = {"a1_DAPI": dapi, "a1_GFP": foci, "a2_GFP": foci, "a3_DAPI": dapi[:99], "a3_GFP": foci}

@@ -35,7 +35,7 @@ class Source:
     """An image that can be read again. `version` changes whenever its pixels may have.
 
     `peek` reads only its header. If it is one `stain` of a field, `siblings` are the field's
-    files by stain.
+    files by stain, and `field_name` is what they share.
     """
 
     name: str
@@ -48,6 +48,7 @@ class Source:
     stain: str = ""
     siblings: dict[str, Path] = field(default_factory=dict)
     edits: tuple[Edit, ...] = ()
+    field_name: str = ""
 
     def read_field(self) -> Image:
         """Read the field's files as the channels of one image."""
@@ -93,7 +94,7 @@ def file_sources(
             own = name if len(scenes) == 1 else f"{name} - {scene}"
             read, version = partial(read_image, path, series), (path, series, modified)
             place = path, partial(read, lazy=True), series, sample.channel, siblings
-            sources.append(Source(own, said.group, read, version, *place))
+            sources.append(Source(own, said.group, read, version, *place, field_name=sample.field))
     return sources
 
 
@@ -188,10 +189,12 @@ def _entrants(sources: Sequence[Source], recipe: Recipe) -> list[_Entrant]:
                 replace(source, read=source.read_field),
                 asked.replace(channel=source.stain),
             )
-        files = None
+        files: tuple[Path, ...] | None = None
         if recipe.cells:
-            path = source.path
-            files = (*named_files(recipe.cells, path.parent, image_stem(path)),) if path else ()
+            files = ()
+            if path := source.path:
+                for name in filter(None, (image_stem(path), source.field_name)):
+                    files = files or (*named_files(recipe.cells, path.parent, name),)
         entrants.append(_Entrant(source, finder, files))
     of_cells = {file for each in entrants for file in each.cells or ()}
     return [each for each in entrants if each.source.path not in of_cells]

@@ -108,12 +108,14 @@ def plan_jobs(listing: Listing, surveyed: Sequence[tuple[Source, list[Scene]]]) 
 
     def completed(job: Job, names: list[str]) -> Job:
         image, recipe = job.source.analysed[0], job.recipe
+        # An outline holds for all stains of a field, as an annotation does not.
+        shared = [*names, _plain(job.source.sample.field, job.scene.name)]
         try:
             job = replace(
                 job,
                 annotations=annotations(recipe, image, names) if recipe.annotated else (),
-                region=_one_beside(recipe.region, image, names, "region"),
-                cells=_one_beside(recipe.cells, image, names, "file of cells"),
+                region=_one_beside(recipe.region, image, shared, "region"),
+                cells=_one_beside(recipe.cells, image, shared, "file of cells"),
             )
         except InputError as error:
             return replace(job, problem=job.problem or str(error))

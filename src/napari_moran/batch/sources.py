@@ -7,7 +7,8 @@ from napari_moran.backend.errors import InputError
 from napari_moran.batch.companions import named_files, paired
 from napari_moran.batch.design import Design
 from napari_moran.batch.inputs import Listing
-from napari_moran.batch.naming.sample import Sample
+from napari_moran.batch.naming.proposal import propose
+from napari_moran.batch.naming.sample import Sample, with_fields
 from napari_moran.batch.recipe import NAME, Recipe
 from napari_moran.io.images.read import image_stem
 
@@ -37,11 +38,14 @@ def without_companions(listing: Listing, recipe: Recipe) -> Listing:
                 f"There is no file {pattern}; check its name, or write {NAME} where each "
                 "image has its own."
             )
+    files = [*map(listing.relative, listing.images)]
+    fields = with_fields(propose(files)[0]) if patterns else {}
     companions = {
         file
         for pattern in patterns
-        for path in listing.images
-        for file in named_files(pattern, path.parent, image_stem(path))
+        for path, relative in zip(listing.images, files, strict=True)
+        for name in {image_stem(path), fields[relative].field}
+        for file in named_files(pattern, path.parent, name)
         if file != path
     }
     images = [path for path in listing.images if path not in companions]
