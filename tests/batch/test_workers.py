@@ -1,5 +1,7 @@
 import os
 import threading
+import time
+from contextlib import closing
 
 import numpy as np
 import psutil
@@ -10,7 +12,7 @@ import napari_moran as nm
 from napari_moran.backend.progress import Cancelled
 from napari_moran.batch import run
 from napari_moran.batch.time_left import TimeLeft
-from napari_moran.batch.workers import cluster_client
+from napari_moran.batch.workers import LocalWorkers, cluster_client
 from napari_moran.cli import main
 from napari_moran.io.settings import save_settings
 
@@ -110,3 +112,13 @@ def test_time_left_ignores_the_start():
     left = TimeLeft(iter([60, 62, 64]).__next__)
     lines = [left.describe(done, 103) for done in (0, 1, 1, 2, 3)]
     assert lines[2:] == ["1 of 103", "2 of 103, about 3 min left", "3 of 103, about 3 min left"]
+
+
+def test_a_worker_that_has_grown_is_not_restarted():
+    def grow(megabytes):
+        os.__dict__.setdefault("held", []).append(b"x" * (megabytes << 20))
+        time.sleep(1.1 * bool(megabytes))  # loky looks at most once a second
+        return os.getpid()
+
+    with closing(LocalWorkers(1)) as workers:
+        assert len({pid for _, pid in workers.map(grow, [0, 320, 0], lambda: None)}) == 1

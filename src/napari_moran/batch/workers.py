@@ -22,6 +22,14 @@ CRASHED = "The process reading it died twice; the file may be damaged, or too la
 _POLL_SECONDS = 0.1
 _CONNECT_SECONDS = 10
 _PATIENCE_SECONDS = 300  # with a cluster that has no worker
+_WORKER_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    # A reader that crashes is reported in a sentence, not by a dump of its stack.
+    "PYTHONFAULTHANDLER": "",
+    # loky would restart a worker that has grown by 300 MB, as one does on its first image.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",
+}
 
 
 class Workers:
@@ -136,8 +144,7 @@ class LocalWorkers(Workers):
             1,
             initializer=_follow,
             initargs=(os.getpid(), slot),
-            # A reader that crashes is reported in a sentence, not by a dump of its stack.
-            env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "PYTHONFAULTHANDLER": ""},
+            env=_WORKER_ENVIRONMENT,
         )
         self._calls[slot] = self._pools[slot].submit(*call)
         return self._calls[slot]
