@@ -144,11 +144,7 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
     values, noise, exists = layers
     first = smoothed(values, (_SIGMAS[0],) * 2, exists)
     if root:
-        mask = None if exists is None else np.ascontiguousarray(exists).view(np.uint8)
-        low, mean = cv2.minMaxLoc(first, mask)[0], cv2.mean(first, mask)[0]
-        first += np.float32((mean - low) / 10 - low + ROUNDING)
-        np.sqrt(at_least(first, (mean - low) / 10 + ROUNDING), out=first)
-        noise = cv2.divide(noise, first, scale=0.5)
+        noise = _take_root(first, noise, exists)
     # One blob as high as the noise stands for the usual size, and wins if little else is seen.
     usual = math.log2(c.USUAL_SIGMA / _SUITED), cv2.mean(noise)[0], 1, _USUAL, 0, 0
     found = [np.empty((6, 0))]
@@ -159,30 +155,14 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
             break
         second = smoothed(first, (1, 1), exists)
         third = smoothed(second, (math.sqrt(2),) * 2, exists)
-        response = second - third
-        sds = c.VOTING_SDS + (c.VOTING_SDS**2 - 1) / 6 * skew * _SKEW_KEPT / 2**octave
-        bar = np.float32(sds * _NOISE_GAIN / 2**octave)
-        at, share = round_maxima(response, second, float(bar * noise.min()), _SIGMAS[1:3])
-        clear = response.take(at) * share - bar * noise.take(at)
-        # The mirror image beyond the border, or a region's edge, makes blobs of ramps and corners.
-        inner = np.zeros(first.shape, np.uint8)
-        inner[1:-1, 1:-1] = (
-            1 if exists is None else erode(exists.view(np.uint8), (3, 3))[1:-1, 1:-1]
-        )
-        good = np.flatnonzero(clear * inner.take(at) > 0)
-        if good.size:
-            y, x = np.divmod(at := at[good], first.shape[1])
-            fine = first.take(at) - second.take(at)
-            coarse = third.take(at) - smoothed_at(third, 2, exists, y, x)
+        y, x, clear = _clear_blobs(second - third, (second, noise, exists), skew, octave)
+        if y.size:
+            fine = first[y, x] - second[y, x]
+            coarse = third[y, x] - smoothed_at(third, 2, exists, y, x)
             middles = (y + 0.5) / first.shape[0], (x + 0.5) / first.shape[1]
             if root and finer:
-                # Clumps of haze look edged from afar, so the largest blobs get a closer look.
-                back = 1 if octave < _LARGE else 2
-                each = _steepness(finer[-back], 2**back, y, x) / c.STEEP[back - 1]
-                edged = np.clip(np.average(each, weights=clear[good] ** 2), 0.5, 1) ** 8
-                # A few large blobs are more likely the lobes of one cell.
-                clear[good] *= edged * len(y) / (len(y) + _FEW)
-            found.append(np.array([fine, coarse, clear[good], np.full(len(y), octave), *middles]))
+                clear *= _like_objects(finer, octave, y, x, clear)
+            found.append(np.array([fine, coarse, clear, np.full(len(y), octave), *middles]))
         finer = [*finer[-1:], first] if octave else []  # the smallest blobs have no edge
         (first, noise, exists), area = _shrunk((third, noise, exists)), area // 4
     fine, coarse, clear, seen_in, y, x = np.hstack(found)
@@ -192,6 +172,41 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
     weight = 1 - abs(np.where(seen_in > 0, own, np.maximum(own, 0)))
     blobs = np.array([seen_in + own, clear / _GAIN, weight, seen_in, y, x])
     return np.column_stack([usual, blobs.compress(weight > 0, axis=1)])
+
+
+def _take_root(values: Array, noise: Array, exists: Array | None) -> Array:
+    """Take the square root of the values over their background, in place; return its noise."""
+    mask = None if exists is None else np.ascontiguousarray(exists).view(np.uint8)
+    low, mean = cv2.minMaxLoc(values, mask)[0], cv2.mean(values, mask)[0]
+    values += np.float32((mean - low) / 10 - low + ROUNDING)
+    np.sqrt(at_least(values, (mean - low) / 10 + ROUNDING), out=values)
+    return cv2.divide(noise, values, scale=0.5)
+
+
+def _clear_blobs(
+    response: Array, layers: Layers, skew: float, octave: int
+) -> tuple[Array, Array, Array]:
+    """Return the y and x of an octave's round maxima, and by how much each exceeds the noise."""
+    smooth, noise, exists = layers
+    sds = c.VOTING_SDS + (c.VOTING_SDS**2 - 1) / 6 * skew * _SKEW_KEPT / 2**octave
+    bar = np.float32(sds * _NOISE_GAIN / 2**octave)
+    at, share = round_maxima(response, smooth, float(bar * noise.min()), _SIGMAS[1:3])
+    clear = response.take(at) * share - bar * noise.take(at)
+    # The mirror image beyond the border, or a region's edge, makes blobs of ramps and corners.
+    inner = np.zeros(smooth.shape, np.uint8)
+    inner[1:-1, 1:-1] = 1 if exists is None else erode(exists.view(np.uint8), (3, 3))[1:-1, 1:-1]
+    good = np.flatnonzero(clear * inner.take(at) > 0)
+    return *np.divmod(at[good], smooth.shape[1]), clear[good]
+
+
+def _like_objects(finer: list[Array], octave: int, y: Array, x: Array, clear: Array) -> float:
+    """Return how much an octave's blobs count, given the pictures of the `finer` ones."""
+    # Clumps of haze look edged from afar, so the largest blobs get a closer look.
+    back = 1 if octave < _LARGE else 2
+    each = _steepness(finer[-back], 2**back, y, x) / c.STEEP[back - 1]
+    edged = np.clip(np.average(each, weights=clear**2), 0.5, 1) ** 8
+    # A few large blobs are more likely the lobes of one cell.
+    return float(edged * len(y) / (len(y) + _FEW))
 
 
 def _steepness(finer: Array, times: int, y: Array, x: Array) -> Array:
