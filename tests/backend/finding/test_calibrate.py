@@ -85,6 +85,16 @@ def test_neither_haze_nor_grain_is_counted_in_a_sparse_experiment(find, kind, sc
     assert counts == pytest.approx([number for number, _ in scenes], rel=0.04, abs=1)
 
 
+@pytest.mark.parametrize("find", [nm.segment, nm.detect_clusters])
+def test_a_few_spots_among_grain_get_a_warning_with_the_level_that_parts_them(find):
+    image = hazy(0, 6, 10)
+    (warning,) = [text for text in find(image).warnings if text.startswith("A few objects")]
+    parted = find(image, level=float(warning.split()[-1].rstrip(".")))
+    assert len(parted.table) == 6
+    assert not parted.warnings
+    assert not find(hazy(0, 60, 10)).warnings
+
+
 def test_burnt_in_lettering_does_not_hide_the_spots():
     images = [hazy(seed, 100) for seed in range(3)]
     for image in images:
