@@ -187,7 +187,7 @@ class Control(QWidget):
         self._slider.valueChanged.connect(self._slid)
         self._box.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
         self._box.setStyleSheet(
-            "QAbstractSpinBox { padding: 1px 0; min-width: 56px; max-width: 56px; }"
+            "QAbstractSpinBox { padding: 1px 0; min-width: 62px; max-width: 62px; }"
         )
         self._layout.addWidget(self._slider, 1, Qt.AlignmentFlag.AlignVCenter)
         self._layout.addWidget(self._box)
