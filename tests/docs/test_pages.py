@@ -11,6 +11,7 @@ import pytest
 
 import napari_moran as nm
 from napari_moran.backend.settings import Settings
+from napari_moran.batch.results import Results
 from napari_moran.io import settings
 from napari_moran.io.results import folder
 
@@ -91,7 +92,8 @@ def test_the_python_page_has_every_public_name_and_no_other():
 
 def test_results_have_the_attributes_that_the_python_page_lists():
     functions = filter(inspect.isfunction, (getattr(nm, name) for name in nm.__all__))
-    returned = [typing.get_type_hints(function)["return"] for function in functions]
+    lazy = {"Results": Results}
+    returned = [typing.get_type_hints(each, localns=lazy)["return"] for each in functions]
     classes = (typing.get_origin(kind) or kind for kind in returned)
     kinds = {
         kind.__name__: kind
