@@ -56,8 +56,8 @@ BACKGROUND_SDS = 2.8
 # Roundness is seen at this many window sigmas and twice that, where specks are gone. Fitted.
 ROUND_SIGMAS = 1.75
 # Roundness at one sigma may be a speck's, and at the widest a glow's; so much counts. Fitted.
-SPECK_SHARE, GLOW_SHARE = 0.36, 0.58
-# So much of the lag's wider mean is taken off, to give an object on a flank its own maximum.
+OFF_SIZE = 0.55
+# So much of a wider mean is taken off, to give an object on a flank its own maximum.
 UNSHARP = 0.65
 # Maxima lie on one plateau if the saddle between them has this share of the higher. Fitted.
 PLATEAU = 0.55
@@ -76,9 +76,9 @@ CROWDED = 2.0
 BEND_NARROW, BEND_WIDE, BEND_POWER = 0.26, 0.49, 5.7
 # Beforehand, the level is expected at this share of the typical height. The lag's heights
 # vary more, since they depend on an object's size. Fitted.
-SEGMENT_SHARE, DETECT_SHARE = 0.025, 0.08
+SEGMENT_SHARE, DETECT_SHARE = 0.022, 0.08
 # For objects that are all alike, segmentation's share is higher by this natural logarithm. Fitted.
-ALIKENESS = 1.35
+ALIKENESS = 1.75
 # The share grows with the top height over the typical one, to this power. Fitted.
 TOWERING = 1.6
 # That expectation is good to about this natural logarithm. Fitted.

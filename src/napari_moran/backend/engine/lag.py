@@ -73,12 +73,8 @@ class Lag:
 
     @unlocked_property
     def _mean(self) -> Array:
-        """The neighbours' weighted mean: a pixel is not its own neighbour."""
-        centre = np.float32(self._window[0])
-        mean = self.bins.smoothed(self.sigma)
-        mean -= centre * self.bins.middles(self.picture.values)
-        mean /= 1 - centre
-        return mean
+        """The window's mean with its centre, which is smooth enough to show shapes."""
+        return self.bins.smoothed(self.sigma)
 
     @unlocked_property
     def sd(self) -> Array:
@@ -98,8 +94,12 @@ class Lag:
 
     @unlocked_property
     def lag(self) -> Array:
-        """The neighbours' weighted mean over the local background."""
-        return np.asarray(self._mean - self.background)
+        """The neighbours' weighted mean over the local background: a pixel is not its own."""
+        centre = self._window[0]
+        own, mean = as_rows(self.bins.middles(self.picture.values)), as_rows(self._mean)
+        lag = cv2.addWeighted(mean, 1 / (1 - centre), own, -centre / (1 - centre), 0)
+        lag -= as_rows(self.background)
+        return lag.reshape(self._mean.shape)
 
     @unlocked_property
     def sharp(self) -> Array:
@@ -123,19 +123,19 @@ class Lag:
 
     @unlocked_property
     def _wider(self) -> Array:
-        """The neighbours' mean under the first of the Gaussians that roundness is seen with."""
+        """The mean under the first of the Gaussians that roundness is seen with."""
         more = self.bins.across(self.sigma)[-1] * math.sqrt(c.ROUND_SIGMAS**2 - 1)
         return smoothed(self._mean, (0, more, more)[-self._mean.ndim :], self.bins.exists)
 
     @unlocked_property
     def _hills(self) -> tuple[Basins, Array]:
-        """The sharpened lag's basins, and the highest one that no clear dip parts each from."""
+        """The sharpened mean's basins, and the highest one that no clear dip parts each from."""
         inside = self.lag > self.sd
         inside = inside if self.bins.exists is None else inside & self.bins.exists
-        sharpened = self.background - self._wider
-        sharpened *= c.UNSHARP
-        sharpened += self.lag
-        basins = Basins.of(sharpened, inside)
+        mean, wider, background = map(as_rows, (self._mean, self._wider, self.background))
+        sharpened = cv2.addWeighted(wider, -c.UNSHARP, background, c.UNSHARP - 1, 0)
+        sharpened += mean
+        basins = Basins.of(sharpened.reshape(inside.shape), inside)
         bars = basins.heights - self.sd[tuple(basins.peaks.T)]
         leaders, plateaus = basins.joined(bars), basins.joined(bars, c.PLATEAU)
         # A plateau goes with its highest maximum, but a whole fibre is no plateau.
@@ -241,8 +241,8 @@ class Lag:
         # A bright fibre's own photon noise makes bumps on it, which are far from round.
         speck = flat * np.clip(2 * flat / (abs(steep) + ROUNDING**2), 0, 1)
         by_scale = (
-            c.SPECK_SHARE * sigma**2 * speck,
+            c.OFF_SIZE * sigma**2 * speck,
             wide**2 * curvatures(self._wider, at)[0],
-            c.GLOW_SHARE * wide**2 * curvatures(widest, (*planes, y // 2, x // 2))[0],
+            c.OFF_SIZE * wide**2 * curvatures(widest, (*planes, y // 2, x // 2))[0],
         )
         return np.asarray(_HEIGHT_PER_CURVATURE * np.max(by_scale, axis=0, initial=0))
