@@ -1,7 +1,5 @@
 """Segmentation's edges: each object is cut at a share of its own height."""
 
-from functools import partial
-
 import cv2
 import numpy as np
 
@@ -40,10 +38,16 @@ def within_edges(seen: Lag, owned: Territories, sds: Array) -> Array:
     gains = (256 / c.EDGE / heights).astype(np.float32).take(owners)
     slopes *= gains
     offsets = (rest - edges.take(owners)) * gains + np.float32(128)
-    soft = np.zeros(seen.sharp.shape, np.uint8)
-    grid = labels.shape, seen.bins.volume_steps
-    grade = partial(_grade, *grid, as_volume(seen.sharp), as_volume(soft))
-    in_bands(lambda a, b: grade(bins[a:b], slopes[a:b], offsets[a:b]), len(bins), 1)
+    soft = np.empty(seen.sharp.shape, np.uint8)
+    steps, pictures = seen.bins.volume_steps, (as_volume(seen.sharp), as_volume(soft))
+    depth, rows, columns = labels.shape
+
+    def grade(first: int, end: int) -> None:
+        starts = np.searchsorted(bins, np.arange(first, end + 1) * columns)
+        lines = np.zeros((2, columns * steps[2]), np.float32)
+        _grade(bins, slopes, offsets, starts, first, rows, steps, *pictures, lines)
+
+    in_bands(grade, depth * rows, soft.size // (depth * rows) // 8)
 
     *deep, sigma, _ = (c.EVENING * sigma for sigma in seen.noise_sigmas)
     soft = smoothed(soft, (*deep, 0, 0)) if deep else soft
@@ -83,28 +87,34 @@ def _add_within(owners: Array, values: Array, edges: Array, sums: Array) -> None
 
 @kernel
 def _grade(
-    shape: tuple[int, ...],
-    steps: tuple[int, ...],
-    sharp: Array,
-    soft: Array,
     bins: Array,
     slopes: Array,
     offsets: Array,
+    starts: Array,
+    first: int,
+    rows: int,
+    steps: tuple[int, ...],
+    sharp: Array,
+    soft: Array,
+    lines: Array,
 ) -> None:
-    """Write how far inside its edge each pixel of some `bins` lies, of a grid of this `shape`."""
+    """Write how far inside its edge each pixel lies, in the rows of bins from `first` on.
+
+    Each row's `bins` begin at its entry in `starts`, and a plane has so many `rows`.
+    """
     depth, height, width = sharp.shape
     zero, full = np.float32(0), np.float32(255)
-    stop = 0
-    while (start := stop) < len(bins):  # a row of bins at a time
-        row = bins[start] // shape[2]
-        while stop < len(bins) and bins[stop] < (row + 1) * shape[2]:
-            stop += 1
-        front, top = row // shape[1] * steps[0], row % shape[1] * steps[1]
-        for z in range(front, min(front + steps[0], depth)):
-            for y in range(top, min(top + steps[1], height)):
-                for right in range(steps[2]):
-                    for n in range(np.uint64(start), np.uint64(stop)):
-                        x = np.uint64(min((bins[n] - row * shape[2]) * steps[2] + right, width - 1))
-                        inside = sharp[z, y, x] * slopes[n] + offsets[n]
-                        inside = inside if inside > zero else zero
-                        soft[z, y, x] = np.uint8(inside if inside < full else full)
+    for row in range(first, first + len(starts) - 1):
+        for x in range(width):
+            lines[0, x] = lines[1, x] = 0
+        for n in range(np.uint64(starts[row - first]), np.uint64(starts[row - first + 1])):
+            left = bins[n] * steps[2] - row * lines.shape[1]
+            for at in range(np.uint64(left), np.uint64(left + steps[2])):
+                lines[0, at], lines[1, at] = slopes[n], offsets[n]
+        front, top = row // rows * steps[0], row % rows * steps[1]
+        for z in range(front, front + steps[0] if front + steps[0] < depth else depth):
+            for y in range(top, top + steps[1] if top + steps[1] < height else height):
+                for x in range(width):
+                    inside = sharp[z, y, x] * lines[0, x] + lines[1, x]
+                    inside = inside if inside > zero else zero
+                    soft[z, y, x] = np.uint8(inside if inside < full else full)
