@@ -189,3 +189,16 @@ def test_a_survey_pickles_and_stands_for_the_frame(draw_spots, kind):
     surveyed = method.find(frame, settings, survey=survey)
     np.testing.assert_array_equal(surveyed.labels, method.find(frame, settings).labels)
     assert surveyed.chosen["noise"] == pytest.approx(np.sqrt(45), rel=0.1)
+
+
+@each_kind
+def test_the_wrong_polarity_is_pointed_out(draw_spots, kind):
+    bright = photons(50 + draw_spots(SHAPE, GRID, 200))
+    dark = 400 - bright
+    assert "(--polarity) to dark" in find(dark, kind()).warnings[0]
+    assert "(--polarity) to bright" in find(bright, kind(polarity="dark")).warnings[0]
+    assert not find(bright, kind()).warnings
+    assert not find(dark, kind(polarity="dark")).warnings
+    assert not find(photons(np.full(SHAPE, 50)), kind()).warnings
+    tiles = ndi.gaussian_filter(100.0 * (np.indices(SHAPE) % 64 < 30).all(axis=0), 1).round()
+    assert not any("polarity" in text for text in find(tiles, kind()).warnings)

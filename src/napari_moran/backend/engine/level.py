@@ -18,8 +18,6 @@ _STEP = 0.05
 _LOGS = np.arange(-200, 41) * _STEP
 # Heights within this factor of a frame's typical one are its own kind of object.
 _ALIKE = 1.5
-# Neighbours in rank are far apart if their heights differ by this factor.
-_GAP = 1.8
 
 
 class Grain(NamedTuple):
@@ -107,19 +105,6 @@ def choose_level(
     # The foot above all heights is a bend too, and means no objects only if they may be texture.
     weights -= 30 * np.maximum(_LOGS - math.log(max(0.75 * top / typical, 2 * texture)), 0)
     return typical * max(math.exp(_midmean(np.exp(weights - weights.max()))), texture)
-
-
-def level_of_the_few(heights: Array, snrs: Array) -> float | None:
-    """Return the level that parts a few high objects from a crowd near the noise, if one does.
-
-    No rule can tell whether those are dirt among faint objects, or objects among grain.
-    """
-    if len(heights) < 4 * c.OUTLIERS or 2 * np.count_nonzero(snrs < 2 * c.VOTING_SDS) < len(snrs):
-        return None
-    highest = np.sort(heights)[::-1][1 : c.OUTLIERS + 1]
-    last = int(np.argmax(highest[:-1] / highest[1:]))
-    above, below = highest[last : last + 2]
-    return math.sqrt(above * below) if above > _GAP * below else None
 
 
 def _histogram(shares: Array) -> Array:

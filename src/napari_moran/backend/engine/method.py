@@ -13,14 +13,9 @@ from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.background import coarse_step
 from napari_moran.backend.engine.bins import bin_steps
 from napari_moran.backend.engine.candidates import Candidates
+from napari_moran.backend.engine.doubts import doubts
 from napari_moran.backend.engine.lag import Lag
-from napari_moran.backend.engine.level import (
-    SNRS,
-    choose_level,
-    least_snr,
-    level_of_the_few,
-    strict_snr,
-)
+from napari_moran.backend.engine.level import SNRS, choose_level, least_snr, strict_snr
 from napari_moran.backend.engine.outlines import outline_objects
 from napari_moran.backend.engine.picture import Survey, survey_of
 from napari_moran.backend.engine.scale import sigmas_voted
@@ -39,10 +34,6 @@ Keep = Callable[[Frame, Candidates], Array]
 
 # Objects up to so many typical diameters across come out of chunks as they do in memory.
 _LARGEST_DIAMETERS = 8
-_FEW_STAND_OUT = (
-    "A few objects stand far above the rest, which are near the noise and may be grain. "
-    "To count only those few, set the level to {:g}."
-)
 
 
 def calibrate(
@@ -166,13 +157,14 @@ def find(
         columns = {"score": every.snr[source], "p_value": -np.expm1(-chance)}
     weakest = every.snr[chosen].min(initial=SNRS[-1])
     level, snr = bars(settings)
-    few = None if keep or frame.whole else level_of_the_few(every.height[chosen], every.snr[chosen])
+    plain = keep is None and frame.whole is None
+    warnings = doubts(view.picture, every.height[chosen], every.snr[chosen]) if plain else ()
     return Found(
         labels,
         count,
         columns,
         chosen={"noise": view.picture.mean_noise, "padded": view.picture.survey.padded},
-        warnings=() if few is None else (_FEW_STAND_OUT.format(float(f"{few:.2g}")),),
+        warnings=tuple(warnings),
         searched=view.picture.exists,
         scale_bar=view.picture.has_scale_bar,
         clutter=int(np.count_nonzero((offered.snr >= snr) & (offered.height < level))),
