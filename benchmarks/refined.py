@@ -61,6 +61,7 @@ def blanks():
         "white noise": lambda: rng.normal(size=shape),
         "noise blurred by 1 px": lambda: ndi.gaussian_filter(rng.normal(size=shape), 1),
         "noise blurred by 2 px": lambda: ndi.gaussian_filter(rng.normal(size=shape), 2),
+        "noise blurred by 4 px": lambda: ndi.gaussian_filter(rng.normal(size=shape), 4),
         "0.3 photons a pixel": lambda: rng.poisson(0.3, shape),
         "0.5 photons a pixel, blurred": lambda: ndi.gaussian_filter(
             1.0 * rng.poisson(0.5, shape), 1
