@@ -57,3 +57,10 @@ def test_a_rectangle_in_the_middle_or_among_its_like_is_no_scale_bar(boxes):
     for y, x in boxes:
         pixels[y : y + 5, x : x + 60] = 255
     assert bar_in(pixels) is None
+
+
+@pytest.mark.parametrize("noise", [0, 2])
+def test_a_rectangle_with_the_pictures_own_noise_is_an_object(noise):
+    pixels = np.random.default_rng(0).normal(20, noise, SHAPE)
+    pixels[230:238, 100:170] += 200
+    assert bar_in(pixels) is None

@@ -157,7 +157,8 @@ def find(
         columns = {"score": every.snr[source], "p_value": -np.expm1(-chance)}
     weakest = every.snr[chosen].min(initial=SNRS[-1])
     level, snr = bars(settings)
-    plain = keep is None and frame.whole is None
+    # A stack's first frame speaks for all, and a chunk for nothing.
+    plain = keep is None and frame.whole is None and not any(frame.index)
     warnings = doubts(view.picture, every.height[chosen], every.snr[chosen]) if plain else ()
     return Found(
         labels,

@@ -47,7 +47,8 @@ def scale_bar(frame: Frame, limits: tuple[float, float]) -> Array | None:
     top, bottom = bars[0]
     middle, length = (top.y + bottom.y) // 2, top.right - top.left
     tone = float(plane[middle, top.left + length // 2])
-    if not limits[0] <= tone <= limits[1]:  # a strip of missing data
+    measured = limits[0] <= tone <= limits[1]  # or else it is a strip of missing data
+    if not (measured and _is_drawn_in(plane, plane[middle, top.left : top.right])):
         return None
     # The caption stands above or below, in the bar's tone.
     rows = np.s_[max(top.y - length // 2, 0) : bottom.y + length // 2]
@@ -56,6 +57,13 @@ def scale_bar(frame: Frame, limits: tuple[float, float]) -> Array | None:
     drawn = np.zeros(plane.shape, np.uint8)
     drawn[box] = away < np.nanmedian(away) / 3
     return np.broadcast_to(dilate(drawn, (2 * _BLUR + 1,) * 2) > 0, frame.pixels.shape)
+
+
+def _is_drawn_in(plane: Array, bar: Array) -> bool:
+    """Tell whether the plane has a noise that a row of the bar lacks; a drawing has none at all."""
+    steps, own = (abs(np.diff(each.astype(float))) for each in (plane[::8], bar[_BLUR:-_BLUR]))
+    noise = steps[steps > 0]
+    return bool(noise.size > steps.size / 20 and np.median(own) < np.median(noise) / 2)
 
 
 def _level_edges(plane: Array, step: float) -> Iterator[_Edge]:
