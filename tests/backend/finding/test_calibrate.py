@@ -85,12 +85,20 @@ def test_neither_haze_nor_grain_is_counted_in_a_sparse_experiment(find, kind, sc
     assert counts == pytest.approx([number for number, _ in scenes], rel=0.04, abs=1)
 
 
+@pytest.mark.parametrize(("find", "kind"), KINDS)
+@pytest.mark.parametrize("numbers", [(2, 3, 2, 1, 3, 2), (6, 4, 0, 5, 0, 7)])
+def test_an_experiment_with_a_few_spots_in_each_image_does_not_count_its_grain(find, kind, numbers):
+    images = [hazy(seed, number, 10) for seed, number in enumerate(numbers)]
+    settings = nm.calibrate(images, kind())
+    assert tuple(len(find(image, settings=settings).table) for image in images) == numbers
+
+
 @pytest.mark.parametrize("find", [nm.segment, nm.detect_clusters])
-def test_a_few_spots_among_grain_get_a_warning_with_the_level_that_parts_them(find):
-    image = hazy(0, 6, 10)
+def test_three_spots_among_grain_get_a_warning_with_the_level_that_parts_them(find):
+    image = hazy(0, 3, 10)
     (warning,) = [text for text in find(image).warnings if text.startswith("A few objects")]
     parted = find(image, level=float(warning.split()[-1].rstrip(".")))
-    assert len(parted.table) == 6
+    assert len(parted.table) == 3
     assert not parted.warnings
     assert not find(hazy(0, 60, 10)).warnings
 

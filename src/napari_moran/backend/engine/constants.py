@@ -4,6 +4,8 @@ Those marked "fitted" were chosen on annotated images. `benchmarks/held_out.py` 
 with the values that the other sets choose. The rest follow from simulations with a known truth.
 """
 
+from typing import NamedTuple
+
 # Pixels and noise
 
 # A value this many times the picture's range away from it marks missing data.
@@ -44,6 +46,9 @@ ORDER_PER_SIGMA, ORDER_POWER = 1.23, 0.765
 NARROW, WIDE, SURROUND = 0.87, 1.35, 2.8
 # No maximum under this many noise SDs is a candidate; noise makes thousands.
 LEAST_SNR = 2.5
+# A maximum that is sharper than a spot is partly a speck: its height loses this share of its
+# middle pixel's excess. Fitted.
+SPECK = 0.12
 # Two spots are one unless the response dips by this share between them, as it does not along
 # an oblong one.
 DIP = 0.2
@@ -54,43 +59,58 @@ BACKGROUND_ORDERS = 20.0
 # The background's mean leaves out what lies more than so many noise SDs above it.
 BACKGROUND_SDS = 2.8
 # Roundness is seen at this many window sigmas and twice that, where specks are gone. Fitted.
-ROUND_SIGMAS = 1.75
+ROUND_SIGMAS = 1.82
 # Roundness at one sigma may be a speck's, and at the widest a glow's; so much counts. Fitted.
-OFF_SIZE = 0.55
+OFF_SIZE = 0.6
 # So much of a wider mean is taken off, to give an object on a flank its own maximum.
-UNSHARP = 0.65
+UNSHARP = 0.7
 # Maxima lie on one plateau if the saddle between them has this share of the higher. Fitted.
-PLATEAU = 0.55
+PLATEAU = 0.5
 
 # Level
 
 # Texture alone makes maxima of up to this many of its SDs, as its tails are long. Fitted.
-TEXTURE_REACH = 7.44
+TEXTURE_REACH = 7.9
 # A texture is coarser than the filter if it has fewer maxima and minima than this in a square of
 # the filter's sigma. White noise has 0.14.
 COARSE = 0.06
 # Simulated textures have maxima under 1.7 times their minima, and crowds of spots over 2.3.
 CROWDED = 2.0
-# The histogram's bend is its logarithm smoothed over the second of these widths, less that over
-# the first, in natural logarithms of the height. Levels are weighted by it to a power. Fitted.
-BEND_NARROW, BEND_WIDE, BEND_POWER = 0.26, 0.49, 5.7
-# Beforehand, the level is expected at this share of the typical height. The lag's heights
-# vary more, since they depend on an object's size. Fitted.
-SEGMENT_SHARE, DETECT_SHARE = 0.022, 0.08
-# For objects that are all alike, segmentation's share is higher by this natural logarithm. Fitted.
-ALIKENESS = 1.75
-# The share grows with the top height over the typical one, to this power. Fitted.
-TOWERING = 1.6
-# That expectation is good to about this natural logarithm. Fitted.
-LEVEL_LEEWAY = 1.07
-# Maxima are a crowd if there is one in so many squares of the filter's sigma. A level is less
-# likely, to this power, the greater the crowd that it lets through. Fitted.
-CROWD_AREA, CROWD_POWER = 110.0, 4.1
-# In a field full of objects the level is expected lower, by this natural logarithm. Fitted.
-FULL = 3.8
-# A level is unlikely under this share of the texture's reach (segmentation), or under so many
-# noise SDs (detection), where the least SNR decides anyway. Fitted.
-NEAR_TEXTURE, NEAR_NOISE = 0.43, 7.7
+# In natural logarithms of the height: the histogram's smoothing, and how far below and above a
+# level it is looked at. Fitted.
+SMOOTHING, LEVEL_SPAN = 0.3, 1.55
+# A field is full if it has an object in so many squares of the window's sigma. Fitted.
+FULL_AREA = 110.0
+
+
+class Cues(NamedTuple):
+    """What makes a level likely. Most are the powers of factors in its weight. All are fitted."""
+
+    bend: float  # The histogram of all maxima bends there.
+    fall: float  # That of the significant ones has stopped falling.
+    few: float  # So few heights hardly shape a histogram.
+    # How many maxima pass a span lower, the level, half a span higher and a whole one.
+    counts: tuple[float, float, float, float]
+    crowd: float  # Counts under this are much the same.
+    empty: float  # It leaves each frame a few objects.
+    share: float  # It is near this share of the typical height,
+    leeway: float  # give or take this natural logarithm,
+    tails: float  # and falls off to this power beyond.
+    full: float = 0  # In a full field, it is lower by this natural logarithm.
+    towering: float = 0  # It is higher where a few heights tower over the rest.
+    texture: float = 0  # It is well above the texture.
+
+
+# The lag's heights vary with an object's size, so what tells most is a crowd below the level.
+SEGMENTATION_CUES = Cues(
+    bend=15, fall=0.9, few=3.5, counts=(16.3, -14.5, 3, 0), crowd=370, empty=3.8,
+    share=0.24, leeway=6.6, tails=100, full=2.1, texture=5.2,
+)  # fmt: skip
+# Spots are alike: few lie just above the level, and nearly all within a span.
+DETECTION_CUES = Cues(
+    bend=18.2, fall=5.6, few=41, counts=(3.7, -6.2, 9.7, -7.2), crowd=0.85, empty=11.7,
+    share=0.066, leeway=0.75, tails=12, towering=12.3,
+)  # fmt: skip
 # A dim image holds objects if it has so many times more candidates of that height than the
 # bright images; grain varies less, even with the haze's noise.
 DIM_GROUP = 4.0
@@ -101,12 +121,11 @@ LEVEL_RANGE = 8.0
 
 # Outlines
 
-# An edge lies a little under half an object's mean, since smoothing shrinks what is convex.
-EDGE = 0.44
+# An edge lies a little under half an object's mean, since smoothing shrinks what is convex. Noise
+# lifts it by its SD, up to the second share.
+EDGE, NOISY_EDGE = 0.41, 0.45
 # Nothing is drawn where the lag is under this share of an object's own, lest it flood the haze.
 FLANK = 0.08
-# Haze beside an object lifts its edge by so many times as much. Fitted.
-HAZE_GAIN = 1.25
 # An object so many noise SDs high is drawn half on the lag, and half on the sharp picture.
 CLEAR_SDS = 8.0
 # In a volume, this many times the difference from the slices around is added, or objects grow
@@ -118,6 +137,6 @@ SHARP, EVENING = 0.13, 0.37
 NECK = 0.9
 # Objects near the pixels' size are peaks, with no edge or neck of their own, and blur evens them
 # out. So both shares are higher by this over the window's squared sigma. Fitted.
-PEAKED = 0.09
+PEAKED = 0.13
 # A spot reaches at most this many spot sizes, and what holds a square so wide is its background.
 SPOT_REACH = 2.5

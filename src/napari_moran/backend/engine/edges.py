@@ -22,7 +22,9 @@ def within_edges(seen: Lag, owned: Territories, sds: Array) -> Array:
     heights, bins, labels = np.append(1.0, owned.tops), owned.bins, as_volume(owned.labels)
     sums = np.zeros((2, len(heights)))
     _add_haze(bins, labels.reshape(-1), seen.lag.reshape(-1), labels.shape, c.FLANK * heights, sums)
-    haze = c.HAZE_GAIN * sums[0] / (sums[1] + 1)
+    # Noise lifts the edge as haze does, or its bumps beside an object would join that.
+    bumps = np.minimum(np.append(0, sds), (c.NOISY_EDGE - c.EDGE) * heights)
+    haze = sums[0] / (sums[1] + 1) + bumps
     owners, lag = labels.take(bins), seen.lag.take(bins)
     # What is drawn on is the sharp picture times `slopes`, plus `rest`.
     slopes = clear.take(owners)

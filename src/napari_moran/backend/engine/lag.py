@@ -128,8 +128,11 @@ class Lag:
         return smoothed(self._mean, (0, more, more)[-self._mean.ndim :], self.bins.exists)
 
     @unlocked_property
-    def _hills(self) -> tuple[Basins, Array]:
-        """The sharpened mean's basins, and the highest one that no clear dip parts each from."""
+    def _hills(self) -> tuple[Basins, Array, Array]:
+        """The sharpened mean's basins, the top of each one's plateau, and the distinct ones.
+
+        A basin is distinct if a dip beyond the noise parts it from all higher ones.
+        """
         inside = self.lag > self.sd
         inside = inside if self.bins.exists is None else inside & self.bins.exists
         mean, wider, background = map(as_rows, (self._mean, self._wider, self.background))
@@ -141,17 +144,22 @@ class Lag:
         # A plateau goes with its highest maximum, but a whole fibre is no plateau.
         away = (basins.peaks[leaders] - basins.peaks[plateaus[leaders]]) / self.bins.across(1)
         near = np.linalg.norm(away, axis=1) < c.BACKGROUND_ORDERS * self.order
-        return basins, np.where(near, plateaus[leaders], leaders)
+        distinct = np.flatnonzero(leaders == np.arange(len(leaders)))
+        return basins, np.where(near, plateaus[leaders], leaders), distinct
 
     @unlocked_property
     def _tested(self) -> tuple[Candidates, Array, Array]:
         """The candidates, the basin of each, and all maxima's heights."""
-        basins, leaders = self._hills
+        basins, leaders, distinct = self._hills
         tops = np.flatnonzero(leaders == np.arange(len(leaders)))
         at = tuple(basins.peaks[tops].T)
         # At a seam or a tissue's edge the background is uncertain by its own slope.
         lag = np.maximum(self.lag[at] - self._slope(at), ROUNDING)
-        round_height = self._round_height(at)
+        # A plateau's top may lie on its flat middle or its straight rim, so its roundest counts.
+        roundest = np.zeros(len(leaders))
+        each = self._round_height(tuple(basins.peaks[distinct].T))
+        np.maximum.at(roundest, leaders[distinct], each)
+        round_height = roundest[tops]
         height = np.minimum(lag, round_height + self.sd[at] / 2)
         roundness = height / lag
         # The test is of the lag, less what is plainly a slope, a fibre or a glow.
@@ -176,7 +184,7 @@ class Lag:
 
     def territories(self, chosen: Array) -> Territories:
         """Return the bins that climb to each `chosen` candidate and lie on its flanks."""
-        basins, leaders = self._hills
+        basins, leaders, _ = self._hills
         tops = self._tested[1][chosen]
         numbers = np.zeros(len(leaders), np.int32)
         numbers[tops] = np.arange(1, len(tops) + 1)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_moran.backend.engine import constants as c
+from napari_moran.backend.engine.noise import ROUNDING
 from napari_moran.backend.engine.texture import Texture, of_rank
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import gaussian_taps
@@ -15,7 +16,9 @@ from napari_moran.backend.processing.filters import gaussian_taps
 SNRS = np.arange(c.LEAST_SNR, 9, 0.01)
 # The levels that are weighed, as natural logarithms of their share of the typical height.
 _STEP = 0.05
-_LOGS = np.arange(-200, 41) * _STEP
+_LOGS = np.arange(-200, 81) * _STEP
+# Where `Cues.counts` are taken, in spans from the level.
+_COUNTED_AT = np.array([-1, 0, 0.5, 1])
 # Heights within this factor of a frame's typical one are its own kind of object.
 _ALIKE = 1.5
 
@@ -63,9 +66,8 @@ def choose_level(
 ) -> float:
     """Return the least height of an object, given each frame's significant candidates' heights.
 
-    On logarithmic axes, the histogram of all maxima falls along the clutter and levels off or
-    rises among the objects. Each level is weighted by how sharply it bends there, and by how
-    likely such a level is beforehand. The result is never under the background's texture.
+    Every level is weighted by what the histogram of heights looks like around it, and by how
+    likely it is beforehand. The result is never under the background's texture.
     """
     heights = np.concatenate(by_frame)
     clear = np.split(heights * (heights > c.VOTING_SDS * noises), np.cumsum([*map(len, by_frame)]))
@@ -78,38 +80,48 @@ def choose_level(
     noise = math.exp(np.average(np.log(noises), weights=np.minimum(heights, 1) ** 2)) / typical
     texture = noise * c.TEXTURE_REACH * Texture.pooled([g.texture for g in grains]).strength
     maxima = np.concatenate([grain.heights for grain in grains]) / typical
-    crowd = sum(grain.windows for grain in grains) / c.CROWD_AREA
-    passing = _spread(np.cumsum(_histogram(heights)[::-1])[::-1], 2 * _STEP)
-
-    density = np.log(_spread(_histogram(maxima) / _STEP, c.BEND_NARROW) + c.OUTLIERS)
-    weights = c.BEND_POWER * (_spread(density, c.BEND_WIDE) - density)
-    if segments:
-        # The more alike the objects are, the less is to be expected far below them.
-        near, far = np.interp(np.log([0.7, 1 / 3]), _LOGS, passing)
-        share = c.SEGMENT_SHARE * math.exp(c.ALIKENESS * (near + 2) / (far + 6))
-        least = c.NEAR_TEXTURE * texture
-    else:
-        # Spots are alike, so where the histogram still falls, that is clutter.
-        weights += np.minimum(np.gradient(density, _STEP), 0)
-        share, least = c.DETECT_SHARE, c.NEAR_NOISE * noise
-
-    # Where a few heights tower over the typical one, that is likely the clutter's. Where a
-    # crowd is nearly as high, the field is full of objects, and so are the fainter maxima.
-    expected = math.log(share * (top / typical) ** c.TOWERING) + _dimmest(
-        clear[:-1], grains, typical
-    )
-    expected -= c.FULL * min(of_rank(maxima, int(crowd)), 1)
-    weights -= 0.5 * ((_LOGS - expected) / c.LEVEL_LEEWAY) ** 2
-    weights -= c.CROWD_POWER * np.log1p(passing / crowd)
-    weights -= 2 * np.log1p((least * np.exp(-_LOGS)) ** 2)
-    # The foot above all heights is a bend too, and means no objects only if they may be texture.
-    weights -= 30 * np.maximum(_LOGS - math.log(max(0.75 * top / typical, 2 * texture)), 0)
+    cues = c.SEGMENTATION_CUES if segments else c.DETECTION_CUES
+    # Where a crowd is nearly as high as the typical object, the field is full of objects.
+    full = min(of_rank(maxima, int(sum(grain.windows for grain in grains) / c.FULL_AREA)), 1)
+    dimmest = _dimmest(clear[:-1], grains, typical)
+    expected = math.log(cues.share) + dimmest - cues.full * full
+    weights = _by_histogram(maxima, heights, cues, texture, len(by_frame))
+    weights -= cues.tails * np.log1p(((_LOGS - expected) / cues.leeway) ** 2)
+    # The gap above a dim group is no gap below the objects.
+    weights -= cues.bend * min(-dimmest, 1) * np.maximum(_LOGS - dimmest + math.log(2), 0)
+    # Where a few heights tower over the typical one, that is likely the clutter's.
+    weights += cues.towering * math.log(top / typical) * _LOGS
+    weights -= cues.texture * np.log1p((texture * np.exp(-_LOGS)) ** 2)
     return typical * max(math.exp(_midmean(np.exp(weights - weights.max()))), texture)
+
+
+def _by_histogram(
+    maxima: Array, significant: Array, cues: c.Cues, texture: float, frames: int
+) -> Array:
+    """Return the logarithm of each level's weight, by the heights around it.
+
+    On logarithmic axes their histogram falls along the clutter, and bends where objects begin.
+    """
+    of_all, of_significant = map(_histogram, (maxima, significant))
+    density, significant_density = (
+        np.log(_spread(each / _STEP, c.SMOOTHING) + cues.few) for each in (of_all, of_significant)
+    )
+    weights = cues.bend * (_spread(density, c.LEVEL_SPAN) - density)
+    weights += cues.fall * np.minimum(np.gradient(significant_density, _STEP), 0)
+
+    passing = _spread(np.cumsum(of_all[::-1])[::-1], 2 * _STEP)
+    around = np.add.outer(c.LEVEL_SPAN * _COUNTED_AT, _LOGS)
+    weights += cues.counts @ np.interp(around, _LOGS, np.log(passing + cues.crowd))
+    # The foot above all heights is a bend too, and means no objects only if they may be texture.
+    beyond = np.clip((_LOGS - math.log(2 * texture + ROUNDING)) / c.SMOOTHING, 0, 1)
+    return np.asarray(
+        weights - cues.empty * beyond * np.log1p(c.OUTLIERS / (passing / frames + 0.03))
+    )
 
 
 def _histogram(shares: Array) -> Array:
     places = np.rint((np.log(shares[shares > 0]) - _LOGS[0]) / _STEP).astype(int)
-    return np.bincount(places[places >= 0], minlength=len(_LOGS))[: len(_LOGS)]
+    return np.bincount(np.minimum(places[places >= 0], len(_LOGS) - 1), minlength=len(_LOGS))
 
 
 def _spread(values: Array, sigma: float) -> Array:

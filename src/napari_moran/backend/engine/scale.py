@@ -37,7 +37,7 @@ _USUAL = 7
 # From this octave on, blobs are over 50 pixels wide.
 _LARGE = 4
 # So few blobs of a size have half the say.
-_FEW = 6
+_FEW = 2
 _DIRECTIONS = np.array([f(np.arange(8) * np.pi / 4) for f in (np.sin, np.cos)])
 # A plane's values, noise and existing pixels.
 Layers = tuple[Array, Array, Array | None]
@@ -105,11 +105,19 @@ def blobs_of(picture: Picture, noise_gain: float, *, large: bool) -> Blobs:
     return Blobs(votes, places.astype(int), octaves.astype(int))
 
 
-def sigmas_voted(blobs: Sequence[Array]) -> list[float]:
-    """Return the sigma of each distinct size of blob, the one with the most votes first."""
+def sigmas_voted(blobs: Sequence[Array], *, large: bool) -> list[float]:
+    """Return the sigma of each distinct size of some frames' blobs, the most voted for first.
+
+    A few strong blobs may be dirt, and count for less. With `large` they may also be the only
+    nuclei, and dirt is known by its lack of an edge.
+    """
     octaves, votes, copies = np.hstack(blobs)
-    outliers = min(max(c.OUTLIERS, len(blobs)), len(votes) // 2 + 1)
-    votes = np.minimum(votes, np.sort(votes)[-outliers])
+    frames = max(sum(own.shape[1] > 1 for own in blobs), 1)  # a blank has the usual blob alone
+    ranks = np.minimum([c.OUTLIERS, c.OUTLIERS * frames], len(votes) // 2 + 1)
+    most, usual = np.sort(votes)[-ranks]
+    if not large or len(votes) <= c.OUTLIERS:  # the only blob of a blank may be a tile's corner
+        votes = np.minimum(votes, most)
+    votes = np.minimum(votes, np.sqrt(usual * votes))
     place = np.interp(octaves, _OCTAVES, np.arange(len(_OCTAVES))).round().astype(int)
     nearness = _nearness(c.SIZE_SPREAD)
     tally = nearness @ np.bincount(place, votes * copies, len(_OCTAVES))
@@ -199,14 +207,18 @@ def _clear_blobs(
     return *np.divmod(at[good], smooth.shape[1]), clear[good]
 
 
-def _like_objects(finer: list[Array], octave: int, y: Array, x: Array, clear: Array) -> float:
-    """Return how much an octave's blobs count, given the pictures of the `finer` ones."""
+def _like_objects(finer: list[Array], octave: int, y: Array, x: Array, clear: Array) -> Array:
+    """Return how much each of an octave's blobs counts, given the pictures of the `finer` ones."""
     # Clumps of haze look edged from afar, so the largest blobs get a closer look.
     back = 1 if octave < _LARGE else 2
     each = _steepness(finer[-back], 2**back, y, x) / c.STEEP[back - 1]
-    edged = np.clip(np.average(each, weights=clear**2), 0.5, 1) ** 8
+    # One blob's edge is uncertain, so all of about its height speak for it.
+    ascending = np.argsort(clear)
+    first, end = np.searchsorted(clear[ascending], np.outer((0.5, 2), clear))
+    sums = np.append(0, np.cumsum(each[ascending]))
+    edged = np.clip((sums[end] - sums[first]) / (end - first), 0.7, 1) ** 16
     # A few large blobs are more likely the lobes of one cell.
-    return float(edged * len(y) / (len(y) + _FEW))
+    return np.asarray(edged * len(y) / (len(y) + _FEW))
 
 
 def _steepness(finer: Array, times: int, y: Array, x: Array) -> Array:

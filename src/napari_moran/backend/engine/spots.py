@@ -96,7 +96,7 @@ class Spots:
         good = snr > c.LEAST_SNR
         good[good] = stand_apart(as_volume(self.response), at[good], saddle[good], self._reach)
         scale = gain / spot_gain(c.NARROW, c.WIDE)
-        found = np.array([at, own * scale, snr, surround[at], noise * scale, share])
+        found = np.array([at, self._heights(at, share), snr, surround[at], noise * scale, share])
         found = found.compress(good, axis=1)
         found = self._with_smears(found) if self.timed else found
         if (plateaus := self._plateaus) is not None:
@@ -113,6 +113,13 @@ class Spots:
             share,
             np.zeros(len(at), bool),
         )
+
+    def _heights(self, at: Array, share: Array) -> Array:
+        """Return the maxima's heights, less some of what only their middle pixel has."""
+        picture, height = self.picture, self.response.take(at) / spot_gain(c.NARROW, c.WIDE)
+        tip = picture.values.take(at) - self.smooth.take(at) - 2 * picture.noise.take(at)
+        excess = np.maximum(tip / spot_gain(0, c.NARROW) - height, 0)
+        return np.asarray(np.maximum(height * share - c.SPECK * excess, height * share / 4))
 
     def _with_smears(self, found: Array) -> Array:
         """Put one candidate on each streak, with the height that its light would have at rest."""
@@ -131,8 +138,10 @@ class Spots:
 
     def grain(self, inside: Array | None) -> Grain:
         """Return the heights of all maxima `inside`, and the texture there."""
-        heights = self._within(self._maxima, inside)[1]
-        heights *= abs(self.picture.unit) / spot_gain(c.NARROW, c.WIDE)
+        at, share = self._maxima
+        if inside is not None:
+            at, share = (each.compress(inside.take(at)) for each in self._maxima)
+        heights = self._heights(at, share) * abs(self.picture.unit)
         return Grain(heights, self.picture.windows(self.sigma, inside), self.texture(inside))
 
     def texture(self, inside: Array | None) -> Texture:

@@ -9,8 +9,9 @@ import numpy as np
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.image import Array
 
-# The upper quartile of the matched filter's minima in white noise, in its SDs.
-_WHITE_QUARTILE = 1.55
+# The upper quartile of the matched filter's minima in white noise is 1.55 of its SDs, and a
+# small picture's comes out up to so high.
+_WHITE_QUARTILE = 1.64
 # In a Gaussian texture, one maximum in 32 is at least this many times that quartile.
 _GAUSSIAN_SPREAD = 1.55
 
