@@ -94,11 +94,11 @@ def test_an_experiment_with_a_few_spots_in_each_image_does_not_count_its_grain(f
 
 
 @pytest.mark.parametrize("find", [nm.segment, nm.detect_clusters])
-def test_three_spots_among_grain_get_a_warning_with_the_level_that_parts_them(find):
-    image = hazy(0, 3, 10)
+def test_two_spots_among_grain_get_a_warning_with_the_level_that_parts_them(find):
+    image = hazy(1, 2, 10)
     (warning,) = [text for text in find(image).warnings if text.startswith("A few objects")]
     parted = find(image, level=float(warning.split()[-1].rstrip(".")))
-    assert len(parted.table) == 3
+    assert len(parted.table) == 2
     assert not parted.warnings
     assert not find(hazy(0, 60, 10)).warnings
 

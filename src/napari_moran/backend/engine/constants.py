@@ -61,7 +61,7 @@ BACKGROUND_SDS = 2.8
 # Roundness is seen at this many window sigmas and twice that, where specks are gone. Fitted.
 ROUND_SIGMAS = 1.82
 # Roundness at one sigma may be a speck's, and at the widest a glow's; so much counts. Fitted.
-OFF_SIZE = 0.6
+OFF_SIZE = 0.46
 # So much of a wider mean is taken off, to give an object on a flank its own maximum.
 UNSHARP = 0.7
 # Maxima lie on one plateau if the saddle between them has this share of the higher. Fitted.
@@ -104,7 +104,7 @@ class Cues(NamedTuple):
 # The lag's heights vary with an object's size, so what tells most is a crowd below the level.
 SEGMENTATION_CUES = Cues(
     bend=15, fall=0.9, few=3.5, counts=(16.3, -14.5, 3, 0), crowd=370, empty=3.8,
-    share=0.24, leeway=6.6, tails=100, full=2.1, texture=5.2,
+    share=0.21, leeway=6.6, tails=100, full=2.1, texture=5.2,
 )  # fmt: skip
 # Spots are alike: few lie just above the level, and nearly all within a span.
 DETECTION_CUES = Cues(
@@ -137,6 +137,6 @@ SHARP, EVENING = 0.13, 0.37
 NECK = 0.9
 # Objects near the pixels' size are peaks, with no edge or neck of their own, and blur evens them
 # out. So both shares are higher by this over the window's squared sigma. Fitted.
-PEAKED = 0.13
+PEAKED = 0.11
 # A spot reaches at most this many spot sizes, and what holds a square so wide is its background.
 SPOT_REACH = 2.5
