@@ -18,7 +18,8 @@ _WIDEST = 4
 
 def bin_steps(sigma: float, aspect: tuple[float, ...]) -> tuple[int, ...]:
     """Return the bins' size along each axis for a filter of this sigma."""
-    return tuple(min(max(int(sigma / step + 0.1), 1), _WIDEST) for step in aspect)
+    # The slack is the least that gives the paper's order 4 bins of three pixels.
+    return tuple(min(max(int(sigma / step + 0.06), 1), _WIDEST) for step in aspect)
 
 
 def _middles_along(step: int, size: int) -> list[tuple[slice, slice]]:

@@ -61,7 +61,7 @@ BACKGROUND_SDS = 2.8
 # Roundness is seen at this many window sigmas and twice that, where specks are gone. Fitted.
 ROUND_SIGMAS = 1.82
 # Roundness at one sigma may be a speck's, and at the widest a glow's; so much counts. Fitted.
-OFF_SIZE = 0.46
+OFF_SIZE = 0.57
 # So much of a wider mean is taken off, to give an object on a flank its own maximum.
 UNSHARP = 0.7
 # Maxima lie on one plateau if the saddle between them has this share of the higher. Fitted.

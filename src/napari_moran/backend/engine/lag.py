@@ -26,8 +26,6 @@ from napari_moran.backend.source.frame import as_rows
 _HEIGHT_PER_CURVATURE = math.e
 # The blur that the pixel grid needs to give a smooth outline.
 _PIXEL_SIGMA = 0.4
-# Differences between bins, which miss the very top, show a curvature as if blurred by this.
-_GRID_VARIANCE = 0.45
 
 
 class Territories(NamedTuple):
@@ -251,7 +249,7 @@ class Lag:
         # A bright fibre's own photon noise makes bumps on it, which are far from round.
         speck = flat * np.clip(2 * flat / (abs(steep) + ROUNDING**2), 0, 1)
         by_scale = (
-            c.OFF_SIZE * (sigma**2 + _GRID_VARIANCE) * speck,
+            c.OFF_SIZE * sigma**2 * speck,
             wide**2 * curvatures(self._wider, at)[0],
             c.OFF_SIZE * wide**2 * curvatures(widest, (*planes, y // 2, x // 2))[0],
         )

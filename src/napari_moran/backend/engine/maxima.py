@@ -59,6 +59,32 @@ def curvatures(values: Array, at: tuple[Array, ...]) -> tuple[Array, Array]:
 
 
 @kernel
+def heights_less_specks(
+    response: Array,
+    values: Array,
+    smooth: Array,
+    noise: Array,
+    at: Array,
+    share: Array,
+    gains: tuple[float, float],
+    discount: float,
+    heights: Array,
+) -> None:
+    """Write the maxima's heights; `gains` are a spot's `response`, and its tip over `smooth`.
+
+    A speck's tip is higher than its response suggests, by more than the noise explains. At most
+    three quarters go, so that the smallest spots still rank by their light.
+    """
+    for n in range(len(at)):
+        here = np.uint64(at[n])
+        height = response[here] / gains[0]
+        excess = (values[here] - smooth[here] - 2 * noise[here]) / gains[1] - height
+        whole = height * share[n]
+        left = whole - discount * excess * (excess > 0)
+        heights[n] = left if left > whole / 4 else whole / 4
+
+
+@kernel
 def _round_maxima(
     response: Array,
     extremes: Array,

@@ -11,7 +11,7 @@ from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.floods import grow, stand_apart
 from napari_moran.backend.engine.level import Grain
-from napari_moran.backend.engine.maxima import round_maxima, spot_gain
+from napari_moran.backend.engine.maxima import heights_less_specks, round_maxima, spot_gain
 from napari_moran.backend.engine.noise import ROUNDING, filter_moments, normal_score
 from napari_moran.backend.engine.picture import Picture
 from napari_moran.backend.engine.plateaus import Plateaus
@@ -115,11 +115,14 @@ class Spots:
         )
 
     def _heights(self, at: Array, share: Array) -> Array:
-        """Return the maxima's heights, less some of what only their middle pixel has."""
-        picture, height = self.picture, self.response.take(at) / spot_gain(c.NARROW, c.WIDE)
-        tip = picture.values.take(at) - self.smooth.take(at) - 2 * picture.noise.take(at)
-        excess = np.maximum(tip / spot_gain(0, c.NARROW) - height, 0)
-        return np.asarray(np.maximum(height * share - c.SPECK * excess, height * share / 4))
+        """Return the maxima's round heights, less some of what only their middle pixel has."""
+        heights = np.empty(len(at))
+        pictures = self.response, self.picture.values, self.smooth, self.picture.noise
+        gains = spot_gain(c.NARROW, c.WIDE), spot_gain(0, c.NARROW)
+        heights_less_specks(
+            *(each.ravel() for each in pictures), at, share, gains, c.SPECK, heights
+        )
+        return heights
 
     def _with_smears(self, found: Array) -> Array:
         """Put one candidate on each streak, with the height that its light would have at rest."""
@@ -138,24 +141,16 @@ class Spots:
 
     def grain(self, inside: Array | None) -> Grain:
         """Return the heights of all maxima `inside`, and the texture there."""
-        at, share = self._maxima
-        if inside is not None:
-            at, share = (each.compress(inside.take(at)) for each in self._maxima)
-        heights = self._heights(at, share) * abs(self.picture.unit)
+        heights = self._heights(*_within(self._maxima, inside)) * abs(self.picture.unit)
         return Grain(heights, self.picture.windows(self.sigma, inside), self.texture(inside))
 
     def texture(self, inside: Array | None) -> Texture:
         """Return all maxima and minima `inside`, in SDs of the noise."""
         gain, noise = self._moments(c.WIDE)[0], self.picture.noise.ravel()
+        response = self.response.ravel()
         both = self._maxima, self._round_maxima(-ROUNDING / 10)
-        found = (self._within(each, inside) for each in both)
-        return Texture(*(heights / noise[at] / gain for at, heights in found))
-
-    def _within(self, found: tuple[Array, Array], inside: Array | None) -> tuple[Array, Array]:
-        at, share = found
-        if inside is not None:
-            at, share = (each.compress(inside.take(at)) for each in found)
-        return at, abs(self.response.ravel()[at]) * share
+        found = (_within(each, inside) for each in both)
+        return Texture(*(abs(response[at]) * share / noise[at] / gain for at, share in found))
 
     def outline(self, positions: Array) -> tuple[Array, Columns]:
         """Return labels for spots at these pixels, and their centres.
@@ -195,6 +190,14 @@ class Spots:
 
     def _moments(self, width: float) -> tuple[float, float]:
         return _moments(self.noise_sigmas, self.sigma * math.sqrt(width**2 - c.NARROW**2))
+
+
+def _within(maxima: tuple[Array, Array], inside: Array | None) -> tuple[Array, Array]:
+    at, share = maxima
+    if inside is None:
+        return maxima
+    kept = inside.take(at)
+    return at.compress(kept), share.compress(kept)
 
 
 def finest_texture(picture: Picture) -> Texture:
