@@ -20,14 +20,14 @@ from napari_moran.backend.results.annotation import Annotation
 from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.stages import Stages
 
-LEVEL = ["BEND_NARROW", "BEND_WIDE", "BEND_POWER", "LEVEL_LEEWAY", "TOWERING", "FULL"]
-LEVEL += ["CROWD_AREA", "CROWD_POWER", "TEXTURE_REACH"]
+LEVEL = ["SMOOTHING", "LEVEL_SPAN", "TEXTURE_REACH"]
+CUES = {"points": "DETECTION_CUES", "masks": "SEGMENTATION_CUES"}
 FITTED = {
-    "points": [*LEVEL, "DETECT_SHARE", "NEAR_NOISE"],
+    "points": [*LEVEL, "SPECK"],
     "masks": [
         *LEVEL,
-        *("SEGMENT_SHARE", "ALIKENESS", "NEAR_TEXTURE", "SIZE_POWER", "ORDER_PER_SIGMA"),
-        *("ROUND_SIGMAS", "OFF_SIZE", "PLATEAU", "HAZE_GAIN", "NECK", "PEAKED"),
+        *("FULL_AREA", "SIZE_POWER", "ORDER_PER_SIGMA", "ROUND_SIGMAS", "OFF_SIZE", "PLATEAU"),
+        *("NECK", "PEAKED"),
     ],
 }
 STEPS = {"NECK": 1.03, "SIZE_POWER": 1.15, "ORDER_PER_SIGMA": 1.1}
@@ -66,9 +66,15 @@ def score(kind, spec, frames, truths):
     return hits / (hits + sum(each.fp + each.fn for each in scores))
 
 
-def with_values(values, job):
-    shipped = {name: getattr(constants, name) for name in values}
-    vars(constants).update(values)
+def with_factors(kind, factors, job):
+    """Run a job with some constants, or fields of the finder's cues, multiplied."""
+    shipped, cues = dict(vars(constants)), getattr(constants, CUES[kind])
+    for name, factor in factors.items():
+        if name in cues._fields:
+            cues = cues._replace(**{name: np.multiply(getattr(cues, name), factor)})
+        else:
+            setattr(constants, name, shipped[name] * factor)
+    setattr(constants, CUES[kind], cues)
     try:
         return job()
     finally:
@@ -84,17 +90,18 @@ def held_out(data, kind):
         return np.array([score(kind, *each) for each in sets])
 
     shipped, trials = scores(), {}
-    for name in FITTED[kind]:
-        value, step = getattr(constants, name), STEPS.get(name, 1.25)
-        others = (value / step, value * step)
-        trials[name] = {value: shipped} | {v: with_values({name: v}, scores) for v in others}
+    cues = [name for name, value in getattr(constants, CUES[kind])._asdict().items() if value]
+    for name in FITTED[kind] + cues:
+        step = STEPS.get(name, 1.25)
+        others = {by: with_factors(kind, {name: by}, scores) for by in (1 / step, step)}
+        trials[name] = {1: shipped} | others
     left_out = []
     for n, each in enumerate(sets):
-        values = {
-            name: max(tried, key=lambda value: np.delete(tried[value], n).mean())
+        factors = {
+            name: max(tried, key=lambda by: np.delete(tried[by], n).mean())
             for name, tried in trials.items()
         }
-        left_out.append(with_values(values, lambda: score(kind, *each)))  # noqa: B023
+        left_out.append(with_factors(kind, factors, lambda: score(kind, *each)))  # noqa: B023
         report(f"{each[0]['name']}: as shipped", shipped[n])
         report("  left out", left_out[-1])
     report(f"{kind}, mean: as shipped", shipped.mean())

@@ -103,7 +103,7 @@ class Cues(NamedTuple):
 
 # The lag's heights vary with an object's size, so what tells most is a crowd below the level.
 SEGMENTATION_CUES = Cues(
-    bend=15, fall=0.9, few=3.5, counts=(16.3, -14.5, 3, 0), crowd=370, empty=3.8,
+    bend=15, fall=1.6, few=3.5, counts=(16.3, -14.5, 3, 0), crowd=370, empty=3.8,
     share=0.21, leeway=6.6, tails=100, full=2.1, texture=5.2,
 )  # fmt: skip
 # Spots are alike: few lie just above the level, and nearly all within a span.
@@ -132,7 +132,7 @@ CLEAR_SDS = 8.0
 # ghosts along z.
 DEFOCUS = 2.0
 # In window sigmas: the sharp picture's blur, and how far outlines are then evened out.
-SHARP, EVENING = 0.13, 0.37
+SHARP, EVENING = 0.11, 0.37
 # Touching objects are two where thickness times lag falls below this share. Fitted.
 NECK = 0.9
 # Objects near the pixels' size are peaks, with no edge or neck of their own, and blur evens them
