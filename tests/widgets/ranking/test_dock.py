@@ -170,3 +170,16 @@ def test_a_file_beside_each_image_gives_its_cells(dock, settle, tmp_path, monkey
     clusters = dock.model.layers.get("match clusters").data
     assert clusters[:, :96].any()
     assert not clusters[:, 104:].any()
+
+
+def test_open_files_of_two_stains_are_calibrated_apart(viewer, open_dock, settle, tmp_path):
+    for n, pixels in enumerate(list(IMAGES.values())[:2]):
+        for stain, gain in {"GFP": 1, "Halo": 8}.items():
+            tifffile.imwrite(path := tmp_path / f"cell{n}_{stain}.tif", pixels * gain)
+            viewer.open(path, plugin="napari-moran")
+    dock = open_dock("SimMolCC Ranking")
+    settle(dock)
+    levels = {name: each.level for name, each in dock.model.shown.settings.items()}
+    assert len(levels) == 4
+    assert levels["cell0_GFP"] == levels["cell1_GFP"]
+    assert levels["cell0_Halo"] == pytest.approx(8 * levels["cell0_GFP"], rel=0.02)

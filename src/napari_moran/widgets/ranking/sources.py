@@ -38,6 +38,20 @@ class _Layer(Source):
         return self.whole
 
 
+def _with_stains(layers: list[Source]) -> list[Source]:
+    """Give layers the stains that their files' names hold, so that each is calibrated apart."""
+    paths = {each.path for each in layers if each.path and not each.stain}
+    with suppress(InputError):  # there are none, or one was moved since
+        stains = {each.path: each.stain for each in file_sources(sorted(paths)) if each.stain}
+        return [
+            replace(each, stain=stain, siblings={stain: Path()})
+            if (stain := stains.get(each.path))
+            else each
+            for each in layers
+        ]
+    return layers
+
+
 class SourcesForm(Form):
     """Tells the model when the set of images, or one of them, changes."""
 
@@ -104,7 +118,7 @@ class SourcesForm(Form):
             with suppress(InputError):
                 names = files[0].peek().channel_names if files and files[0].peek else ()
                 self._in_files = names if len(names) > 1 else ()
-            self._offered = [each for each in layers if each.path not in paths] + files
+            self._offered = _with_stains([each for each in layers if each.path not in paths]) + files
             return self._offered
 
         self._model.list_sources = sources
