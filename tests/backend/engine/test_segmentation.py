@@ -254,3 +254,14 @@ def test_smoothing_an_image_first_neither_hides_faint_discs_nor_adds_any(blur):
     found = nm.segment(ndi.gaussian_filter(counts.astype(float), blur)).table
     assert len(found) == 9
     assert abs(found[["y", "x"]].to_numpy() % 128 - 64).max() < 4
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_one_or_two_nuclei_outvote_their_grain(number):
+    rng = np.random.default_rng(number)
+    nuclei = sum(np.hypot(Y - 128, X - 70 - 110 * n) < 30 for n in range(number)) > 0
+    grain = ndi.gaussian_filter(rng.normal(size=nuclei.shape), 2)
+    light = 20 + ndi.gaussian_filter(200.0 * nuclei, 1.5) * np.exp(0.2 * grain / grain.std())
+    found = nm.segment(rng.poisson(light))
+    assert len(found.table) == number
+    assert ((found.labels > 0) != nuclei).sum() < 0.1 * nuclei.sum()

@@ -201,3 +201,16 @@ def test_stages_do_not_outlive_the_plane():
 def test_bad_input(images, settings, words):
     with pytest.raises(nm.InputError, match=words):
         nm.calibrate(images, settings)
+
+
+@pytest.mark.parametrize("find", [nm.segment, nm.detect_clusters])
+def test_a_large_field_is_counted_as_densely_as_a_small_one(find):
+    def density(size):
+        rng = np.random.default_rng(size)
+        light = np.zeros((size, size))
+        places = rng.integers(0, size, (2, size**2 // 250))
+        light[tuple(places)] = 2000 * rng.lognormal(0, 0.7, places.shape[1])
+        found = find(rng.poisson(30 + ndi.gaussian_filter(light, 1.4)))
+        return len(found.table) / places.shape[1]
+
+    assert 0.75 < density(300) == pytest.approx(density(1600), rel=0.08)

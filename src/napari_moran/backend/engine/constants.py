@@ -88,7 +88,8 @@ class Cues(NamedTuple):
 
     bend: float  # The histogram of all maxima bends there.
     fall: float  # That of the significant ones has stopped falling.
-    few: float  # So few heights hardly shape a histogram.
+    few: float  # So few heights hardly shape a histogram,
+    enough: float  # and it weighs at most as much as one of so many.
     # How many maxima pass a span lower, the level, half a span higher and a whole one.
     counts: tuple[float, float, float, float]
     crowd: float  # Counts under this are much the same.
@@ -103,13 +104,13 @@ class Cues(NamedTuple):
 
 # The lag's heights vary with an object's size, so what tells most is a crowd below the level.
 SEGMENTATION_CUES = Cues(
-    bend=15, fall=1.6, few=3.5, counts=(16.3, -14.5, 3, 0), crowd=370, empty=3.8,
-    share=0.21, leeway=6.6, tails=100, full=2.1, texture=5.2,
+    bend=15.5, fall=1.4, few=3.5, enough=2400, counts=(16.8, -16.2, 4, 0), crowd=310, empty=3.7,
+    share=0.235, leeway=6.2, tails=100, full=1.9, texture=5.2,
 )  # fmt: skip
 # Spots are alike: few lie just above the level, and nearly all within a span.
 DETECTION_CUES = Cues(
-    bend=18.2, fall=5.6, few=41, counts=(3.7, -6.2, 9.7, -7.2), crowd=0.85, empty=11.7,
-    share=0.066, leeway=0.75, tails=12, towering=12.3,
+    bend=23.4, fall=6.6, few=41, enough=520, counts=(5.4, -9.5, 11.4, -7.3), crowd=0.4, empty=16,
+    share=0.075, leeway=0.73, tails=11.4, towering=11,
 )  # fmt: skip
 # A dim image holds objects if it has so many times more candidates of that height than the
 # bright images; grain varies less, even with the haze's noise.

@@ -102,7 +102,9 @@ def _by_histogram(
 
     On logarithmic axes their histogram falls along the clutter, and bends where objects begin.
     """
-    of_all, of_significant = map(_histogram, (maxima, significant))
+    # A larger sample has the same shape, but ever deeper feet, which would outweigh all else.
+    thinning = 1 + len(significant) / cues.enough
+    of_all, of_significant = (_histogram(each) / thinning for each in (maxima, significant))
     density, significant_density = (
         np.log(_spread(each / _STEP, c.SMOOTHING) + cues.few) for each in (of_all, of_significant)
     )
@@ -113,7 +115,8 @@ def _by_histogram(
     around = np.add.outer(c.LEVEL_SPAN * _COUNTED_AT, _LOGS)
     weights += cues.counts @ np.interp(around, _LOGS, np.log(passing + cues.crowd))
     # The foot above all heights is a bend too, and means no objects only if they may be texture.
-    beyond = np.clip((_LOGS - math.log(2 * texture + ROUNDING)) / c.SMOOTHING, 0, 1)
+    reach = 2 * texture if cues.texture else 0
+    beyond = np.clip((_LOGS - math.log(reach + ROUNDING)) / c.SMOOTHING, 0, 1)
     return np.asarray(
         weights - cues.empty * beyond * np.log1p(c.OUTLIERS / (passing / frames + 0.03))
     )
@@ -152,7 +155,7 @@ def _typical(by_frame: Sequence[Array]) -> tuple[float, float]:
 def _clipped(heights: Array) -> Array:
     """Sort heights, and lower the few highest, which may be dirt or lettering, to the next."""
     # Dirt is rare: of a few dozen heights, eight are the objects.
-    outliers = max(min(c.OUTLIERS, len(heights) // 10), len(heights) // 300, 3)
+    outliers = max(min(c.OUTLIERS, len(heights) // 10), len(heights) // 100, 3)
     outliers = min(outliers, len(heights) // 2 + 1)
     ascending = np.sort(heights)
     return np.asarray(np.minimum(ascending, ascending[-outliers]))

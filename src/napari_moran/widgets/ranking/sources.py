@@ -118,7 +118,9 @@ class SourcesForm(Form):
             with suppress(InputError):
                 names = files[0].peek().channel_names if files and files[0].peek else ()
                 self._in_files = names if len(names) > 1 else ()
-            self._offered = _with_stains([each for each in layers if each.path not in paths]) + files
+            self._offered = (
+                _with_stains([each for each in layers if each.path not in paths]) + files
+            )
             return self._offered
 
         self._model.list_sources = sources
