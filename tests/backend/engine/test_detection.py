@@ -270,11 +270,15 @@ def test_tiny_images(shape):
     assert nm.detect_clusters(noisy(np.zeros(shape))).table.empty
 
 
-def test_a_speck_counts_for_less_than_a_spot_that_the_filter_sees_alike(draw_spots):
+def test_a_speck_is_discounted_and_a_spot_is_not(draw_spots, monkeypatch):
     shape, places = (64, 64), [(20, 20), (44, 44)]
-    light = 100 + draw_spots(shape, places[:1], 200) + draw_spots(shape, places[1:], 640, 0.6)
-    spot, speck = nm.detect_clusters(light, spot_size=3.5, level=20, min_snr=5).table.score
-    narrow, wide = (ndi.gaussian_filter(light, 1.49 * width) for width in (0.87, 1.35))
-    seen = (narrow - wide)[tuple(np.transpose(places))]
+    light = 100 + draw_spots(shape, places[:1], 200) + draw_spots(shape, places[1:], 640, 0.7)
+
+    def heights():
+        return nm.detect_clusters(light, spot_size=3.5, level=20, min_snr=5).table.score.to_numpy()
+
+    spot, speck = heights()
+    monkeypatch.setattr("napari_moran.backend.engine.constants.SPECK", 0.0)
     assert spot == pytest.approx(200, rel=0.1)
-    assert speck / spot < 0.75 * seen[1] / seen[0]
+    assert spot == pytest.approx(heights()[0], rel=0.02)
+    assert speck < 0.8 * heights()[1]

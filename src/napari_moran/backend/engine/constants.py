@@ -93,7 +93,7 @@ class Cues(NamedTuple):
     # How many maxima pass a span lower, the level, half a span higher and a whole one.
     counts: tuple[float, float, float, float]
     crowd: float  # Counts under this are much the same.
-    empty: float  # It leaves each frame a few objects.
+    empty: float  # It leaves a few objects.
     share: float  # It is near this share of the typical height,
     leeway: float  # give or take this natural logarithm,
     tails: float  # and falls off to this power beyond.
@@ -109,8 +109,8 @@ SEGMENTATION_CUES = Cues(
 )  # fmt: skip
 # Spots are alike: few lie just above the level, and nearly all within a span.
 DETECTION_CUES = Cues(
-    bend=23.4, fall=6.6, few=41, enough=520, counts=(5.4, -9.5, 11.4, -7.3), crowd=0.4, empty=16,
-    share=0.075, leeway=0.73, tails=11.4, towering=11,
+    bend=23.5, fall=6.4, few=40, enough=580, counts=(4.9, -11.2, 13.8, -7.5), crowd=0.34, empty=21,
+    share=0.073, leeway=0.66, tails=10.4, towering=13.5,
 )  # fmt: skip
 # A dim image holds objects if it has so many times more candidates of that height than the
 # bright images; grain varies less, even with the haze's noise.

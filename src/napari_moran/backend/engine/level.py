@@ -85,7 +85,7 @@ def choose_level(
     full = min(of_rank(maxima, int(sum(grain.windows for grain in grains) / c.FULL_AREA)), 1)
     dimmest = _dimmest(clear[:-1], grains, typical)
     expected = math.log(cues.share) + dimmest - cues.full * full
-    weights = _by_histogram(maxima, heights, cues, texture, len(by_frame))
+    weights = _by_histogram(maxima, heights, cues, texture)
     weights -= cues.tails * np.log1p(((_LOGS - expected) / cues.leeway) ** 2)
     # The gap above a dim group is no gap below the objects.
     weights -= cues.bend * min(-dimmest, 1) * np.maximum(_LOGS - dimmest + math.log(2), 0)
@@ -95,9 +95,7 @@ def choose_level(
     return typical * max(math.exp(_midmean(np.exp(weights - weights.max()))), texture)
 
 
-def _by_histogram(
-    maxima: Array, significant: Array, cues: c.Cues, texture: float, frames: int
-) -> Array:
+def _by_histogram(maxima: Array, significant: Array, cues: c.Cues, texture: float) -> Array:
     """Return the logarithm of each level's weight, by the heights around it.
 
     On logarithmic axes their histogram falls along the clutter, and bends where objects begin.
@@ -117,9 +115,7 @@ def _by_histogram(
     # The foot above all heights is a bend too, and means no objects only if they may be texture.
     reach = 2 * texture if cues.texture else 0
     beyond = np.clip((_LOGS - math.log(reach + ROUNDING)) / c.SMOOTHING, 0, 1)
-    return np.asarray(
-        weights - cues.empty * beyond * np.log1p(c.OUTLIERS / (passing / frames + 0.03))
-    )
+    return np.asarray(weights - cues.empty * beyond * np.log1p(c.OUTLIERS / (passing + 0.03)))
 
 
 def _histogram(shares: Array) -> Array:
