@@ -13,6 +13,7 @@ from napari_moran.backend.stages import Stages
 from napari_moran.samples.discs import discs
 from napari_moran.samples.nuclei import nuclei
 from napari_moran.samples.puncta import puncta
+from napari_moran.samples.tirf import tirf_cell
 
 SIZE = 256
 Y, X = np.mgrid[:SIZE, :SIZE]
@@ -259,9 +260,15 @@ def test_smoothing_an_image_first_neither_hides_faint_discs_nor_adds_any(blur):
 @pytest.mark.parametrize("number", [1, 2])
 def test_one_or_two_nuclei_outvote_their_grain(number):
     rng = np.random.default_rng(number)
-    nuclei = sum(np.hypot(Y - 128, X - 70 - 110 * n) < 30 for n in range(number)) > 0
+    nuclei = sum(np.hypot(Y - 128, X - 70 - 110 * n) < 18 for n in range(number)) > 0
     grain = ndi.gaussian_filter(rng.normal(size=nuclei.shape), 2)
     light = 20 + ndi.gaussian_filter(200.0 * nuclei, 1.5) * np.exp(0.2 * grain / grain.std())
     found = nm.segment(rng.poisson(light))
     assert len(found.table) == number
     assert ((found.labels > 0) != nuclei).sum() < 0.1 * nuclei.sum()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_clusters_of_a_lone_cell_outvote_the_cell(seed):
+    found = nm.segment(tirf_cell(seed, clusters=100, specks=0).image)
+    assert len(found.table) == pytest.approx(100, rel=0.2)

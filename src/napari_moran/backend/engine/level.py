@@ -113,7 +113,7 @@ def _by_histogram(maxima: Array, significant: Array, cues: c.Cues, texture: floa
     around = np.add.outer(c.LEVEL_SPAN * _COUNTED_AT, _LOGS)
     weights += cues.counts @ np.interp(around, _LOGS, np.log(passing + cues.crowd))
     # The foot above all heights is a bend too, and means no objects only if they may be texture.
-    reach = 2 * texture if cues.texture else 0
+    reach = 2 * texture if cues.texture else 0  # detection leaves that to the floor
     beyond = np.clip((_LOGS - math.log(reach + ROUNDING)) / c.SMOOTHING, 0, 1)
     return np.asarray(weights - cues.empty * beyond * np.log1p(c.OUTLIERS / (passing + 0.03)))
 

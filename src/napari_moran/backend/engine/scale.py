@@ -217,8 +217,9 @@ def _like_objects(finer: list[Array], octave: int, y: Array, x: Array, clear: Ar
     first, end = np.searchsorted(clear[ascending], np.outer((0.5, 2), clear))
     sums = np.append(0, np.cumsum(each[ascending]))
     edged = np.clip((sums[end] - sums[first]) / (end - first), 0.7, 1) ** 16
-    # A few large blobs are more likely the lobes of one cell.
-    return np.asarray(edged * len(y) / (len(y) + _FEW))
+    # The larger a few blobs are, the more likely they are one cell or its lobes.
+    few = _FEW * 5 ** max(octave + 1 - _LARGE, 0)
+    return np.asarray(edged * len(y) / (len(y) + few))
 
 
 def _steepness(finer: Array, times: int, y: Array, x: Array) -> Array:
