@@ -272,3 +272,13 @@ def test_one_or_two_nuclei_outvote_their_grain(number):
 def test_the_clusters_of_a_lone_cell_outvote_the_cell(seed):
     found = nm.segment(tirf_cell(seed, clusters=100, specks=0).image)
     assert len(found.table) == pytest.approx(100, rel=0.2)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_saturated_speck_does_not_set_the_size_of_a_few_large_discs(seed):
+    rng = np.random.default_rng(seed)
+    radii = rng.uniform(6, 30, (4, 4)).repeat(64, 0).repeat(64, 1)
+    clean = rng.poisson(200 + 50 * (np.hypot(Y % 64 - 32, X % 64 - 32) < radii))
+    specked = np.where((Y < 10) & (X < 10), 65535, clean)
+    order = nm.segment(clean).settings.order
+    assert nm.segment(specked).settings.order == pytest.approx(order, rel=0.3)

@@ -248,10 +248,10 @@ def _views(
 def _sizes(views: Sequence[View], settings: Finder) -> list[float]:
     blobs = each_at_once(lambda view: view.blobs, views)
     if isinstance(settings, DetectSettings):
-        found = FWHM_PER_SIGMA * np.array(sigmas_voted(blobs, large=False))
+        found = FWHM_PER_SIGMA * np.array(sigmas_voted(blobs))
         found = np.clip(found, SMALLEST_SPOT, MAX_SPOT_SIZE)
     else:
-        found = c.ORDER_PER_SIGMA * np.array(sigmas_voted(blobs, large=True)) ** c.ORDER_POWER - 1
+        found = c.ORDER_PER_SIGMA * np.array(sigmas_voted(blobs)) ** c.ORDER_POWER - 1
         found = np.clip(
             found, 1, max(min(MAX_ORDER, max(largest_order(view.shape) for view in views)), 1)
         )

@@ -105,19 +105,17 @@ def blobs_of(picture: Picture, noise_gain: float, *, large: bool) -> Blobs:
     return Blobs(votes, places.astype(int), octaves.astype(int))
 
 
-def sigmas_voted(blobs: Sequence[Array], *, large: bool) -> list[float]:
+def sigmas_voted(blobs: Sequence[Array]) -> list[float]:
     """Return the sigma of each distinct size of some frames' blobs, the most voted for first.
 
-    A few strong blobs may be dirt, and count for less. With `large` they may also be the only
-    nuclei, and dirt is known by its lack of an edge.
+    The few strongest may be dirt, and count as the next one does. As many again for each frame
+    count for less.
     """
     octaves, votes, copies = np.hstack(blobs)
     frames = max(sum(own.shape[1] > 1 for own in blobs), 1)  # a blank has the usual blob alone
     ranks = np.minimum([c.OUTLIERS, c.OUTLIERS * frames], len(votes) // 2 + 1)
     most, usual = np.sort(votes)[-ranks]
-    if not large or len(votes) <= c.OUTLIERS:  # the only blob of a blank may be a tile's corner
-        votes = np.minimum(votes, most)
-    votes = np.minimum(votes, np.sqrt(usual * votes))
+    votes = np.minimum(votes, np.sqrt(usual * np.minimum(votes, most)))
     place = np.interp(octaves, _OCTAVES, np.arange(len(_OCTAVES))).round().astype(int)
     nearness = _nearness(c.SIZE_SPREAD)
     tally = nearness @ np.bincount(place, votes * copies, len(_OCTAVES))

@@ -118,10 +118,9 @@ class Spots:
         """Return the maxima's round heights, less some of what only their middle pixel has."""
         heights = np.empty(len(at))
         pictures = self.response, self.picture.values, self.smooth, self.picture.noise
+        response, values, smooth, noise = (each.ravel() for each in pictures)
         gains = spot_gain(c.NARROW, c.WIDE), spot_gain(0, c.NARROW)
-        heights_less_specks(
-            *(each.ravel() for each in pictures), at, share, gains, c.SPECK, heights
-        )
+        heights_less_specks(response, values, smooth, noise, at, share, gains, c.SPECK, heights)
         return heights
 
     def _with_smears(self, found: Array) -> Array:
