@@ -79,6 +79,17 @@ def test_a_nuisance_changes_nothing_elsewhere(draw_spots, kind, spoil):
     assert len(found) <= len(GRID) + 2
 
 
+@pytest.mark.parametrize(
+    ("kind", "sigma"), [(nm.SegmentSettings, 1.5), (nm.DetectSettings, 1.5), (nm.DetectSettings, 3)]
+)
+def test_aggregates_in_every_image_hide_no_spot(draw_spots, kind, sigma):
+    aggregates = [(178, 12 + 21 * n) for n in range(9)]
+    light = 50 + draw_spots(SHAPE, GRID) + draw_spots(SHAPE, aggregates, 3000, sigma)
+    frames = [Frame.of(photons(light, seed)) for seed in range(3)]
+    found = centres(method.find(frames[0], method.calibrate(frames, kind())))
+    assert (found[:, 0] < 166).sum() == len(GRID)
+
+
 @each_kind
 def test_a_packed_field_is_counted(draw_spots, kind):
     packed = np.mgrid[4:94:6, 4:94:6].reshape(2, -1).T

@@ -18,6 +18,9 @@ NOISE_WINDOW = 21
 LEAST_NOISE = 0.5
 # So many of a frame's brightest blobs may be dirt or lettering, and count as the next one does.
 OUTLIERS = 8
+# Where objects stand clear of the noise, nothing has more say than one so many times their usual
+# height. So aggregates count by their number, however bright they are.
+CEILING = 2.0
 
 # Scale
 

@@ -74,12 +74,14 @@ def choose_level(
     heights, noises = heights[heights > 0], noises[heights > 0]
     if not heights.size:
         return 0.0
-    typical, top = _typical(by_frame)
+    maxima = np.concatenate([grain.heights for grain in grains])
+    ceiling = _ceiling(maxima, heights)
+    typical, top = _typical([np.minimum(own, ceiling) for own in by_frame])
     # From here on, heights are shares of the typical one, and noise is that around such objects.
     heights = heights / typical
     noise = math.exp(np.average(np.log(noises), weights=np.minimum(heights, 1) ** 2)) / typical
     texture = noise * c.TEXTURE_REACH * Texture.pooled([g.texture for g in grains]).strength
-    maxima = np.concatenate([grain.heights for grain in grains]) / typical
+    maxima = maxima / typical
     cues = c.SEGMENTATION_CUES if segments else c.DETECTION_CUES
     # Where a crowd is nearly as high as the typical object, the field is full of objects.
     full = min(of_rank(maxima, int(sum(grain.windows for grain in grains) / c.FULL_AREA)), 1)
@@ -93,6 +95,20 @@ def choose_level(
     weights += cues.towering * math.log(top / typical) * _LOGS
     weights -= cues.texture * np.log1p((texture * np.exp(-_LOGS)) ** 2)
     return typical * max(math.exp(_midmean(np.exp(weights - weights.max()))), texture)
+
+
+def _ceiling(maxima: Array, significant: Array) -> float:
+    """Return the most that a height counts for, by those that a gap parts from the noise.
+
+    Clutter fades into the noise, so these are objects, however far some aggregates outshine them.
+    """
+    unit = float(significant.max()) / math.exp(_LOGS[-1] / 2)
+    of_all, own = (_spread(_histogram(each / unit), c.SMOOTHING) for each in (maxima, significant))
+    crowd = int(np.argmax(of_all))
+    apart = np.zeros(len(_LOGS))
+    apart[crowd:] = np.maximum(own[crowd:] - c.DIM_GROUP * np.minimum.accumulate(of_all[crowd:]), 0)
+    apart[-1] += c.OUTLIERS / 2
+    return c.CEILING * unit * math.exp(_midmean(apart))
 
 
 def _by_histogram(maxima: Array, significant: Array, cues: c.Cues, texture: float) -> Array:

@@ -14,6 +14,7 @@ from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.maxima import round_maxima, spot_gain
 from napari_moran.backend.engine.noise import ROUNDING
 from napari_moran.backend.engine.picture import Picture
+from napari_moran.backend.engine.texture import of_rank
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import MIRROR, at_least, erode, smoothed, smoothed_at
 from napari_moran.backend.source.frame import as_volume
@@ -44,8 +45,9 @@ Layers = tuple[Array, Array, Array | None]
 
 
 class Blobs(NamedTuple):
-    """Each blob's size in octaves, its vote and its copies, as rows of `votes`.
+    """Each blob's size in octaves, height, weight, clearance and copies, as rows of `votes`.
 
+    Its clearance is how far it exceeds the bar that noise seldom passes, in such bars.
     `places` are flat indices of their middles, and `octaves` those that they were found in.
     """
 
@@ -95,13 +97,13 @@ def blobs_of(picture: Picture, noise_gain: float, *, large: bool) -> Blobs:
     planes = busiest[: max(_MOST_PIXELS // (height * width), 3)]
     searches = list(product(planes, [_ALL] if every < 2 else [_FINE, _ALL[len(_FINE) :]]))
     found = each_at_once(lambda task: search(*task), searches)
-    sizes, heights, shares, octaves, places, copies = np.hstack(found)
+    sizes, heights, shares, octaves, clearances, places, copies = np.hstack(found)
     if large:
-        favour = abs(picture.unit) * 2 ** (c.SIZE_POWER * sizes)
+        unit, favour = math.sqrt(abs(picture.unit)), 2 ** (c.SIZE_POWER * sizes)
     else:
         sigmas = _SUITED * 2**sizes
-        favour = picture.unit**2 * sigmas / (1 + (sigmas / c.GLOW_SIGMA) ** 4)
-    votes = np.array([sizes, heights**2 * favour * shares, copies])
+        unit, favour = abs(picture.unit), sigmas / (1 + (sigmas / c.GLOW_SIGMA) ** 4)
+    votes = np.array([sizes, heights * unit, favour * shares, clearances, copies])
     return Blobs(votes, places.astype(int), octaves.astype(int))
 
 
@@ -111,7 +113,10 @@ def sigmas_voted(blobs: Sequence[Array]) -> list[float]:
     The few strongest may be dirt, and count as the next one does. As many again for each frame
     count for less.
     """
-    octaves, votes, copies = np.hstack(blobs)
+    octaves, heights, weights, clearances, copies = np.hstack(blobs)
+    # Clutter fades into the noise, so each faint blob stands for a few that are no objects.
+    objects = max(len(heights) - c.DIM_GROUP * np.count_nonzero(clearances < 1), 0)
+    votes = np.minimum(heights, c.CEILING * of_rank(heights, int(objects / 2))) ** 2 * weights
     frames = max(sum(own.shape[1] > 1 for own in blobs), 1)  # a blank has the usual blob alone
     ranks = np.minimum([c.OUTLIERS, c.OUTLIERS * frames], len(votes) // 2 + 1)
     most, usual = np.sort(votes)[-ranks]
@@ -144,16 +149,16 @@ def _shrunk(layers: Layers) -> Layers:
 def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> Array:
     """Return each blob's size in octaves, its height beyond the noise, and its share of a vote.
 
-    Then come its octave, and its y and x from 0 to 1. The `layers` have the pixels of the first
-    of the `octaves`.
+    Then come its octave, its clearance, and its y and x from 0 to 1. The `layers` have the
+    pixels of the first of the `octaves`.
     """
     values, noise, exists = layers
     first = smoothed(values, (_SIGMAS[0],) * 2, exists)
     if root:
         noise = _take_root(first, noise, exists)
     # One blob as high as the noise stands for the usual size, and wins if little else is seen.
-    usual = math.log2(c.USUAL_SIGMA / _SUITED), cv2.mean(noise)[0], 1, _USUAL, 0, 0
-    found = [np.empty((6, 0))]
+    usual = math.log2(c.USUAL_SIGMA / _SUITED), cv2.mean(noise)[0], 1, _USUAL, 0, 0, 0
+    found = [np.empty((7, 0))]
     finer: list[Array] = []
     area = values.size if exists is None else np.count_nonzero(exists)
     for octave in octaves:
@@ -161,22 +166,23 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
             break
         second = smoothed(first, (1, 1), exists)
         third = smoothed(second, (math.sqrt(2),) * 2, exists)
-        y, x, clear = _clear_blobs(second - third, (second, noise, exists), skew, octave)
+        y, x, clear, bar = _clear_blobs(second - third, (second, noise, exists), skew, octave)
         if y.size:
             fine = first[y, x] - second[y, x]
             coarse = third[y, x] - smoothed_at(third, 2, exists, y, x)
             middles = (y + 0.5) / first.shape[0], (x + 0.5) / first.shape[1]
+            clearance, seen_in = clear / bar, np.full(len(y), octave)
             if root and finer:
                 clear *= _like_objects(finer, octave, y, x, clear)
-            found.append(np.array([fine, coarse, clear, np.full(len(y), octave), *middles]))
+            found.append(np.array([fine, coarse, clear, seen_in, clearance, *middles]))
         finer = [*finer[-1:], first] if octave else []  # the smallest blobs have no edge
         (first, noise, exists), area = _shrunk((third, noise, exists)), area // 4
-    fine, coarse, clear, seen_in, y, x = np.hstack(found)
+    fine, coarse, clear, seen_in, clearance, y, x = np.hstack(found)
     # With size, a disc's response changes twice as fast.
     own = _own_octave(fine, coarse) / (2 if root else 1)
     # Two octaves see each blob, and share its vote. None sees those below the first.
     weight = 1 - abs(np.where(seen_in > 0, own, np.maximum(own, 0)))
-    blobs = np.array([seen_in + own, clear / _GAIN, weight, seen_in, y, x])
+    blobs = np.array([seen_in + own, clear / _GAIN, weight, seen_in, clearance, y, x])
     return np.column_stack([usual, blobs.compress(weight > 0, axis=1)])
 
 
@@ -191,8 +197,8 @@ def _take_root(values: Array, noise: Array, exists: Array | None) -> Array:
 
 def _clear_blobs(
     response: Array, layers: Layers, skew: float, octave: int
-) -> tuple[Array, Array, Array]:
-    """Return the y and x of an octave's round maxima, and by how much each exceeds the noise."""
+) -> tuple[Array, Array, Array, Array]:
+    """Return the y and x of an octave's round maxima, their excess over the noise, and its bar."""
     smooth, noise, exists = layers
     sds = c.VOTING_SDS + (c.VOTING_SDS**2 - 1) / 6 * skew * _SKEW_KEPT / 2**octave
     bar = np.float32(sds * _NOISE_GAIN / 2**octave)
@@ -202,7 +208,7 @@ def _clear_blobs(
     inner = np.zeros(smooth.shape, np.uint8)
     inner[1:-1, 1:-1] = 1 if exists is None else erode(exists.view(np.uint8), (3, 3))[1:-1, 1:-1]
     good = np.flatnonzero(clear * inner.take(at) > 0)
-    return *np.divmod(at[good], smooth.shape[1]), clear[good]
+    return *np.divmod(at[good], smooth.shape[1]), clear[good], bar * noise.take(at[good])
 
 
 def _like_objects(finer: list[Array], octave: int, y: Array, x: Array, clear: Array) -> Array:
