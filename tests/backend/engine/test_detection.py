@@ -78,6 +78,25 @@ def test_blank_gives_nothing(kind, size):
     assert not result.cells.any()
 
 
+SMOOTHINGS = {
+    "a trace of blur": lambda pixels: ndi.gaussian_filter(pixels, 0.4),
+    "blur": lambda pixels: ndi.gaussian_filter(pixels, 1),
+    "mean": lambda pixels: ndi.uniform_filter(pixels, 3),
+    "median": lambda pixels: ndi.median_filter(pixels, 3),
+    "drift correction": lambda pixels: ndi.shift(pixels, 0.1, order=1, mode="reflect"),
+    "enlarged": lambda pixels: ndi.zoom(pixels, 2, order=1),
+}
+
+
+@pytest.mark.parametrize("kind", SMOOTHINGS)
+@pytest.mark.parametrize("height", [0, 28])
+def test_smoothing_an_image_first_neither_hides_faint_spots_nor_adds_any(draw_spots, kind, height):
+    centres = lattice(320, 32)
+    pixels = np.random.default_rng(0).poisson(50 + draw_spots((320, 320), centres, height))
+    found = nm.detect_clusters(SMOOTHINGS[kind](pixels.astype(float))).table
+    assert len(found) == pytest.approx(len(centres) if height else 0, rel=0.1, abs=1)
+
+
 def test_spots_of_few_photons_are_found(draw_spots):
     centres = lattice(160, 20)
     pixels = np.random.default_rng(0).poisson(0.3 + draw_spots((160, 160), centres, 8))

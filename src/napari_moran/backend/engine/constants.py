@@ -72,13 +72,13 @@ PLATEAU = 0.5
 
 # Level
 
-# Texture alone makes maxima of up to this many of its SDs, as its tails are long. Fitted.
+# A tissue's texture makes maxima of up to this many of its SDs, as its tails are long. Fitted.
 TEXTURE_REACH = 7.9
 # A texture is coarser than the filter if it has fewer maxima and minima than this in a square of
 # the filter's sigma. White noise has 0.14.
 COARSE = 0.06
-# Simulated textures have maxima under 1.7 times their minima, and crowds of spots over 2.3.
-CROWDED = 2.0
+# Simulated textures have maxima under the first times their minima, and crowds over the second.
+CROWDED = 1.7, 2.2
 # In natural logarithms of the height: the histogram's smoothing, and how far below and above a
 # level it is looked at. Fitted.
 SMOOTHING, LEVEL_SPAN = 0.3, 1.55

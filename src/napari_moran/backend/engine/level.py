@@ -14,6 +14,8 @@ from napari_moran.backend.processing.filters import gaussian_taps
 
 # The SNRs that a threshold is chosen among.
 SNRS = np.arange(c.LEAST_SNR, 9, 0.01)
+# A candidate may pass either of two filters, so white noise has up to this many times the theory's.
+_WHITE_EXCESS = 1.4
 # The levels that are weighed, as natural logarithms of their share of the typical height.
 _STEP = 0.05
 _LOGS = np.arange(-200, 81) * _STEP
@@ -51,23 +53,29 @@ def least_snr(snrs: Array, high_enough: Array, by_chance: Array, strict: float) 
 
     It falls as long as only a small share of what that adds can be noise (Benjamini and
     Hochberg 1995). The very faintest candidates show how much more there is than theory says.
+    Noise with far more is wider than it seems, and has ever more further out.
     """
     faintest = np.searchsorted(SNRS, c.LEAST_SNR + 0.5)
     excess = np.count_nonzero(snrs < SNRS[faintest]) / (by_chance[0] - by_chance[faintest] + 1)
     first = np.searchsorted(SNRS, strict - 1e-6)
     below = np.searchsorted(np.sort(snrs[high_enough]), SNRS)
     added = np.maximum(below[first] - below - c.OUTLIERS, 0)
-    false = (by_chance - by_chance[first]) * max(excess, 1)
+    false = (by_chance - by_chance[first]) * max(excess, 1) * max(excess / _WHITE_EXCESS, 1) ** 2
     return round(float(SNRS[np.argmax(false <= c.FALSE_SHARE * added)]), 2)
 
 
 def choose_level(
-    by_frame: Sequence[Array], noises: Array, grains: Sequence[Grain], *, segments: bool
+    by_frame: Sequence[Array],
+    noises: Array,
+    grains: Sequence[Grain],
+    reach: float,
+    *,
+    segments: bool,
 ) -> float:
     """Return the least height of an object, given each frame's significant candidates' heights.
 
     Every level is weighted by what the histogram of heights looks like around it, and by how
-    likely it is beforehand. The result is never under the background's texture.
+    likely it is beforehand. The result is never under the texture's `reach`, in noise SDs.
     """
     heights = np.concatenate(by_frame)
     clear = np.split(heights * (heights > c.VOTING_SDS * noises), np.cumsum([*map(len, by_frame)]))
@@ -80,7 +88,7 @@ def choose_level(
     # From here on, heights are shares of the typical one, and noise is that around such objects.
     heights = heights / typical
     noise = math.exp(np.average(np.log(noises), weights=np.minimum(heights, 1) ** 2)) / typical
-    texture = noise * c.TEXTURE_REACH * Texture.pooled([g.texture for g in grains]).strength
+    texture = noise * reach
     maxima = maxima / typical
     cues = c.SEGMENTATION_CUES if segments else c.DETECTION_CUES
     # Where a crowd is nearly as high as the typical object, the field is full of objects.

@@ -20,6 +20,7 @@ from napari_moran.backend.engine.outlines import outline_objects
 from napari_moran.backend.engine.picture import Survey, survey_of
 from napari_moran.backend.engine.scale import sigmas_voted
 from napari_moran.backend.engine.spots import FWHM_PER_SIGMA, Spots
+from napari_moran.backend.engine.texture import Texture
 from napari_moran.backend.engine.view import SMALLEST_SPOT, Finder, View, bars, setting_names
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.settings import DIAMETER_PER_ORDER, MAX_ORDER, SegmentSettings
@@ -62,15 +63,18 @@ def calibrate(
         np.concatenate([getattr(each, name) for each in found])
         for name in ("height", "noise", "snr")
     )
-    by_chance = np.sum([view.by_chance(settings, SNRS) for view in views], axis=0)
+    grains = each_at_once(lambda view: view.grain(settings), views)
+    texture = Texture.pooled([grain.texture for grain in grains])
+    by_chance = np.sum([view.by_chance(settings, SNRS / texture.gain) for view in views], axis=0)
     strict = strict_snr(by_chance, settings.false_objects * sum(v.share_of_whole for v in views))
     level = settings.level
     if level is None:
         sure = [each.chosen(np.flatnonzero(each.snr >= strict)) for each in found]
         heights = [view.own_heights(settings, each) for view, each in zip(views, sure, strict=True)]
-        grains = each_at_once(lambda view: view.grain(settings), views)
         segments = isinstance(settings, SegmentSettings)
-        level = choose_level(heights, noise[snr >= strict], grains, segments=segments)
+        # Segmentation's texture is seen through a finer filter, which cannot bound the lag's.
+        reach = texture.reach(math.inf if segments else strict / texture.gain)
+        level = choose_level(heights, noise[snr >= strict], grains, reach, segments=segments)
     least = getattr(settings, snr_name)
     if least is None:
         least = least_snr(snr, height >= level, by_chance, strict)

@@ -209,7 +209,9 @@ def texture_up_to(picture: Picture, sigma: float, finest: Texture) -> Texture:
     if finest.strength <= 1:
         return finest
     windows = picture.middle(_TEXTURE_SAMPLE).windows(c.USUAL_SIGMA, None)
-    wider = min(c.COARSE * windows / sum(map(len, finest)), sigma / c.USUAL_SIGMA)
+    wider = min(
+        c.COARSE * windows / (len(finest.maxima) + len(finest.minima)), sigma / c.USUAL_SIGMA
+    )
     if wider <= 1:
         return finest
     sample = picture.middle(round(_TEXTURE_SAMPLE * wider**2))

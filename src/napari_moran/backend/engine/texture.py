@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
+from napari_moran.backend.compiled import unlocked_property
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.image import Array
 
@@ -14,9 +15,12 @@ from napari_moran.backend.image import Array
 _WHITE_QUARTILE = 1.64
 # In a Gaussian texture, one maximum in 32 is at least this many times that quartile.
 _GAUSSIAN_SPREAD = 1.55
+# Slightly smoothed noise has this many times the excess under a wide filter as under that one.
+_WIDER = 1.3
 
 
-class Texture(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Texture:
     """All maxima and minima of a filter matched to spots, in the SDs that the pixels suggest."""
 
     maxima: Array
@@ -25,23 +29,58 @@ class Texture(NamedTuple):
     @classmethod
     def pooled(cls, textures: Sequence["Texture"]) -> "Texture":
         """Return the texture of several frames together."""
-        return cls(*map(np.concatenate, zip(*textures, strict=True)))
+        if len(textures) == 1:
+            return textures[0]
+        maxima, minima = [t.maxima for t in textures], [t.minima for t in textures]
+        return cls(np.concatenate(maxima), np.concatenate(minima))
 
     @property
     def strength(self) -> float:
-        """The texture's SD beyond the pixels' noise, in SDs of that noise.
+        """The texture's SD beyond the pixels' noise, in SDs of that noise."""
+        return math.prod(self._excess_and_share)
+
+    @property
+    def gain(self) -> float:
+        """How many times noisier a wide filter is than single pixels suggest.
+
+        It is at most twice; stronger textures are kept out by their `reach`.
+        """
+        excess, share = self._excess_and_share
+        return math.hypot(1, min(_WIDER * excess, math.sqrt(3)) * share)
+
+    def reach(self, rare: float) -> float:
+        """Return how high the texture's maxima may be, in SDs of the pixels' noise.
+
+        Tissue has long tails. Smoothed noise is Gaussian, and ends at the `rare` z of its own SDs.
+        """
+        count, most = len(self.minima), c.TEXTURE_REACH * self.strength
+        if not most:
+            return 0.0
+        (high, deep), deepest = self._quartiles, of_rank(self.minima, count // 32)
+        tail = max(deepest / deep / _GAUSSIAN_SPREAD, 1) ** 2
+        error = 2 / math.sqrt(count // 4)  # few minima cannot show that a tail is short
+        return min(most, rare * max(high, deep) / _WHITE_QUARTILE * tail * (1 + error))
+
+    @unlocked_property
+    def _quartiles(self) -> tuple[float, float]:
+        rank = len(self.minima) // 4
+        return of_rank(self.maxima, rank), of_rank(self.minima, rank)
+
+    @unlocked_property
+    def _excess_and_share(self) -> tuple[float, float]:
+        """The minima's SD beyond the noise, and how much of that is texture.
 
         Texture has minima as deep as its maxima are high. The gaps in a crowd are far shallower
         than its objects, or those are more alike than any texture's maxima.
         """
         rank = len(self.minima) // 4
         if not rank:
-            return 0.0
-        high, deep = of_rank(self.maxima, rank), of_rank(self.minima, rank)
+            return 0.0, 0.0
+        high, deep = self._quartiles
         alike = max(_GAUSSIAN_SPREAD * high / (of_rank(self.maxima, rank // 8) or 1), 1)
         alike = alike if rank >= 2 * c.OUTLIERS else 1
-        plain = 1 / (1 + min(alike * high / deep / c.CROWDED, 10) ** 16)
-        return math.sqrt(max((deep / _WHITE_QUARTILE) ** 2 - 1, 0)) * plain
+        share = float(np.interp(alike * high / deep, c.CROWDED, (1, 0)))
+        return math.sqrt(max((deep / _WHITE_QUARTILE) ** 2 - 1, 0)), share
 
 
 def of_rank(values: Array, higher: int) -> float:

@@ -84,7 +84,7 @@ class View:
 
         def found() -> Blobs:
             # Smoothed noise has far more blobs than its pixels suggest, which would outvote all.
-            gain = max(self._texture.strength, 1) if self._segments else 1
+            gain = max(self._texture.strength, 1)
             return blobs_of(self._subject, gain, large=self._segments)
 
         key = self._cells_key if self._segments else None
