@@ -274,6 +274,15 @@ def test_the_clusters_of_a_lone_cell_outvote_the_cell(seed):
     assert len(found.table) == pytest.approx(100, rel=0.2)
 
 
+@pytest.mark.parametrize("frames", [1, 100])
+@pytest.mark.parametrize("clusters", [12, 30])
+def test_cells_with_few_clusters_are_not_tiled_and_their_mottle_is_not_counted(clusters, frames):
+    cells = [tirf_cell(seed, frames=frames, clusters=clusters, specks=0).image for seed in range(4)]
+    settings = nm.calibrate(cells, nm.SegmentSettings())
+    counts = [len(nm.segment(cell, settings=settings).table) for cell in cells]
+    assert np.mean(counts) == pytest.approx(clusters, rel=0.25)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_saturated_speck_does_not_set_the_size_of_a_few_large_discs(seed):
     rng = np.random.default_rng(seed)

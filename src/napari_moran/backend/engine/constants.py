@@ -30,6 +30,8 @@ SIZE_POWER = 1.85
 # A large blob with less of an edge than this may be haze. A disc has 0.33, and a Gaussian
 # 0.18 or 0.09, seen one octave finer or two.
 STEEP = 0.24, 0.19
+# A blob that falls so many times further on one side than on others may be a cell's lobe.
+OPEN = 2.1
 # To detection, a blob whose sigma passes this many pixels is more likely the glow under spots.
 GLOW_SIGMA = 2.8
 # Blobs vote by how far they exceed this many noise SDs, which noise seldom does.
@@ -77,6 +79,8 @@ TEXTURE_REACH = 7.9
 # A texture is coarser than the filter if it has fewer maxima and minima than this in a square of
 # the filter's sigma. White noise has 0.14.
 COARSE = 0.06
+# A mottled background's maxima reach this many times the upper quartile of its minima.
+MOTTLE = 4.0
 # Simulated textures have maxima under the first times their minima, and crowds over the second.
 CROWDED = 1.7, 2.2
 # In natural logarithms of the height: the histogram's smoothing, and how far below and above a

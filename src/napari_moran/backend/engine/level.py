@@ -36,11 +36,14 @@ class Grain(NamedTuple):
         The area that they lie in, in squares of the filter's sigma.
     texture
         The background's own maxima and minima.
+    mottle
+        Its wider ones, if the finder's filter lets those through.
     """
 
     heights: Array
     windows: float
     texture: Texture
+    mottle: Texture = Texture(np.empty(0), np.empty(0))
 
 
 def strict_snr(by_chance: Array, false_objects: float) -> float:
@@ -83,7 +86,10 @@ def choose_level(
     if not heights.size:
         return 0.0
     maxima = np.concatenate([grain.heights for grain in grains])
-    ceiling = _ceiling(maxima, heights)
+    mottle = Texture.pooled([grain.mottle for grain in grains]).depth
+    ceiling = _ceiling(maxima, heights * (heights > np.maximum(reach * noises, c.MOTTLE * mottle)))
+    # Packed nuclei look like a mottle, so it is one only under things that stand far above it.
+    mottle = min(max(of_rank(heights, 2 * len(grains)) / c.MOTTLE - mottle, 0), mottle)
     typical, top = _typical([np.minimum(own, ceiling) for own in by_frame])
     # From here on, heights are shares of the typical one, and noise is that around such objects.
     heights = heights / typical
@@ -101,7 +107,8 @@ def choose_level(
     weights -= cues.bend * min(-dimmest, 1) * np.maximum(_LOGS - dimmest + math.log(2), 0)
     # Where a few heights tower over the typical one, that is likely the clutter's.
     weights += cues.towering * math.log(top / typical) * _LOGS
-    weights -= cues.texture * np.log1p((texture * np.exp(-_LOGS)) ** 2)
+    levels = np.exp(_LOGS)
+    weights -= cues.texture * np.log1p((texture / levels) ** 2 + (mottle / typical / levels) ** 4)
     return typical * max(math.exp(_midmean(np.exp(weights - weights.max()))), texture)
 
 
@@ -110,7 +117,7 @@ def _ceiling(maxima: Array, significant: Array) -> float:
 
     Clutter fades into the noise, so these are objects, however far some aggregates outshine them.
     """
-    unit = float(significant.max()) / math.exp(_LOGS[-1] / 2)
+    unit = float(max(maxima.max(initial=0), significant.max())) / math.exp(_LOGS[-1] / 2)
     of_all, own = (_spread(_histogram(each / unit), c.SMOOTHING) for each in (maxima, significant))
     crowd = int(np.argmax(of_all))
     apart = np.zeros(len(_LOGS))

@@ -215,27 +215,31 @@ def _like_objects(finer: list[Array], octave: int, y: Array, x: Array, clear: Ar
     """Return how much each of an octave's blobs counts, given the pictures of the `finer` ones."""
     # Clumps of haze look edged from afar, so the largest blobs get a closer look.
     back = 1 if octave < _LARGE else 2
-    each = _steepness(finer[-back], 2**back, y, x) / c.STEEP[back - 1]
+    steepness, openness = _edges(finer[-back], 2**back, y, x)
+    each = steepness / c.STEEP[back - 1]
     # One blob's edge is uncertain, so all of about its height speak for it.
     ascending = np.argsort(clear)
     first, end = np.searchsorted(clear[ascending], np.outer((0.5, 2), clear))
     sums = np.append(0, np.cumsum(each[ascending]))
     edged = np.clip((sums[end] - sums[first]) / (end - first), 0.7, 1) ** 16
-    # The larger a few blobs are, the more likely they are one cell or its lobes.
-    few = _FEW * 5 ** max(octave + 1 - _LARGE, 0)
+    # The larger and more open a few blobs are, the more likely they are one cell or its lobes.
+    few = _FEW * 5 ** max(octave + 1 - _LARGE, 0) * np.clip(openness / c.OPEN, 1, c.OPEN) ** 4
     return np.asarray(edged * len(y) / (len(y) + few))
 
 
-def _steepness(finer: Array, times: int, y: Array, x: Array) -> Array:
-    """Return how much of each blob's fall comes in one pixel of a picture so many `times` finer.
+def _edges(finer: Array, times: int, y: Array, x: Array) -> tuple[Array, Array]:
+    """Return each blob's steepness and openness, on eight rays in a picture so many `times` finer.
 
-    That is on a middling one of eight rays. A nucleus has an edge, and a patch of haze has none.
+    Steepness is the share of a middling ray's fall that comes in one pixel: a nucleus has an edge,
+    and haze has none. Openness is the deepest fall over the third shallowest: a cell's lobe falls
+    on one side only.
     """
     rays = np.multiply.outer(_DIRECTIONS, np.arange(5 * times)).reshape(2, 1, -1)
     ys, xs = (times * (np.array([y, x])[..., None] + 0.5) - 0.5 + rays).astype(np.float32)
     along = cv2.remap(finer, xs, ys, cv2.INTER_LINEAR, borderMode=MIRROR).reshape(len(y), 8, -1)
-    falls = -np.diff(along).min(axis=2) / (np.ptp(along, axis=2) + 1e-9)
-    return np.asarray(np.median(falls, axis=1))
+    steepest = -np.diff(along).min(axis=2) / (np.ptp(along, axis=2) + 1e-9)
+    falls = np.sort(along[..., 0] - along.min(axis=2))
+    return np.median(steepest, axis=1), falls[:, -1] / (falls[:, 2] + 1e-9)
 
 
 def _own_octave(fine: Array, coarse: Array) -> Array:

@@ -151,6 +151,12 @@ class Spots:
         found = (_within(each, inside) for each in both)
         return Texture(*(abs(response[at]) * share / noise[at] / gain for at, share in found))
 
+    def mottle(self) -> Texture:
+        """Return all maxima and minima, as spots' heights in intensity units."""
+        scale = abs(self.picture.unit) / spot_gain(c.NARROW, c.WIDE)
+        both = self._maxima, self._round_maxima(-ROUNDING / 10)
+        return Texture(*(abs(self.response.take(at)) * share * scale for at, share in both))
+
     def outline(self, positions: Array) -> tuple[Array, Columns]:
         """Return labels for spots at these pixels, and their centres.
 
@@ -202,6 +208,11 @@ def _within(maxima: tuple[Array, Array], inside: Array | None) -> tuple[Array, A
 def finest_texture(picture: Picture) -> Texture:
     """Return the texture at the size of the smallest spots, where large objects have none."""
     return Spots(picture.middle(_TEXTURE_SAMPLE), c.USUAL_SIGMA).texture(None)
+
+
+def mottle_of(picture: Picture) -> Texture:
+    """Return the texture at twice the size of the smallest spots, which the lag sees too."""
+    return Spots(picture.middle(_TEXTURE_SAMPLE), 2 * c.USUAL_SIGMA).mottle()
 
 
 def texture_up_to(picture: Picture, sigma: float, finest: Texture) -> Texture:

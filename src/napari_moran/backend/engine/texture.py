@@ -21,7 +21,10 @@ _WIDER = 1.3
 
 @dataclass(frozen=True, eq=False)
 class Texture:
-    """All maxima and minima of a filter matched to spots, in the SDs that the pixels suggest."""
+    """All maxima and minima of a filter matched to spots, in the SDs that the pixels suggest.
+
+    Those of a mottle, which is a wider filter's texture, are heights in intensity units.
+    """
 
     maxima: Array
     minima: Array
@@ -47,6 +50,14 @@ class Texture:
         """
         excess, share = self._excess_and_share
         return math.hypot(1, min(_WIDER * excess, math.sqrt(3)) * share)
+
+    @property
+    def depth(self) -> float:
+        """The minima's upper quartile, as far as most maxima are no higher, as a crowd's are."""
+        high, deep = (of_rank(each, len(each) // 2) for each in (self.maxima, self.minima))
+        if len(self.minima) <= c.OUTLIERS:
+            return 0.0
+        return self._quartiles[1] * float(np.interp(high / deep, c.CROWDED, (1, 0)))
 
     def reach(self, rare: float) -> float:
         """Return how high the texture's maxima may be, in SDs of the pixels' noise.

@@ -15,7 +15,13 @@ from napari_moran.backend.engine.level import Grain
 from napari_moran.backend.engine.noise import false_maxima
 from napari_moran.backend.engine.picture import Picture, Survey, survey_of
 from napari_moran.backend.engine.scale import Blobs, blobs_of
-from napari_moran.backend.engine.spots import FWHM_PER_SIGMA, Spots, finest_texture, texture_up_to
+from napari_moran.backend.engine.spots import (
+    FWHM_PER_SIGMA,
+    Spots,
+    finest_texture,
+    mottle_of,
+    texture_up_to,
+)
 from napari_moran.backend.engine.texture import Texture
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.settings import SegmentSettings
@@ -109,7 +115,9 @@ class View:
             if isinstance(seen, Spots):
                 return seen.grain(self._inside)
             texture = texture_up_to(seen.picture, seen.sigma, self._texture)
-            return Grain(seen.heights, seen.picture.windows(seen.sigma, self._inside), texture)
+            mottle = self._stages.reuse("mottle", self._cells_key, lambda: mottle_of(seen.picture))
+            windows = seen.picture.windows(seen.sigma, self._inside)
+            return Grain(seen.heights, windows, texture, mottle)
 
         return self._stages.reuse("grain", (seen.sigma, self._cells_key), found)
 
