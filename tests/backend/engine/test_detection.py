@@ -301,3 +301,11 @@ def test_a_speck_is_discounted_and_a_spot_is_not(draw_spots, monkeypatch):
     assert spot == pytest.approx(200, rel=0.1)
     assert spot == pytest.approx(heights()[0], rel=0.02)
     assert speck < 0.8 * heights()[1]
+
+
+@pytest.mark.parametrize("clusters", [2, 3, 6])
+def test_the_mottle_of_cells_with_few_clusters_does_not_set_the_size(clusters):
+    cells = [tirf_cell(seed, clusters=clusters, specks=0).image for seed in range(4)]
+    settings = nm.calibrate(cells, nm.DetectSettings())
+    counts = [len(nm.detect_clusters(cell, settings=settings).table) for cell in cells]
+    assert counts == [clusters] * 4

@@ -36,6 +36,8 @@ OPEN = 2.1
 GLOW_SIGMA = 2.8
 # Blobs vote by how far they exceed this many noise SDs, which noise seldom does.
 VOTING_SDS = 4.5
+# A tissue's own grain is about so many noise SDs strong. It may be the spots that detection seeks.
+TISSUE_STRENGTH = 2.0
 # Votes are spread over this many octaves, about the error of one blob's size.
 SIZE_SPREAD = 0.4
 # The sigma, in pixels, of a spot in a well-sampled microscope; it wins when nothing votes.

@@ -47,7 +47,7 @@ Layers = tuple[Array, Array, Array | None]
 class Blobs(NamedTuple):
     """Each blob's size in octaves, height, weight, clearance and copies, as rows of `votes`.
 
-    Its clearance is how far it exceeds the bar that noise seldom passes, in such bars.
+    Its clearance is its height over one that neither noise nor mottle often reaches.
     `places` are flat indices of their middles, and `octaves` those that they were found in.
     """
 
@@ -64,9 +64,10 @@ class Blobs(NamedTuple):
         return self.votes[:, (self.octaves == _USUAL) | (wide & cells.take(self.places))]
 
 
-def blobs_of(picture: Picture, noise_gain: float, *, large: bool) -> Blobs:
+def blobs_of(picture: Picture, noise_gain: float, mottle: float, *, large: bool) -> Blobs:
     """Find the blobs that vote for the size, in noise `noise_gain` times the picture's own.
 
+    `mottle` is the depth of the background's wider minima, in intensity units.
     `large` favours nuclei over their grain: size counts for more, and blobs are sought in the
     picture's square root, where bright specks have less say. Otherwise spots are favoured over
     the glow that they lie on. Of a volume, the planes with the most detail are looked at.
@@ -97,12 +98,14 @@ def blobs_of(picture: Picture, noise_gain: float, *, large: bool) -> Blobs:
     planes = busiest[: max(_MOST_PIXELS // (height * width), 3)]
     searches = list(product(planes, [_ALL] if every < 2 else [_FINE, _ALL[len(_FINE) :]]))
     found = each_at_once(lambda task: search(*task), searches)
-    sizes, heights, shares, octaves, clearances, places, copies = np.hstack(found)
+    sizes, heights, shares, octaves, bars, noises, places, copies = np.hstack(found)
     if large:
         unit, favour = math.sqrt(abs(picture.unit)), 2 ** (c.SIZE_POWER * sizes)
     else:
         sigmas = _SUITED * 2**sizes
         unit, favour = abs(picture.unit), sigmas / (1 + (sigmas / c.GLOW_SIGMA) ** 4)
+    mottle_sds = c.MOTTLE * mottle / picture.mean_noise / noise_gain
+    clearances = heights / np.maximum(bars, mottle_sds * noises)
     votes = np.array([sizes, heights * unit, favour * shares, clearances, copies])
     return Blobs(votes, places.astype(int), octaves.astype(int))
 
@@ -114,7 +117,7 @@ def sigmas_voted(blobs: Sequence[Array]) -> list[float]:
     count for less.
     """
     octaves, heights, weights, clearances, copies = np.hstack(blobs)
-    # Clutter fades into the noise, so each faint blob stands for a few that are no objects.
+    # Clutter fades into noise or mottle, so each faint blob stands for a few that are no objects.
     objects = max(len(heights) - c.DIM_GROUP * np.count_nonzero(clearances < 1), 0)
     votes = np.minimum(heights, c.CEILING * of_rank(heights, int(objects / 2))) ** 2 * weights
     frames = max(sum(own.shape[1] > 1 for own in blobs), 1)  # a blank has the usual blob alone
@@ -149,16 +152,16 @@ def _shrunk(layers: Layers) -> Layers:
 def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> Array:
     """Return each blob's size in octaves, its height beyond the noise, and its share of a vote.
 
-    Then come its octave, its clearance, and its y and x from 0 to 1. The `layers` have the
-    pixels of the first of the `octaves`.
+    Then come its octave, the bar and the noise there, and its y and x from 0 to 1. The `layers`
+    have the pixels of the first of the `octaves`.
     """
     values, noise, exists = layers
     first = smoothed(values, (_SIGMAS[0],) * 2, exists)
     if root:
         noise = _take_root(first, noise, exists)
     # One blob as high as the noise stands for the usual size, and wins if little else is seen.
-    usual = math.log2(c.USUAL_SIGMA / _SUITED), cv2.mean(noise)[0], 1, _USUAL, 0, 0, 0
-    found = [np.empty((7, 0))]
+    usual = math.log2(c.USUAL_SIGMA / _SUITED), cv2.mean(noise)[0], 1, _USUAL, math.inf, 0, 0, 0
+    found = [np.empty((8, 0))]
     finer: list[Array] = []
     area = values.size if exists is None else np.count_nonzero(exists)
     for octave in octaves:
@@ -171,18 +174,18 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
             fine = first[y, x] - second[y, x]
             coarse = third[y, x] - smoothed_at(third, 2, exists, y, x)
             middles = (y + 0.5) / first.shape[0], (x + 0.5) / first.shape[1]
-            clearance, seen_in = clear / bar, np.full(len(y), octave)
             if root and finer:
                 clear *= _like_objects(finer, octave, y, x, clear)
-            found.append(np.array([fine, coarse, clear, seen_in, clearance, *middles]))
+            seen_in, bars = np.full(len(y), octave), np.full(len(y), bar)
+            found.append(np.array([fine, coarse, clear, seen_in, bars, noise[y, x], *middles]))
         finer = [*finer[-1:], first] if octave else []  # the smallest blobs have no edge
         (first, noise, exists), area = _shrunk((third, noise, exists)), area // 4
-    fine, coarse, clear, seen_in, clearance, y, x = np.hstack(found)
+    fine, coarse, clear, seen_in, bars, sd, y, x = np.hstack(found)
     # With size, a disc's response changes twice as fast.
     own = _own_octave(fine, coarse) / (2 if root else 1)
     # Two octaves see each blob, and share its vote. None sees those below the first.
     weight = 1 - abs(np.where(seen_in > 0, own, np.maximum(own, 0)))
-    blobs = np.array([seen_in + own, clear / _GAIN, weight, seen_in, clearance, y, x])
+    blobs = np.array([seen_in + own, clear / _GAIN, weight, seen_in, bars * sd / _GAIN, sd, y, x])
     return np.column_stack([usual, blobs.compress(weight > 0, axis=1)])
 
 
@@ -197,8 +200,8 @@ def _take_root(values: Array, noise: Array, exists: Array | None) -> Array:
 
 def _clear_blobs(
     response: Array, layers: Layers, skew: float, octave: int
-) -> tuple[Array, Array, Array, Array]:
-    """Return the y and x of an octave's round maxima, their excess over the noise, and its bar."""
+) -> tuple[Array, Array, Array, np.float32]:
+    """Return the y and x of an octave's round maxima, their excess, and the bar in pixel SDs."""
     smooth, noise, exists = layers
     sds = c.VOTING_SDS + (c.VOTING_SDS**2 - 1) / 6 * skew * _SKEW_KEPT / 2**octave
     bar = np.float32(sds * _NOISE_GAIN / 2**octave)
@@ -208,7 +211,7 @@ def _clear_blobs(
     inner = np.zeros(smooth.shape, np.uint8)
     inner[1:-1, 1:-1] = 1 if exists is None else erode(exists.view(np.uint8), (3, 3))[1:-1, 1:-1]
     good = np.flatnonzero(clear * inner.take(at) > 0)
-    return *np.divmod(at[good], smooth.shape[1]), clear[good], bar * noise.take(at[good])
+    return *np.divmod(at[good], smooth.shape[1]), clear[good], bar
 
 
 def _like_objects(finer: list[Array], octave: int, y: Array, x: Array, clear: Array) -> Array:

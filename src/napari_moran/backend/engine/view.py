@@ -90,8 +90,8 @@ class View:
 
         def found() -> Blobs:
             # Smoothed noise has far more blobs than its pixels suggest, which would outvote all.
-            gain = max(self._texture.strength, 1)
-            return blobs_of(self._subject, gain, large=self._segments)
+            gain = max(self._texture.strength - (0 if self._segments else c.TISSUE_STRENGTH), 1)
+            return blobs_of(self._subject, gain, self._mottle.depth, large=self._segments)
 
         key = self._cells_key if self._segments else None
         return self._stages.reuse("blobs", key, found).within(self._inside)
@@ -115,9 +115,8 @@ class View:
             if isinstance(seen, Spots):
                 return seen.grain(self._inside)
             texture = texture_up_to(seen.picture, seen.sigma, self._texture)
-            mottle = self._stages.reuse("mottle", self._cells_key, lambda: mottle_of(seen.picture))
             windows = seen.picture.windows(seen.sigma, self._inside)
-            return Grain(seen.heights, windows, texture, mottle)
+            return Grain(seen.heights, windows, texture, self._mottle)
 
         return self._stages.reuse("grain", (seen.sigma, self._cells_key), found)
 
@@ -156,6 +155,10 @@ class View:
     @property
     def _texture(self) -> Texture:
         return self._stages.reuse("texture", self._cells_key, lambda: finest_texture(self._subject))
+
+    @property
+    def _mottle(self) -> Texture:
+        return self._stages.reuse("mottle", self._cells_key, lambda: mottle_of(self._subject))
 
     @property
     def _subject(self) -> Picture:
