@@ -86,10 +86,12 @@ def choose_level(
     if not heights.size:
         return 0.0
     maxima = np.concatenate([grain.heights for grain in grains])
-    mottle = Texture.pooled([grain.mottle for grain in grains]).depth
-    ceiling = _ceiling(maxima, heights * (heights > np.maximum(reach * noises, c.MOTTLE * mottle)))
+    depth = Texture.pooled([grain.mottle for grain in grains]).depth
+    share = Texture.pooled([grain.texture for grain in grains]).share if depth else 0
+    unclear = np.maximum(reach * noises, c.MOTTLE * depth * share)
+    ceiling = _ceiling(maxima, heights * (heights > unclear))
     # Packed nuclei look like a mottle, so it is one only under things that stand far above it.
-    mottle = min(max(of_rank(heights, 2 * len(grains)) / c.MOTTLE - mottle, 0), mottle)
+    mottle = share * min(max(of_rank(heights, 2 * len(grains)) / c.MOTTLE - depth, 0), depth)
     typical, top = _typical([np.minimum(own, ceiling) for own in by_frame])
     # From here on, heights are shares of the typical one, and noise is that around such objects.
     heights = heights / typical

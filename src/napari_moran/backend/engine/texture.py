@@ -53,11 +53,13 @@ class Texture:
 
     @property
     def depth(self) -> float:
-        """The minima's upper quartile, as far as most maxima are no higher, as a crowd's are."""
-        high, deep = (of_rank(each, len(each) // 2) for each in (self.maxima, self.minima))
-        if len(self.minima) <= c.OUTLIERS:
-            return 0.0
-        return self._quartiles[1] * float(np.interp(high / deep, c.CROWDED, (1, 0)))
+        """The minima's upper quartile; 0 if they are too few to tell."""
+        return self._quartiles[1] if len(self.minima) > c.OUTLIERS else 0.0
+
+    @property
+    def share(self) -> float:
+        """How far the minima are a texture's, and not the gaps in a crowd, from 0 to 1."""
+        return self._excess_and_share[1]
 
     def reach(self, rare: float) -> float:
         """Return how high the texture's maxima may be, in SDs of the pixels' noise.

@@ -91,7 +91,8 @@ class View:
         def found() -> Blobs:
             # Smoothed noise has far more blobs than its pixels suggest, which would outvote all.
             gain = max(self._texture.strength - (0 if self._segments else c.TISSUE_STRENGTH), 1)
-            return blobs_of(self._subject, gain, self._mottle.depth, large=self._segments)
+            mottle = self._mottle.depth * self._texture.share
+            return blobs_of(self._subject, gain, mottle, large=self._segments)
 
         key = self._cells_key if self._segments else None
         return self._stages.reuse("blobs", key, found).within(self._inside)
