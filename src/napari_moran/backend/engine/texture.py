@@ -76,8 +76,9 @@ class Texture:
 
     @unlocked_property
     def _quartiles(self) -> tuple[float, float]:
-        rank = len(self.minima) // 4
-        return of_rank(self.maxima, rank), of_rank(self.minima, rank)
+        """The upper quartiles, as means of the ranks around them, which a crop moves less."""
+        ranks = slice(len(self.minima) // 7, len(self.minima) * 3 // 8 + 1)
+        return _mean_of_ranks(self.maxima, ranks), _mean_of_ranks(self.minima, ranks)
 
     @unlocked_property
     def _excess_and_share(self) -> tuple[float, float]:
@@ -99,3 +100,8 @@ class Texture:
 def of_rank(values: Array, higher: int) -> float:
     """Return the value that so many others exceed; 0 if there are too few."""
     return float(np.partition(values, -higher - 1)[-higher - 1]) if higher < len(values) else 0.0
+
+
+def _mean_of_ranks(values: Array, ranks: slice) -> float:
+    """Return the mean of these ranks from the top; those that are missing count as 0."""
+    return float(np.sort(values)[::-1][ranks].sum() / (ranks.stop - ranks.start))
