@@ -291,3 +291,13 @@ def test_a_saturated_speck_does_not_set_the_size_of_a_few_large_discs(seed):
     specked = np.where((Y < 10) & (X < 10), 65535, clean)
     order = nm.segment(clean).settings.order
     assert nm.segment(specked).settings.order == pytest.approx(order, rel=0.3)
+
+
+@pytest.mark.parametrize(("spots", "spread"), [(7000, 0.5), (12000, 0.7)])
+def test_the_gaps_in_a_crowd_of_unequal_spots_are_no_mottle(spots, spread):
+    rng, light = np.random.default_rng(0), np.zeros((384, 384))
+    np.add.at(light, tuple(rng.integers(0, 384, (2, spots))), rng.lognormal(6.5, spread, spots))
+    light = ndi.gaussian_filter(light, 1.2)
+    peaks = np.count_nonzero((light == ndi.maximum_filter(light, 3)) & (light > 10))
+    found = nm.segment(rng.poisson(20 + light), order=1)
+    assert peaks / 2 < len(found.table) <= peaks  # peaks with hardly a dip between them are one

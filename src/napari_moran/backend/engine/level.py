@@ -148,7 +148,9 @@ def _by_histogram(maxima: Array, significant: Array, cues: c.Cues, texture: floa
     # The foot above all heights is a bend too, and means no objects only if they may be texture.
     reach = 2 * texture if cues.texture else 0  # detection leaves that to the floor
     beyond = np.clip((_LOGS - math.log(reach + ROUNDING)) / c.SMOOTHING, 0, 1)
-    return np.asarray(weights - cues.empty * beyond * np.log1p(c.OUTLIERS / (passing + 0.03)))
+    # The more candidates the texture cannot explain, the less likely that none is an object.
+    none = 0.03 / (1 + (beyond @ of_significant if cues.texture else 0))
+    return np.asarray(weights - cues.empty * beyond * np.log1p(c.OUTLIERS / (passing + none)))
 
 
 def _histogram(shares: Array) -> Array:
