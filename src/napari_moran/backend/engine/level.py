@@ -72,6 +72,7 @@ def choose_level(
     noises: Array,
     grains: Sequence[Grain],
     reach: float,
+    share: float,
     *,
     segments: bool,
 ) -> float:
@@ -79,6 +80,7 @@ def choose_level(
 
     Every level is weighted by what the histogram of heights looks like around it, and by how
     likely it is beforehand. The result is never under the texture's `reach`, in noise SDs.
+    The mottle counts by the texture's `share`, which a crowd lacks.
     """
     heights = np.concatenate(by_frame)
     clear = np.split(heights * (heights > c.VOTING_SDS * noises), np.cumsum([*map(len, by_frame)]))
@@ -87,7 +89,6 @@ def choose_level(
         return 0.0
     maxima = np.concatenate([grain.heights for grain in grains])
     depth = Texture.pooled([grain.mottle for grain in grains]).depth
-    share = Texture.pooled([grain.texture for grain in grains]).share if depth else 0
     unclear = np.maximum(reach * noises, c.MOTTLE * depth * share)
     ceiling = _ceiling(maxima, heights * (heights > unclear))
     # Packed nuclei look like a mottle, so it is one only under things that stand far above it.

@@ -74,7 +74,8 @@ def calibrate(
         segments = isinstance(settings, SegmentSettings)
         # Segmentation's texture is seen through a finer filter, which cannot bound the lag's.
         reach = texture.reach(math.inf if segments else strict / texture.gain)
-        level = choose_level(heights, noise[snr >= strict], grains, reach, segments=segments)
+        noises = noise[snr >= strict]
+        level = choose_level(heights, noises, grains, reach, texture.share, segments=segments)
     least = getattr(settings, snr_name)
     if least is None:
         least = least_snr(snr, height >= level, by_chance, strict)

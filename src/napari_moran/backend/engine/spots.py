@@ -147,15 +147,14 @@ class Spots:
         """Return all maxima and minima `inside`, in SDs of the noise."""
         gain, noise = self._moments(c.WIDE)[0], self.picture.noise.ravel()
         response = self.response.ravel()
-        both = self._maxima, self._round_maxima(-ROUNDING / 10)
-        found = (_within(each, inside) for each in both)
+        found = (_within(each, inside) for each in self._extrema())
         return Texture(*(abs(response[at]) * share / noise[at] / gain for at, share in found))
 
     def mottle(self) -> Texture:
         """Return all maxima and minima, as spots' heights in intensity units."""
         scale = abs(self.picture.unit) / spot_gain(c.NARROW, c.WIDE)
-        both = self._maxima, self._round_maxima(-ROUNDING / 10)
-        return Texture(*(abs(self.response.take(at)) * share * scale for at, share in both))
+        found = self._extrema()
+        return Texture(*(abs(self.response.take(at)) * share * scale for at, share in found))
 
     def outline(self, positions: Array) -> tuple[Array, Columns]:
         """Return labels for spots at these pixels, and their centres.
@@ -188,6 +187,9 @@ class Spots:
         """Blur further within each plane only, so that spots may be of any length along z."""
         more = self.sigma * math.sqrt(width**2 - c.NARROW**2)
         return smoothed(self.smooth, (0, more, more)[-self.smooth.ndim :], self.picture.exists)
+
+    def _extrema(self) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+        return self._maxima, self._round_maxima(-ROUNDING / 10)
 
     def _round_maxima(self, least: float) -> tuple[Array, Array]:
         sigmas = c.NARROW * self.sigma, c.WIDE * self.sigma
