@@ -30,8 +30,10 @@ SIZE_POWER = 1.85
 # A large blob with less of an edge than this may be haze. A disc has 0.33, and a Gaussian
 # 0.18 or 0.09, seen one octave finer or two.
 STEEP = 0.24, 0.19
-# A blob that falls so many times further on one side than on others may be a cell's lobe.
-OPEN = 2.1
+# A blob that falls so many times further on one side than on others is a lobe of something larger.
+OPEN = 3.0, 5.0
+# So many lobes or equal maxima are no accident of one cell, but belong to a crowd of objects.
+MANY = 30, 70
 # To detection, a blob whose sigma passes this many pixels is more likely the glow under spots.
 GLOW_SIGMA = 2.8
 # Blobs vote by how far they exceed this many noise SDs, which noise seldom does.
@@ -71,6 +73,9 @@ ROUND_SIGMAS = 1.82
 OFF_SIZE = 0.57
 # So much of a wider mean is taken off, to give an object on a flank its own maximum.
 UNSHARP = 0.7
+# Inside the rim of a glow, a wide mean is low by about its own slope over its sigma. What rises
+# less than so many times that is the rim, for segmentation and for detection.
+LAG_RIM, SPOT_RIM = 1.5, 0.8
 # Maxima lie on one plateau if the saddle between them has this share of the higher. Fitted.
 PLATEAU = 0.5
 
@@ -81,8 +86,18 @@ TEXTURE_REACH = 7.9
 # A texture is coarser than the filter if it has fewer maxima and minima than this in a square of
 # the filter's sigma. White noise has 0.14.
 COARSE = 0.06
-# A mottled background's maxima reach this many times the upper quartile of its minima.
-MOTTLE = 4.0
+# The glow under a mottle's minima is over this many times their depth. Simulated cells had 12 or
+# more, and packed nuclei, cones and particles up to 2.
+SHALLOW = 4.0
+# Maxima are a mottle from the first to the second of these minima for each, and of these shares
+# that are shallow too.
+MIRRORED, ON_GLOW = (0.25, 0.6), (0.5, 0.8)
+# A mottle's median maximum lies this share of the way from its deep minima to the noise, or more.
+SPREAD_BELOW = 0.4
+# The highest of a mottle's maxima pass its deep minima by this factor, in height and in SNR.
+MOTTLE_HEIGHT, MOTTLE_SNR = 1.8, 1.4
+# A mottle that passes this SNR shows in detection's heights too, and is left to the level.
+STRONGEST_MOTTLE = 12.0
 # Simulated textures have maxima under the first times their minima, and crowds over the second.
 CROWDED = 1.7, 2.2
 # In natural logarithms of the height: the histogram's smoothing, and how far below and above a

@@ -13,7 +13,8 @@ from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.background import background_under
 from napari_moran.backend.engine.bins import Bins
 from napari_moran.backend.engine.candidates import Candidates
-from napari_moran.backend.engine.maxima import around, curvatures
+from napari_moran.backend.engine.maxima import curvatures, off_rim, round_maxima, slopes
+from napari_moran.backend.engine.mottle import is_shallow
 from napari_moran.backend.engine.noise import ROUNDING, filter_moments, normal_score
 from napari_moran.backend.engine.picture import Picture, Places
 from napari_moran.backend.image import Array
@@ -153,8 +154,10 @@ class Lag:
         basins, leaders, distinct = self._hills
         tops = np.flatnonzero(leaders == np.arange(len(leaders)))
         at = tuple(basins.peaks[tops].T)
-        # At a seam or a tissue's edge the background is uncertain by its own slope.
-        lag = np.maximum(self.lag[at] - self._slope(at), ROUNDING)
+        # A background cannot follow a glow into its corners, and leaves crescents along its rim.
+        wide = c.ROUND_SIGMAS * self.bins.across(self.sigma)[-1]
+        rim = np.minimum(c.LAG_RIM * wide * slopes(self._wider, at), self.background[at])
+        lag = np.maximum(self.lag[at] * np.sqrt(off_rim(self.lag[at], rim)), ROUNDING)
         # A plateau's top may lie on its flat middle or its straight rim, so its roundest counts.
         roundest = np.zeros(len(leaders))
         each = self._round_height(tuple(basins.peaks[distinct].T))
@@ -162,7 +165,7 @@ class Lag:
         round_height = roundest[tops]
         height = np.minimum(lag, round_height + self.sd[at] / 2)
         roundness = height / lag
-        # The test is of the lag, less what is plainly a slope, a fibre or a glow.
+        # The test is of the lag, less what is plainly a rim, a fibre or a glow.
         z, sd = self._z(at, np.minimum(lag, round_height + 3 * self.sd[at]))
         good = z > c.LEAST_SNR
         unit = abs(self.picture.unit)
@@ -175,7 +178,7 @@ class Lag:
             roundness[good],
             np.zeros(good.sum(), bool),
         )
-        return found, tops[good], height * unit
+        return found, tops[good], height[lag > ROUNDING] * unit
 
     @property
     def candidates(self) -> Candidates:
@@ -204,6 +207,18 @@ class Lag:
         """The heights of all the lag's maxima, however faint."""
         return self._tested[2]
 
+    def shallow_minima(self, dark: float) -> Array:
+        """Return the heights that the minima on a glow would have upside down."""
+        sigma, exists = self.bins.across(self.sigma)[-1], self.bins.exists
+        sigmas = sigma, c.ROUND_SIGMAS * sigma
+        places, _ = round_maxima(self._mean - self._wider, self._mean, -ROUNDING / 10, sigmas)
+        glows, sd = self._mean.take(places) - dark, self.sd.take(places)
+        lit = is_shallow(c.LEAST_SNR * sd, glows)
+        lit = lit if exists is None else lit & exists.take(places)
+        depths = self._round_height(np.unravel_index(places[lit], self._mean.shape), -1)
+        depths += sd[lit] / 2
+        return np.asarray(depths[is_shallow(depths, glows[lit])] * abs(self.picture.unit))
+
     def maps(self) -> tuple[Array, Array]:
         """Return each pixel's local I, in noise variances, and the chance of so high a lag."""
         everywhere: Places = tuple(np.indices(self.lag.shape, sparse=True))
@@ -225,32 +240,32 @@ class Lag:
             lag / (noise * gain), skew * self.picture.skew(noise, self.background[at])
         ), noise * gain
 
-    def _slope(self, at: Places) -> Array:
-        """Return how much the background changes over the window's sigma."""
-        above, beside, below = around(self.background, at)
-        change = np.hypot(below[1] - above[1], beside[2] - beside[0]) / 2
-        return np.asarray(change * self.bins.across(self.sigma)[-1], float)
+    @unlocked_property
+    def _widest(self) -> Array:
+        """The mean under twice the Gaussian of `_wider`, at every other bin."""
+        exists, every_other = self.bins.exists, np.s_[..., ::2, ::2]
+        more = c.ROUND_SIGMAS * self.bins.across(self.sigma)[-1] * 0.75**0.5
+        return smoothed(
+            np.ascontiguousarray(self._wider[every_other]),
+            (0, more, more)[-self._mean.ndim :],
+            None if exists is None else exists[every_other],
+        )
 
-    def _round_height(self, at: Places) -> Array:
+    def _round_height(self, at: Places, sign: int = 1) -> Array:
         """Return the height of a disc that curves as the picture does in its flattest direction.
 
         That is the most over a few scales: all of a round object's height, and nothing for
-        haze, a fibre or an edge.
+        haze, a fibre or an edge. A `sign` of -1 turns the picture upside down.
         """
         *planes, y, x = at
-        exists, sigma = self.bins.exists, self.bins.across(self.sigma)[-1]
-        wide, every_other = c.ROUND_SIGMAS * sigma, np.s_[..., ::2, ::2]
-        widest = smoothed(
-            np.ascontiguousarray(self._wider[every_other]),
-            (0, wide * 0.75**0.5, wide * 0.75**0.5)[-self._mean.ndim :],
-            None if exists is None else exists[every_other],
-        )
-        flat, steep = curvatures(self._mean, at)
+        sigma = self.bins.across(self.sigma)[-1]
+        wide = c.ROUND_SIGMAS * sigma
+        flat, steep = curvatures(self._mean, at, sign)
         # A bright fibre's own photon noise makes bumps on it, which are far from round.
         speck = flat * np.clip(2 * flat / (abs(steep) + ROUNDING**2), 0, 1)
         by_scale = (
             c.OFF_SIZE * sigma**2 * speck,
-            wide**2 * curvatures(self._wider, at)[0],
-            c.OFF_SIZE * wide**2 * curvatures(widest, (*planes, y // 2, x // 2))[0],
+            wide**2 * curvatures(self._wider, at, sign)[0],
+            c.OFF_SIZE * wide**2 * curvatures(self._widest, (*planes, y // 2, x // 2), sign)[0],
         )
         return np.asarray(_HEIGHT_PER_CURVATURE * np.max(by_scale, axis=0, initial=0))

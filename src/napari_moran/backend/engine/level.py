@@ -36,14 +36,11 @@ class Grain(NamedTuple):
         The area that they lie in, in squares of the filter's sigma.
     texture
         The background's own maxima and minima.
-    mottle
-        Its wider ones, if the finder's filter lets those through.
     """
 
     heights: Array
     windows: float
     texture: Texture
-    mottle: Texture = Texture(np.empty(0), np.empty(0))
 
 
 def strict_snr(by_chance: Array, false_objects: float) -> float:
@@ -72,15 +69,15 @@ def choose_level(
     noises: Array,
     grains: Sequence[Grain],
     reach: float,
-    share: float,
+    mottle: float,
     *,
     segments: bool,
 ) -> float:
     """Return the least height of an object, given each frame's significant candidates' heights.
 
     Every level is weighted by what the histogram of heights looks like around it, and by how
-    likely it is beforehand. The result is never under the texture's `reach`, in noise SDs.
-    The mottle counts by the texture's `share`, which a crowd lacks.
+    likely it is beforehand. The result is never under the texture's `reach`, in noise SDs,
+    nor under the height that the `mottle` reaches.
     """
     heights = np.concatenate(by_frame)
     clear = np.split(heights * (heights > c.VOTING_SDS * noises), np.cumsum([*map(len, by_frame)]))
@@ -88,31 +85,28 @@ def choose_level(
     if not heights.size:
         return 0.0
     maxima = np.concatenate([grain.heights for grain in grains])
-    depth = Texture.pooled([grain.mottle for grain in grains]).depth
-    unclear = np.maximum(reach * noises, c.MOTTLE * depth * share)
+    unclear = np.maximum(reach * noises, mottle)
     ceiling = _ceiling(maxima, heights * (heights > unclear))
-    # Packed nuclei look like a mottle, so it is one only under things that stand far above it.
-    mottle = share * min(max(of_rank(heights, 2 * len(grains)) / c.MOTTLE - depth, 0), depth)
     typical, top = _typical([np.minimum(own, ceiling) for own in by_frame])
     # From here on, heights are shares of the typical one, and noise is that around such objects.
     heights = heights / typical
     noise = math.exp(np.average(np.log(noises), weights=np.minimum(heights, 1) ** 2)) / typical
     texture = noise * reach
+    lowest = max(texture, mottle / typical)
     maxima = maxima / typical
     cues = c.SEGMENTATION_CUES if segments else c.DETECTION_CUES
     # Where a crowd is nearly as high as the typical object, the field is full of objects.
     full = min(of_rank(maxima, int(sum(grain.windows for grain in grains) / c.FULL_AREA)), 1)
     dimmest = _dimmest(clear[:-1], grains, typical)
     expected = math.log(cues.share) + dimmest - cues.full * full
-    weights = _by_histogram(maxima, heights, cues, texture)
+    weights = _by_histogram(maxima, heights, cues, lowest)
     weights -= cues.tails * np.log1p(((_LOGS - expected) / cues.leeway) ** 2)
     # The gap above a dim group is no gap below the objects.
     weights -= cues.bend * min(-dimmest, 1) * np.maximum(_LOGS - dimmest + math.log(2), 0)
     # Where a few heights tower over the typical one, that is likely the clutter's.
     weights += cues.towering * math.log(top / typical) * _LOGS
-    levels = np.exp(_LOGS)
-    weights -= cues.texture * np.log1p((texture / levels) ** 2 + (mottle / typical / levels) ** 4)
-    return typical * max(math.exp(_midmean(np.exp(weights - weights.max()))), texture)
+    weights -= cues.texture * np.log1p((texture / np.exp(_LOGS)) ** 2)
+    return typical * max(math.exp(_midmean(np.exp(weights - weights.max()))), lowest)
 
 
 def _ceiling(maxima: Array, significant: Array) -> float:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from napari_moran.backend.compiled import in_bands, kernel
+from napari_moran.backend.engine.noise import ROUNDING
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import dilate, erode
 
@@ -49,9 +50,24 @@ def around(values: Array, at: tuple[Array, ...]) -> Array:
     return values.take(rows[:, None] * width + columns)
 
 
-def curvatures(values: Array, at: tuple[Array, ...]) -> tuple[Array, Array]:
-    """Return how fast values fall away in their flattest and steepest direction in the plane."""
+def slopes(values: Array, at: tuple[Array, ...]) -> Array:
+    """Return how much values change from one pixel to the next, in their steepest direction."""
     above, beside, below = around(values, at)
+    return np.asarray(np.hypot(below[1] - above[1], beside[2] - beside[0]) / 2, float)
+
+
+def off_rim(rise: Array, rim: Array) -> Array:
+    """Return the share of a rise that is left where a glow's rim can make one of `rim`."""
+    ratio = np.square(rim / (abs(rise) + ROUNDING))
+    return np.asarray(np.maximum(1 - ratio * ratio, 0))
+
+
+def curvatures(values: Array, at: tuple[Array, ...], sign: int) -> tuple[Array, Array]:
+    """Return how fast values fall away in their flattest and steepest direction in the plane.
+
+    With a `sign` of -1, it is how fast they rise.
+    """
+    above, beside, below = around(values, at) * sign
     yy, xx = 2 * beside[1] - above[1] - below[1], 2 * beside[1] - beside[0] - beside[2]
     xy = (above[0] + below[2] - above[2] - below[0]) / 2
     apart = np.hypot(xx - yy, xy)

@@ -16,6 +16,7 @@ from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.doubts import doubts
 from napari_moran.backend.engine.lag import Lag
 from napari_moran.backend.engine.level import SNRS, choose_level, least_snr, strict_snr
+from napari_moran.backend.engine.mottle import mottle_reach
 from napari_moran.backend.engine.outlines import outline_objects
 from napari_moran.backend.engine.picture import Survey, survey_of
 from napari_moran.backend.engine.scale import sigmas_voted
@@ -67,18 +68,24 @@ def calibrate(
     texture = Texture.pooled([grain.texture for grain in grains])
     by_chance = np.sum([view.by_chance(settings, SNRS / texture.gain) for view in views], axis=0)
     strict = strict_snr(by_chance, settings.false_objects * sum(v.share_of_whole for v in views))
-    level = settings.level
+    segments, level = isinstance(settings, SegmentSettings), settings.level
+
+    def mottle(among: Sequence[Candidates], margin: float) -> float:
+        own = each_at_once(lambda n: views[n].mottle(settings, among[n], strict), range(len(views)))
+        return mottle_reach(own, margin)
+
     if level is None:
         sure = [each.chosen(np.flatnonzero(each.snr >= strict)) for each in found]
         heights = [view.own_heights(settings, each) for view, each in zip(views, sure, strict=True)]
-        segments = isinstance(settings, SegmentSettings)
         # Segmentation's texture is seen through a finer filter, which cannot bound the lag's.
         reach = texture.reach(math.inf if segments else strict / texture.gain)
-        noises = noise[snr >= strict]
-        level = choose_level(heights, noises, grains, reach, texture.share, segments=segments)
+        noises, lowest = noise[snr >= strict], mottle(sure, c.MOTTLE_HEIGHT) if segments else 0
+        level = choose_level(heights, noises, grains, reach, lowest, segments=segments)
     least = getattr(settings, snr_name)
     if least is None:
         least = least_snr(snr, height >= level, by_chance, strict)
+        if not segments:
+            least = max(least, round(min(mottle(found, c.MOTTLE_SNR), c.STRONGEST_MOTTLE), 2))
     return settings.replace(level=level, **{snr_name: least})
 
 
@@ -253,10 +260,10 @@ def _views(
 def _sizes(views: Sequence[View], settings: Finder) -> list[float]:
     blobs = each_at_once(lambda view: view.blobs, views)
     if isinstance(settings, DetectSettings):
-        found = FWHM_PER_SIGMA * np.array(sigmas_voted(blobs))
+        found = FWHM_PER_SIGMA * np.array(sigmas_voted(blobs, large=False))
         found = np.clip(found, SMALLEST_SPOT, MAX_SPOT_SIZE)
     else:
-        found = c.ORDER_PER_SIGMA * np.array(sigmas_voted(blobs)) ** c.ORDER_POWER - 1
+        found = c.ORDER_PER_SIGMA * np.array(sigmas_voted(blobs, large=True)) ** c.ORDER_POWER - 1
         found = np.clip(
             found, 1, max(min(MAX_ORDER, max(largest_order(view.shape) for view in views)), 1)
         )

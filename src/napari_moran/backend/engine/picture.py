@@ -12,6 +12,7 @@ from napari_moran.backend.compiled import unlocked_property
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.noise import ROUNDING, Roughness, least_skew, mend_spikes
 from napari_moran.backend.engine.scale_bar import scale_bar
+from napari_moran.backend.engine.texture import of_rank
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import at_least, dilate, erode, square
 from napari_moran.backend.processing.intensity import existing, find_padding
@@ -21,6 +22,7 @@ from napari_moran.backend.source.frame import Frame, as_rows
 _LEAST_SPECIMEN = 500
 # Fewer pixels than this spell nothing.
 _LEAST_LETTERING = 50
+_DARK_SQUARE = 8
 Places = tuple[Array, ...]
 
 
@@ -94,6 +96,19 @@ class Picture:
     def saturated(self) -> Array:
         """The pixels that have the highest value."""
         return np.asarray(self.values > 1 - ROUNDING)
+
+    @unlocked_property
+    def dark(self) -> float:
+        """The value where there is no glow: one small square in twenty has a lower mean."""
+        values = as_rows(self.values)
+        size = [max(length // _DARK_SQUARE, 1) for length in values.shape[::-1]]
+        values = values[: size[1] * _DARK_SQUARE, : size[0] * _DARK_SQUARE]
+        means: Array = cv2.resize(values, size, interpolation=cv2.INTER_AREA).ravel()
+        if self.exists is not None:
+            exists = as_rows(self.exists)[: values.shape[0], : values.shape[1]].astype(np.float32)
+            shares = cv2.resize(exists, size, interpolation=cv2.INTER_AREA).ravel()
+            means = means[shares > 0.5] / shares[shares > 0.5]
+        return -of_rank(-means, len(means) // 20)
 
     def within(self, inside: Array) -> "Picture":
         """Return the picture with nothing but what lies `inside`."""

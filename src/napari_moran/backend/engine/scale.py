@@ -12,6 +12,7 @@ import numpy as np
 from napari_moran.backend.compiled import each_at_once
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.maxima import round_maxima, spot_gain
+from napari_moran.backend.engine.mottle import Mottle, is_shallow, mottle_reach
 from napari_moran.backend.engine.noise import ROUNDING
 from napari_moran.backend.engine.picture import Picture
 from napari_moran.backend.engine.texture import of_rank
@@ -64,10 +65,10 @@ class Blobs(NamedTuple):
         return self.votes[:, (self.octaves == _USUAL) | (wide & cells.take(self.places))]
 
 
-def blobs_of(picture: Picture, noise_gain: float, mottle: float, *, large: bool) -> Blobs:
+def blobs_of(picture: Picture, noise_gain: float, dark: float, *, large: bool) -> Blobs:
     """Find the blobs that vote for the size, in noise `noise_gain` times the picture's own.
 
-    `mottle` is the depth of the background's wider minima, in intensity units.
+    `dark` is the value where there is no glow.
     `large` favours nuclei over their grain: size counts for more, and blobs are sought in the
     picture's square root, where bright specks have less say. Otherwise spots are favoured over
     the glow that they lie on. Of a volume, the planes with the most detail are looked at.
@@ -91,38 +92,40 @@ def blobs_of(picture: Picture, noise_gain: float, mottle: float, *, large: bool)
             layers = values[rows], noise[rows], None if exists is None else exists[rows]
         for _ in range(octaves.start):
             layers = _shrunk(layers)
-        *found, y, x = _plane_blobs(layers, picture.survey.least_skew, octaves, root=large)
+        *found, y, x = _plane_blobs(layers, picture.survey.least_skew, dark, octaves, root=large)
         places = (z * height + rows[(y * len(rows)).astype(int)]) * width + (x * width).astype(int)
         return np.array([*found, places, np.full(len(y), copies)])
 
     planes = busiest[: max(_MOST_PIXELS // (height * width), 3)]
     searches = list(product(planes, [_ALL] if every < 2 else [_FINE, _ALL[len(_FINE) :]]))
     found = each_at_once(lambda task: search(*task), searches)
-    sizes, heights, shares, octaves, bars, noises, places, copies = np.hstack(found)
+    sizes, heights, shares, octaves, clearances, places, copies = np.hstack(found)
     if large:
         unit, favour = math.sqrt(abs(picture.unit)), 2 ** (c.SIZE_POWER * sizes)
     else:
         sigmas = _SUITED * 2**sizes
         unit, favour = abs(picture.unit), sigmas / (1 + (sigmas / c.GLOW_SIGMA) ** 4)
-    mottle_sds = c.MOTTLE * mottle / picture.mean_noise / noise_gain
-    clearances = heights / np.maximum(bars, mottle_sds * noises)
     votes = np.array([sizes, heights * unit, favour * shares, clearances, copies])
     return Blobs(votes, places.astype(int), octaves.astype(int))
 
 
-def sigmas_voted(blobs: Sequence[Array]) -> list[float]:
+def sigmas_voted(blobs: Sequence[Array], *, large: bool) -> list[float]:
     """Return the sigma of each distinct size of some frames' blobs, the most voted for first.
 
     The few strongest may be dirt, and count as the next one does. As many again for each frame
-    count for less.
+    count for less. Unless `large` objects are sought, the usual size keeps its whole vote.
     """
     octaves, heights, weights, clearances, copies = np.hstack(blobs)
     # Clutter fades into noise or mottle, so each faint blob stands for a few that are no objects.
     objects = max(len(heights) - c.DIM_GROUP * np.count_nonzero(clearances < 1), 0)
     votes = np.minimum(heights, c.CEILING * of_rank(heights, int(objects / 2))) ** 2 * weights
+    octaves, votes, copies, clearances = np.compress(
+        weights, [octaves, votes, copies, clearances], 1
+    )
     frames = max(sum(own.shape[1] > 1 for own in blobs), 1)  # a blank has the usual blob alone
     ranks = np.minimum([c.OUTLIERS, c.OUTLIERS * frames], len(votes) // 2 + 1)
-    most, usual = np.sort(votes)[-ranks]
+    blank = 0 if large else votes[clearances == 0].max(initial=0)
+    most, usual = np.maximum(np.sort(votes)[-ranks], blank)
     votes = np.minimum(votes, np.sqrt(usual * np.minimum(votes, most)))
     place = np.interp(octaves, _OCTAVES, np.arange(len(_OCTAVES))).round().astype(int)
     nearness = _nearness(c.SIZE_SPREAD)
@@ -149,18 +152,17 @@ def _shrunk(layers: Layers) -> Layers:
     return shrink(values), shrink(noise), exists
 
 
-def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> Array:
+def _plane_blobs(layers: Layers, skew: float, dark: float, octaves: range, *, root: bool) -> Array:
     """Return each blob's size in octaves, its height beyond the noise, and its share of a vote.
 
-    Then come its octave, the bar and the noise there, and its y and x from 0 to 1. The `layers`
-    have the pixels of the first of the `octaves`.
+    Then come its octave, its clearance, and its y and x from 0 to 1. The `layers` have the
+    pixels of the first of the `octaves`.
     """
     values, noise, exists = layers
     first = smoothed(values, (_SIGMAS[0],) * 2, exists)
     if root:
-        noise = _take_root(first, noise, exists)
-    # One blob as high as the noise stands for the usual size, and wins if little else is seen.
-    usual = math.log2(c.USUAL_SIGMA / _SUITED), cv2.mean(noise)[0], 1, _USUAL, math.inf, 0, 0, 0
+        noise, dark = _take_root(first, noise, exists, dark)
+    faint = cv2.mean(noise)[0]
     found = [np.empty((8, 0))]
     finer: list[Array] = []
     area = values.size if exists is None else np.count_nonzero(exists)
@@ -169,65 +171,100 @@ def _plane_blobs(layers: Layers, skew: float, octaves: range, *, root: bool) -> 
             break
         second = smoothed(first, (1, 1), exists)
         third = smoothed(second, (math.sqrt(2),) * 2, exists)
-        y, x, clear, bar = _clear_blobs(second - third, (second, noise, exists), skew, octave)
+        seen = second, noise, exists
+        y, x, clear, bars, mottle = _clear_blobs(second - third, seen, skew, dark, octave)
+        faint = max(faint, mottle / _GAIN)
         if y.size:
             fine = first[y, x] - second[y, x]
             coarse = third[y, x] - smoothed_at(third, 2, exists, y, x)
             middles = (y + 0.5) / first.shape[0], (x + 0.5) / first.shape[1]
-            if root and finer:
-                clear *= _like_objects(finer, octave, y, x, clear)
-            seen_in, bars = np.full(len(y), octave), np.full(len(y), bar)
-            found.append(np.array([fine, coarse, clear, seen_in, bars, noise[y, x], *middles]))
+            say = np.clip((clear + bars) / (mottle + ROUNDING**2) - 1, 0, 1)
+            bars = np.maximum(bars, mottle)
+            if finer:
+                edged, closed = _like_objects(finer, octave, y, x, clear, large=root)
+                clear, say = clear * edged, say * closed
+            seen_in = np.full(len(y), octave)
+            found.append(np.array([fine, coarse, clear, say, seen_in, clear / bars, *middles]))
         finer = [*finer[-1:], first] if octave else []  # the smallest blobs have no edge
         (first, noise, exists), area = _shrunk((third, noise, exists)), area // 4
-    fine, coarse, clear, seen_in, bars, sd, y, x = np.hstack(found)
+    fine, coarse, clear, say, seen_in, *rest = np.hstack(found)
     # With size, a disc's response changes twice as fast.
     own = _own_octave(fine, coarse) / (2 if root else 1)
     # Two octaves see each blob, and share its vote. None sees those below the first.
     weight = 1 - abs(np.where(seen_in > 0, own, np.maximum(own, 0)))
-    blobs = np.array([seen_in + own, clear / _GAIN, weight, seen_in, bars * sd / _GAIN, sd, y, x])
+    blobs = np.array([seen_in + own, clear / _GAIN, weight * say**2, seen_in, *rest])
+    # A blob as high as noise or mottle stands for the usual size, and wins if little else is seen.
+    usual = math.log2(c.USUAL_SIGMA / _SUITED), faint, 1, _USUAL, 0, 0, 0
     return np.column_stack([usual, blobs.compress(weight > 0, axis=1)])
 
 
-def _take_root(values: Array, noise: Array, exists: Array | None) -> Array:
-    """Take the square root of the values over their background, in place; return its noise."""
+def _take_root(
+    values: Array, noise: Array, exists: Array | None, dark: float
+) -> tuple[Array, float]:
+    """Take the square root of the values over their background, in place.
+
+    Return what becomes of their noise, and of the `dark` value.
+    """
     mask = None if exists is None else np.ascontiguousarray(exists).view(np.uint8)
     low, mean = cv2.minMaxLoc(values, mask)[0], cv2.mean(values, mask)[0]
-    values += np.float32((mean - low) / 10 - low + ROUNDING)
-    np.sqrt(at_least(values, (mean - low) / 10 + ROUNDING), out=values)
-    return cv2.divide(noise, values, scale=0.5)
+    least = (mean - low) / 10 + ROUNDING
+    values += np.float32(least - low)
+    np.sqrt(at_least(values, least), out=values)
+    return cv2.divide(noise, values, scale=0.5), math.sqrt(max(dark - low + least, 0))
 
 
 def _clear_blobs(
-    response: Array, layers: Layers, skew: float, octave: int
-) -> tuple[Array, Array, Array, np.float32]:
-    """Return the y and x of an octave's round maxima, their excess, and the bar in pixel SDs."""
+    response: Array, layers: Layers, skew: float, dark: float, octave: int
+) -> tuple[Array, Array, Array, Array, float]:
+    """Return the y and x of an octave's round maxima, and their excess over the noise.
+
+    Then come the heights that noise seldom reaches there, and the one that a mottle does.
+    """
     smooth, noise, exists = layers
     sds = c.VOTING_SDS + (c.VOTING_SDS**2 - 1) / 6 * skew * _SKEW_KEPT / 2**octave
     bar = np.float32(sds * _NOISE_GAIN / 2**octave)
-    at, share = round_maxima(response, smooth, float(bar * noise.min()), _SIGMAS[1:3])
-    clear = response.take(at) * share - bar * noise.take(at)
     # The mirror image beyond the border, or a region's edge, makes blobs of ramps and corners.
     inner = np.zeros(smooth.shape, np.uint8)
     inner[1:-1, 1:-1] = 1 if exists is None else erode(exists.view(np.uint8), (3, 3))[1:-1, 1:-1]
-    good = np.flatnonzero(clear * inner.take(at) > 0)
-    return *np.divmod(at[good], smooth.shape[1]), clear[good], bar
+
+    def extrema(sign: int) -> tuple[Array, Array, Array]:
+        at, share = round_maxima(response, smooth, float(sign * bar * noise.min()), _SIGMAS[1:3])
+        heights = abs(response.take(at)) * share
+        good = np.flatnonzero((heights - bar * noise.take(at)) * inner.take(at) > 0)
+        at, heights = at[good], heights[good]
+        return at, heights, is_shallow(heights / _GAIN, smooth.take(at) - dark)
+
+    at, heights, shallow = extrema(1)
+    bars, reach = bar * noise.take(at), 0.0
+    if octave and shallow.any():  # the finest texture is in the noise already
+        _, depths, dips = extrema(-1)
+        reach = mottle_reach([Mottle(depths[dips], heights, bars, shallow)], c.MOTTLE_HEIGHT)
+    return *np.divmod(at, smooth.shape[1]), heights - bars, bars, reach
 
 
-def _like_objects(finer: list[Array], octave: int, y: Array, x: Array, clear: Array) -> Array:
-    """Return how much each of an octave's blobs counts, given the pictures of the `finer` ones."""
+def _like_objects(
+    finer: list[Array], octave: int, y: Array, x: Array, clear: Array, *, large: bool
+) -> tuple[Array | float, Array]:
+    """Return how far each of an octave's blobs is no haze, and no lobe of a cell.
+
+    `finer` holds the pictures of the octaves before. Only `large` objects must have an edge.
+    """
     # Clumps of haze look edged from afar, so the largest blobs get a closer look.
     back = 1 if octave < _LARGE else 2
     steepness, openness = _edges(finer[-back], 2**back, y, x)
+    closed = np.interp(openness, c.OPEN, (1, 0))
+    if not large:
+        return 1, closed
+    closed = np.maximum(closed, np.interp((1 - closed).sum(), c.MANY, (0, 1)))
     each = steepness / c.STEEP[back - 1]
     # One blob's edge is uncertain, so all of about its height speak for it.
     ascending = np.argsort(clear)
     first, end = np.searchsorted(clear[ascending], np.outer((0.5, 2), clear))
     sums = np.append(0, np.cumsum(each[ascending]))
     edged = np.clip((sums[end] - sums[first]) / (end - first), 0.7, 1) ** 16
-    # The larger and more open a few blobs are, the more likely they are one cell or its lobes.
-    few = _FEW * 5 ** max(octave + 1 - _LARGE, 0) * np.clip(openness / c.OPEN, 1, c.OPEN) ** 4
-    return np.asarray(edged * len(y) / (len(y) + few))
+    # The larger a few blobs are, the more likely they are one cell.
+    many, few = closed.sum() + ROUNDING, _FEW * 5 ** max(octave + 1 - _LARGE, 0)
+    return edged * many / (many + few), closed
 
 
 def _edges(finer: Array, times: int, y: Array, x: Array) -> tuple[Array, Array]:

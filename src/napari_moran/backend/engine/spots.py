@@ -11,7 +11,14 @@ from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.floods import grow, stand_apart
 from napari_moran.backend.engine.level import Grain
-from napari_moran.backend.engine.maxima import heights_less_specks, round_maxima, spot_gain
+from napari_moran.backend.engine.maxima import (
+    heights_less_specks,
+    off_rim,
+    round_maxima,
+    slopes,
+    spot_gain,
+)
+from napari_moran.backend.engine.mottle import is_shallow
 from napari_moran.backend.engine.noise import ROUNDING, filter_moments, normal_score
 from napari_moran.backend.engine.picture import Picture
 from napari_moran.backend.engine.plateaus import Plateaus
@@ -64,6 +71,10 @@ class Spots:
         return self._round_maxima(ROUNDING / 10)
 
     @unlocked_property
+    def _minima(self) -> tuple[Array, Array]:
+        return self._round_maxima(-ROUNDING / 10)
+
+    @unlocked_property
     def _surround(self) -> Array:
         return self._widened(c.SURROUND)
 
@@ -71,27 +82,8 @@ class Spots:
     def candidates(self) -> Candidates:
         """The maxima that stand apart from their neighbours, with none kept yet."""
         picture, shape, response = self.picture, self.smooth.shape, self.response.ravel()
-        (gain, skew), (matched_gain, matched_skew) = map(self._moments, (c.WIDE, c.SURROUND))
-        surround = self._surround.ravel()
-        at, share = self._maxima
-        own, noise = response[at] / gain, picture.noise.take(at)
-        share = np.minimum(share + _ROUNDNESS_SDS * noise / own, 1)
-        own *= share
-        matched = (self.smooth.ravel()[at] - surround[at]) * share * share**2 / matched_gain
-        hopeful = np.maximum(own, matched) > 0.8 * c.LEAST_SNR * noise
-        at, share, own, matched = (each.compress(hopeful) for each in (at, share, own, matched))
-
-        places = np.unravel_index(at, shape)
-        noise = picture.noise_at(places, c.NARROW * self.sigma)
-        if picture.exists is not None:
-            cover = smoothed(picture.exists.astype(np.float32), self.noise_sigmas, None)
-            noise /= np.sqrt(cover.ravel()[at])
-        skews = picture.skew(noise, surround[at])
-        # A ridge or an edge has more photon noise than its surroundings, so shape counts twice.
-        snr = np.maximum(
-            normal_score(own * share / noise, skews * skew),
-            normal_score(matched / noise, skews * matched_skew),
-        )
+        gain, surround = self._moments(c.WIDE)[0], self._surround.ravel()
+        at, share, snr, noise = self._tested(*self._maxima, sign=1)
         saddle = response[at] - np.maximum(c.DIP * response[at], gain * noise)
         good = snr > c.LEAST_SNR
         good[good] = stand_apart(as_volume(self.response), at[good], saddle[good], self._reach)
@@ -113,6 +105,37 @@ class Spots:
             share,
             np.zeros(len(at), bool),
         )
+
+    def _tested(self, at: Array, share: Array, sign: int) -> tuple[Array, Array, Array, Array]:
+        """Return the maxima that may be significant, their round share, SNR and pixel noise.
+
+        With a `sign` of -1, they are minima.
+        """
+        picture, surround = self.picture, self._surround
+        (gain, skew), (matched_gain, matched_skew) = map(self._moments, (c.WIDE, c.SURROUND))
+        own, noise = self.response.take(at) / (sign * gain), picture.noise.take(at)
+        share = np.minimum(share + _ROUNDNESS_SDS * noise / own, 1)
+        own *= share
+        rise = (self.smooth.take(at) - surround.take(at)) * sign
+        matched = rise * share * share**2 / matched_gain
+        hopeful = np.maximum(own, matched) > 0.8 * c.LEAST_SNR * noise
+        at, share, own, rise, matched = (
+            each.compress(hopeful) for each in (at, share, own, rise, matched)
+        )
+
+        places = np.unravel_index(at, surround.shape)
+        matched *= off_rim(rise, c.SPOT_RIM * c.SURROUND * self.sigma * slopes(surround, places))
+        noise = picture.noise_at(places, c.NARROW * self.sigma)
+        if picture.exists is not None:
+            cover = smoothed(picture.exists.astype(np.float32), self.noise_sigmas, None)
+            noise /= np.sqrt(cover.take(at))
+        skews = sign * picture.skew(noise, surround.take(at))
+        # A ridge or an edge has more photon noise than its surroundings, so shape counts twice.
+        snr = np.maximum(
+            normal_score(own * share / noise, skews * skew),
+            normal_score(matched / noise, skews * matched_skew),
+        )
+        return at, share, snr, noise
 
     def _heights(self, at: Array, share: Array) -> Array:
         """Return the maxima's round heights, less some of what only their middle pixel has."""
@@ -147,14 +170,15 @@ class Spots:
         """Return all maxima and minima `inside`, in SDs of the noise."""
         gain, noise = self._moments(c.WIDE)[0], self.picture.noise.ravel()
         response = self.response.ravel()
-        found = (_within(each, inside) for each in self._extrema())
+        found = (_within(each, inside) for each in (self._maxima, self._minima))
         return Texture(*(abs(response[at]) * share / noise[at] / gain for at, share in found))
 
-    def mottle(self) -> Texture:
-        """Return all maxima and minima, as spots' heights in intensity units."""
-        scale = abs(self.picture.unit) / spot_gain(c.NARROW, c.WIDE)
-        found = self._extrema()
-        return Texture(*(abs(self.response.take(at)) * share * scale for at, share in found))
+    def shallow_minima(self, dark: float, inside: Array | None) -> Array:
+        """Return the SNRs that the minima on a glow would have upside down."""
+        at, share = _within(self._minima, inside)
+        depths = self.response.take(at) / -spot_gain(c.NARROW, c.WIDE)
+        shallow = is_shallow(depths, self.smooth.take(at) - dark)
+        return self._tested(at[shallow], share[shallow], sign=-1)[2]
 
     def outline(self, positions: Array) -> tuple[Array, Columns]:
         """Return labels for spots at these pixels, and their centres.
@@ -188,9 +212,6 @@ class Spots:
         more = self.sigma * math.sqrt(width**2 - c.NARROW**2)
         return smoothed(self.smooth, (0, more, more)[-self.smooth.ndim :], self.picture.exists)
 
-    def _extrema(self) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
-        return self._maxima, self._round_maxima(-ROUNDING / 10)
-
     def _round_maxima(self, least: float) -> tuple[Array, Array]:
         sigmas = c.NARROW * self.sigma, c.WIDE * self.sigma
         return round_maxima(self.response, self.smooth, least, sigmas)
@@ -210,11 +231,6 @@ def _within(maxima: tuple[Array, Array], inside: Array | None) -> tuple[Array, A
 def finest_texture(picture: Picture) -> Texture:
     """Return the texture at the size of the smallest spots, where large objects have none."""
     return Spots(picture.middle(_TEXTURE_SAMPLE), c.USUAL_SIGMA).texture(None)
-
-
-def mottle_of(picture: Picture) -> Texture:
-    """Return the texture at twice the size of the smallest spots, which the lag sees too."""
-    return Spots(picture.middle(_TEXTURE_SAMPLE), 2 * c.USUAL_SIGMA).mottle()
 
 
 def texture_up_to(picture: Picture, sigma: float, finest: Texture) -> Texture:

@@ -21,10 +21,7 @@ _WIDER = 1.3
 
 @dataclass(frozen=True, eq=False)
 class Texture:
-    """All maxima and minima of a filter matched to spots, in the SDs that the pixels suggest.
-
-    Those of a mottle, which is a wider filter's texture, are heights in intensity units.
-    """
+    """All maxima and minima of a filter matched to spots, in the SDs that the pixels suggest."""
 
     maxima: Array
     minima: Array
@@ -50,16 +47,6 @@ class Texture:
         """
         excess, share = self._excess_and_share
         return math.hypot(1, min(_WIDER * excess, math.sqrt(3)) * share)
-
-    @property
-    def depth(self) -> float:
-        """The minima's upper quartile; 0 if they are too few to tell."""
-        return self._quartiles[1] if len(self.minima) > c.OUTLIERS else 0.0
-
-    @property
-    def share(self) -> float:
-        """How far the minima are a texture's, and not the gaps in a crowd, from 0 to 1."""
-        return self._excess_and_share[1]
 
     def reach(self, rare: float) -> float:
         """Return how high the texture's maxima may be, in SDs of the pixels' noise.

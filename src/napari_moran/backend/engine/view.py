@@ -12,16 +12,11 @@ from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.lag import Lag
 from napari_moran.backend.engine.level import Grain
+from napari_moran.backend.engine.mottle import Mottle, is_shallow
 from napari_moran.backend.engine.noise import false_maxima
 from napari_moran.backend.engine.picture import Picture, Survey, survey_of
 from napari_moran.backend.engine.scale import Blobs, blobs_of
-from napari_moran.backend.engine.spots import (
-    FWHM_PER_SIGMA,
-    Spots,
-    finest_texture,
-    mottle_of,
-    texture_up_to,
-)
+from napari_moran.backend.engine.spots import FWHM_PER_SIGMA, Spots, finest_texture, texture_up_to
 from napari_moran.backend.engine.texture import Texture
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.settings import SegmentSettings
@@ -91,8 +86,7 @@ class View:
         def found() -> Blobs:
             # Smoothed noise has far more blobs than its pixels suggest, which would outvote all.
             gain = max(self._texture.strength - (0 if self._segments else c.TISSUE_STRENGTH), 1)
-            mottle = self._mottle.depth * self._texture.share
-            return blobs_of(self._subject, gain, mottle, large=self._segments)
+            return blobs_of(self._subject, gain, self.picture.dark, large=self._segments)
 
         key = self._cells_key if self._segments else None
         return self._stages.reuse("blobs", key, found).within(self._inside)
@@ -117,9 +111,26 @@ class View:
                 return seen.grain(self._inside)
             texture = texture_up_to(seen.picture, seen.sigma, self._texture)
             windows = seen.picture.windows(seen.sigma, self._inside)
-            return Grain(seen.heights, windows, texture, self._mottle)
+            return Grain(seen.heights, windows, texture)
 
         return self._stages.reuse("grain", (seen.sigma, self._cells_key), found)
+
+    def mottle(self, settings: Finder, found: Candidates, strict: float) -> Mottle:
+        """Set some candidates beside the minima; noise seldom reaches the `strict` SNR.
+
+        Segmentation's are compared in height. Detection's are in SNR, since a mottle that its
+        heights would show is a texture to it.
+        """
+        seen, picture = self.seen(settings), self.picture
+        if isinstance(seen, Spots):
+            minima = partial(seen.shallow_minima, picture.dark, self._inside)
+            maxima, bars = found.snr, np.full(len(found), strict)
+        else:
+            minima = partial(seen.shallow_minima, picture.dark)
+            maxima, bars = found.height, strict * found.noise
+        glows = (found.background - picture.intensity(np.zeros(1))) / picture.unit - picture.dark
+        kept = self._stages.reuse("minima", (seen.sigma, self._cells_key), minima)
+        return Mottle(kept, maxima, bars, is_shallow(found.height / abs(picture.unit), glows))
 
     def candidates(self, settings: Finder) -> tuple[Candidates, Array]:
         """Return all of the frame's candidates, and the numbers of those in the cells."""
@@ -156,10 +167,6 @@ class View:
     @property
     def _texture(self) -> Texture:
         return self._stages.reuse("texture", self._cells_key, lambda: finest_texture(self._subject))
-
-    @property
-    def _mottle(self) -> Texture:
-        return self._stages.reuse("mottle", self._cells_key, lambda: mottle_of(self._subject))
 
     @property
     def _subject(self) -> Picture:

@@ -1,0 +1,94 @@
+"""A glow's own ups and downs, and its rim, are no objects; what stands out of it is."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import ndimage as ndi
+from scipy.spatial import KDTree
+
+import napari_moran as nm
+from napari_moran.backend.engine.mottle import Mottle, mottle_reach
+from napari_moran.samples.tirf import tirf_cell
+
+Y, X = np.indices((320, 320))
+GRID = np.mgrid[70:251:20, 70:251:20].reshape(2, -1).T + 0.3
+
+
+def reach(minima, maxima, shallow=True):
+    bars, shallow = np.full(len(maxima), np.inf), np.broadcast_to(shallow, len(maxima))
+    return mottle_reach([Mottle(minima, maxima, bars, shallow)], 1)
+
+
+@settings(max_examples=25, derandomize=True)
+@given(seed=st.integers(0, 1000), count=st.integers(200, 3000))
+def test_equal_maxima_and_minima_are_a_mottle_nearly_to_the_top(seed, count):
+    minima, maxima = np.random.default_rng(seed).rayleigh(1, (2, count))
+    assert np.quantile(maxima, 0.85) < reach(minima, maxima) < 1.001 * minima.max()
+    assert reach(minima / 3, maxima) < np.quantile(maxima, 0.1)
+    assert reach(minima, maxima, shallow=False) == 0
+
+
+def test_a_few_deep_minima_are_no_mottle():
+    assert reach(np.full(6, 50.0), np.linspace(5, 15, 300)) == 0
+    assert reach(np.empty(0), np.empty(0)) == 0
+
+
+@pytest.mark.parametrize("frames", [1, 100])
+@pytest.mark.parametrize("clusters", [0, 1, 3])
+def test_cells_with_next_to_no_clusters_are_not_tiled(clusters, frames):
+    cells = [tirf_cell(seed, frames=frames, clusters=clusters, specks=0).image for seed in range(4)]
+    for start in (nm.SegmentSettings(), nm.SegmentSettings(order=1.4)):
+        calibrated = nm.calibrate(cells, start)
+        counts = [len(nm.segment(cell, settings=calibrated).table) for cell in cells]
+        assert counts == pytest.approx([clusters] * 4, abs=1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_noisy_cell_without_clusters_has_none_at_their_size(seed):
+    cell = tirf_cell(seed, frames=1, clusters=0, specks=0).image
+    assert len(nm.detect_clusters(cell, spot_size=4.5).table) <= 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("find", [nm.segment, nm.detect_clusters])
+def test_a_lone_cells_only_cluster_is_found(find, seed):
+    cell = tirf_cell(seed, clusters=1, specks=0)
+    np.testing.assert_allclose(find(cell.image).table[["y", "x"]], cell.centres, atol=2.5)
+
+
+@pytest.mark.parametrize(
+    ("find", "size"), [(nm.segment, {"order": 1.3}), (nm.detect_clusters, {"spot_size": 3.5})]
+)
+def test_faint_spots_on_an_even_glow_stay_and_its_rim_adds_none(draw_spots, find, size):
+    glow = ndi.gaussian_filter(200.0 * (np.hypot(Y - 160, X - 160) < 145), 2)
+    pixels = np.random.default_rng(0).poisson(10 + glow + draw_spots(Y.shape, GRID, 40))
+    away = KDTree(GRID).query(find(pixels, **size).table[["y", "x"]])[0]
+    assert np.count_nonzero(away < 3) > 0.9 * len(GRID)
+    assert np.count_nonzero(away >= 3) <= 4
+
+
+def test_packed_nuclei_on_a_glow_are_no_mottle():
+    nuclei = (np.hypot(Y % 16 - 7.5, X % 16 - 7.5) < 6.5) & (
+        np.maximum(abs(Y - 159.5), abs(X - 159.5)) < 96
+    )
+    glow = ndi.gaussian_filter(300.0 * (np.hypot(Y - 160, X - 160) < 150), 5)
+    light = 10 + glow + ndi.gaussian_filter(60.0 * nuclei, 1)
+    assert len(nm.segment(np.random.default_rng(0).poisson(light)).table) == 144
+
+
+def test_a_bright_mottled_patch_hides_no_spot_beside_it(draw_spots):
+    rng = np.random.default_rng(0)
+    ripples = ndi.gaussian_filter(rng.normal(size=Y.shape), 3)
+    patch = ndi.gaussian_filter(1500.0 * (np.hypot(Y - 60, X - 60) < 40), 2)
+    spots = GRID[-30:]
+    light = 50 + patch * (1 + 0.06 * ripples / ripples.std()) + draw_spots(Y.shape, spots)
+    found = nm.segment(rng.poisson(light)).table[["y", "x"]]
+    assert KDTree(found).query(spots)[0].max() < 1.5
+
+
+def test_dark_objects_on_a_mottled_shadow_are_found_as_bright_ones_are():
+    pixels = tirf_cell(0, clusters=2, specks=0).image.data
+    dark = nm.segment(5000 - pixels, polarity="dark")
+    assert len(dark.table) == 2
+    assert dark.settings.level == pytest.approx(nm.segment(pixels).settings.level, rel=0.01)
