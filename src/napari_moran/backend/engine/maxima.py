@@ -40,20 +40,21 @@ def round_maxima(
     return np.concatenate(at), np.concatenate(share)
 
 
-def around(values: Array, at: tuple[Array, ...]) -> Array:
-    """Return the 3 × 3 values around some places, within their planes, as (3, 3, N)."""
+def _around(values: Array, at: tuple[Array, ...]) -> tuple[Array, Array]:
+    """Return the three rows' flat starts and the three columns around places, in their planes."""
     *planes, y, x = at
     height, width = values.shape[-2:]
     rows = np.array([np.maximum(y - 1, 0), y, np.minimum(y + 1, height - 1)])
     columns = np.array([np.maximum(x - 1, 0), x, np.minimum(x + 1, width - 1)])
-    rows = rows + planes[0] * height if planes else rows
-    return values.take(rows[:, None] * width + columns)
+    return (rows + planes[0] * height if planes else rows) * width, columns
 
 
 def slopes(values: Array, at: tuple[Array, ...]) -> Array:
     """Return how much values change from one pixel to the next, in their steepest direction."""
-    above, beside, below = around(values, at)
-    return np.asarray(np.hypot(below[1] - above[1], beside[2] - beside[0]) / 2, float)
+    rows, columns = _around(values, at)
+    above, below = values.take(rows[::2] + columns[1])
+    left, right = values.take(rows[1] + columns[::2])
+    return np.asarray(np.sqrt(np.square(below - above) + np.square(right - left)) / 2)
 
 
 def off_rim(rise: Array, rim: Array) -> Array:
@@ -67,7 +68,8 @@ def curvatures(values: Array, at: tuple[Array, ...], sign: int) -> tuple[Array, 
 
     With a `sign` of -1, it is how fast they rise.
     """
-    above, beside, below = around(values, at) * sign
+    rows, columns = _around(values, at)
+    above, beside, below = values.take(rows[:, None] + columns) * sign
     yy, xx = 2 * beside[1] - above[1] - below[1], 2 * beside[1] - beside[0] - beside[2]
     xy = (above[0] + below[2] - above[2] - below[0]) / 2
     apart = np.hypot(xx - yy, xy)

@@ -14,7 +14,7 @@ from napari_moran.backend.engine.noise import ROUNDING
 from napari_moran.backend.engine.texture import of_rank
 from napari_moran.backend.image import Array
 
-_LEVELS = 128
+_STEPS = np.linspace(0, 1, 128)
 
 
 class Mottle(NamedTuple):
@@ -46,15 +46,15 @@ def mottle_reach(frames: Sequence[Mottle], margin: float) -> float:
     minima, maxima, bars, shallow = map(np.concatenate, zip(*frames, strict=True))
     # Further down, noise has made minima whose maxima were never significant.
     least = of_rank(np.minimum(maxima, bars), len(maxima) // 2)
-    if not least or minima.max(initial=0) <= least:
+    if np.count_nonzero(minima >= least) <= c.MIRRORED[0] * len(maxima) / 2 or not least:
         return 0.0
-    levels = np.geomspace(least, minima.max(), _LEVELS)
+    levels = least * (minima.max() / least) ** _STEPS
     deeper, higher = (
         len(each) - np.searchsorted(np.sort(each), levels) for each in (minima, maxima)
     )
     # A few deep minima are dark specks unless all the lesser ones bear them out.
     mirrored = np.minimum.accumulate(np.interp(deeper / (higher + 1), c.MIRRORED, (0, 1)))
-    top = float(mirrored @ np.diff(levels, prepend=0))
+    top = float(mirrored @ np.ediff1d(levels, to_begin=least))
     under = maxima <= margin * top
     if not under.any():
         return margin * top

@@ -40,7 +40,7 @@ _USUAL = 7
 _LARGE = 4
 # So few blobs of a size have half the say.
 _FEW = 2
-_DIRECTIONS = np.array([f(np.arange(8) * np.pi / 4) for f in (np.sin, np.cos)])
+_DIRECTIONS = np.array([f(np.arange(8) * np.pi / 4) for f in (np.sin, np.cos)], np.float32)
 # A plane's values, noise and existing pixels.
 Layers = tuple[Array, Array, Array | None]
 
@@ -251,12 +251,17 @@ def _like_objects(
     """
     # Clumps of haze look edged from afar, so the largest blobs get a closer look.
     back = 1 if octave < _LARGE else 2
-    steepness, openness = _edges(finer[-back], 2**back, y, x)
-    closed = np.interp(openness, c.OPEN, (1, 0))
+    rays = _rays(finer[-back], 2**back, y, x)
+    # A cell's lobe falls on one side only: its deepest fall is many times the third shallowest.
+    lowest = rays.min(axis=0)
+    falls = np.sort(rays[0] - lowest)
+    closed = np.interp(falls[:, -1] / (falls[:, 2] + 1e-9), c.OPEN, (1, 0))
     if not large:
         return 1, closed
     closed = np.maximum(closed, np.interp((1 - closed).sum(), c.MANY, (0, 1)))
-    each = steepness / c.STEEP[back - 1]
+    # A nucleus has an edge, and haze has none: much of a middling ray's fall comes in one pixel.
+    steepest = np.sort((rays[:-1] - rays[1:]).max(axis=0) / (rays.max(axis=0) - lowest + 1e-9))
+    each = (steepest[:, 3] + steepest[:, 4]) / 2 / c.STEEP[back - 1]
     # One blob's edge is uncertain, so all of about its height speak for it.
     ascending = np.argsort(clear)
     first, end = np.searchsorted(clear[ascending], np.outer((0.5, 2), clear))
@@ -267,19 +272,13 @@ def _like_objects(
     return edged * many / (many + few), closed
 
 
-def _edges(finer: Array, times: int, y: Array, x: Array) -> tuple[Array, Array]:
-    """Return each blob's steepness and openness, on eight rays in a picture so many `times` finer.
-
-    Steepness is the share of a middling ray's fall that comes in one pixel: a nucleus has an edge,
-    and haze has none. Openness is the deepest fall over the third shallowest: a cell's lobe falls
-    on one side only.
-    """
-    rays = np.multiply.outer(_DIRECTIONS, np.arange(5 * times)).reshape(2, 1, -1)
-    ys, xs = (times * (np.array([y, x])[..., None] + 0.5) - 0.5 + rays).astype(np.float32)
+def _rays(finer: Array, times: int, y: Array, x: Array) -> Array:
+    """Return a picture so many `times` finer along eight rays from each blob, as (steps, N, 8)."""
+    steps = np.arange(5 * times, dtype=np.float32)
+    rays = np.multiply.outer(_DIRECTIONS, steps).reshape(2, 1, -1)
+    ys, xs = (times * (np.array([y, x], np.float32)[..., None] + 0.5) - 0.5) + rays
     along = cv2.remap(finer, xs, ys, cv2.INTER_LINEAR, borderMode=MIRROR).reshape(len(y), 8, -1)
-    steepest = -np.diff(along).min(axis=2) / (np.ptp(along, axis=2) + 1e-9)
-    falls = np.sort(along[..., 0] - along.min(axis=2))
-    return np.median(steepest, axis=1), falls[:, -1] / (falls[:, 2] + 1e-9)
+    return np.ascontiguousarray(along.transpose(2, 0, 1))
 
 
 def _own_octave(fine: Array, coarse: Array) -> Array:
