@@ -8,7 +8,9 @@ from scipy import ndimage as ndi
 from scipy.spatial import KDTree
 
 import napari_moran as nm
+from napari_moran.backend.engine import method
 from napari_moran.backend.engine.mottle import Mottle, mottle_reach
+from napari_moran.backend.source.frame import Frame
 from napari_moran.samples.tirf import tirf_cell
 
 Y, X = np.indices((320, 320))
@@ -38,7 +40,7 @@ def test_a_few_deep_minima_are_no_mottle():
 @pytest.mark.parametrize("clusters", [0, 1, 3])
 def test_cells_with_next_to_no_clusters_are_not_tiled(clusters, frames):
     cells = [tirf_cell(seed, frames=frames, clusters=clusters, specks=0).image for seed in range(4)]
-    for start in (nm.SegmentSettings(), nm.SegmentSettings(order=1.4)):
+    for start in (nm.SegmentSettings(), nm.SegmentSettings(order=1.4)):  # or the cell is the object
         calibrated = nm.calibrate(cells, start)
         counts = [len(nm.segment(cell, settings=calibrated).table) for cell in cells]
         assert counts == pytest.approx([clusters] * 4, abs=1)
@@ -51,10 +53,12 @@ def test_a_noisy_cell_without_clusters_has_none_at_their_size(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("find", [nm.segment, nm.detect_clusters])
-def test_a_lone_cells_only_cluster_is_found(find, seed):
+def test_a_lone_cells_only_cluster_is_found(seed):
     cell = tirf_cell(seed, clusters=1, specks=0)
-    np.testing.assert_allclose(find(cell.image).table[["y", "x"]], cell.centres, atol=2.5)
+    # Like a nucleus with one focus, it has two sizes.
+    small = min(method.sizes([Frame.of(cell.image.data)], nm.SegmentSettings()))
+    for found in (nm.detect_clusters(cell.image), nm.segment(cell.image, order=small)):
+        np.testing.assert_allclose(found.table[["y", "x"]], cell.centres, atol=2.5)
 
 
 @pytest.mark.parametrize(
@@ -92,3 +96,37 @@ def test_dark_objects_on_a_mottled_shadow_are_found_as_bright_ones_are():
     dark = nm.segment(5000 - pixels, polarity="dark")
     assert len(dark.table) == 2
     assert dark.settings.level == pytest.approx(nm.segment(pixels).settings.level, rel=0.01)
+
+
+@pytest.mark.parametrize("grain", [0, 0.05])
+@pytest.mark.parametrize(
+    ("size", "radius", "columns"),
+    [(192, 40, [46, 146]), (256, 40, [120]), (192, 80, [96]), (512, 100, [130, 380])],
+)
+def test_a_few_large_nuclei_are_the_objects(size, radius, columns, grain):
+    rng = np.random.default_rng(0)
+    y, x = np.indices((size, size))
+    nuclei = sum(np.hypot(y - size / 2, x - column) < radius for column in columns)
+    ripples = ndi.gaussian_filter(rng.normal(size=y.shape), 2)
+    light = ndi.gaussian_filter(300 * nuclei * (1 + grain * ripples / ripples.std()), 1)
+    areas = nm.segment(rng.poisson(50 + light), false_objects=1e-3).table.area_px
+    assert list(areas) == pytest.approx([np.pi * radius**2] * len(columns), rel=0.05)
+
+
+def test_a_mottle_is_seen_among_objects_that_outnumber_it():
+    rng = np.random.default_rng(0)
+    minima, maxima = rng.rayleigh(1, (2, 200))
+    with_objects = np.append(maxima, rng.uniform(10, 50, 600))
+    bars, shallow = np.ones(800), np.ones(800, bool)
+    assert (
+        np.quantile(maxima, 0.9)
+        < mottle_reach([Mottle(minima, with_objects, bars, shallow)], 2)
+        < 10
+    )
+
+
+@pytest.mark.parametrize("find", [nm.segment, nm.detect_clusters])
+def test_a_lattice_of_spots_is_no_texture(draw_spots, find):
+    spots = np.mgrid[4:189:6, 4:189:6].reshape(2, -1).T + 0.3
+    pixels = np.random.default_rng(0).poisson(100 + draw_spots((192, 192), spots, 70))
+    assert len(find(pixels).table) == pytest.approx(len(spots), rel=0.05)

@@ -32,6 +32,8 @@ SIZE_POWER = 1.85
 STEEP = 0.24, 0.19
 # A blob that falls so many times further on one side than on others is a lobe of something larger.
 OPEN = 3.0, 5.0
+# To segmentation, a lone object may be dirt only beside more than so many blobs of noise or mottle.
+LONE_VOTE = 16.0
 # So many lobes or equal maxima are no accident of one cell, but belong to a crowd of objects.
 MANY = 30, 70
 # To detection, a blob whose sigma passes this many pixels is more likely the glow under spots.
@@ -92,7 +94,7 @@ SHALLOW = 4.0
 # Maxima are a mottle from the first to the second of these minima for each, and of these shares
 # that are shallow too.
 MIRRORED, ON_GLOW = (0.25, 0.6), (0.5, 0.8)
-# A mottle's median maximum lies this share of the way from its deep minima to the noise, or more.
+# A quarter of a mottle's maxima lie this share of the way from its deep minima to the noise.
 SPREAD_BELOW = 0.4
 # The highest of a mottle's maxima pass its deep minima by this factor, in height and in SNR.
 MOTTLE_HEIGHT, MOTTLE_SNR = 1.8, 1.4
@@ -100,6 +102,9 @@ MOTTLE_HEIGHT, MOTTLE_SNR = 1.8, 1.4
 STRONGEST_MOTTLE = 12.0
 # Simulated textures have maxima under the first times their minima, and crowds over the second.
 CROWDED = 1.7, 2.2
+# Maxima are alike, as a crowd's are, if the highest in 32 is under this many times their quartile.
+# Blurred sparse photons are a crowd too, and pass for objects from 2.
+ALIKE = 1.8
 # In natural logarithms of the height: the histogram's smoothing, and how far below and above a
 # level it is looked at. Fitted.
 SMOOTHING, LEVEL_SPAN = 0.3, 1.55

@@ -46,21 +46,28 @@ def mottle_reach(frames: Sequence[Mottle], margin: float) -> float:
     minima, maxima, bars, shallow = map(np.concatenate, zip(*frames, strict=True))
     # Further down, noise has made minima whose maxima were never significant.
     least = of_rank(np.minimum(maxima, bars), len(maxima) // 2)
-    if np.count_nonzero(minima >= least) <= c.MIRRORED[0] * len(maxima) / 2 or not least:
+    if not least or not (minima >= least).any():
         return 0.0
     levels = least * (minima.max() / least) ** _STEPS
+    bands = np.outer(levels, (1, margin))
     deeper, higher = (
-        len(each) - np.searchsorted(np.sort(each), levels) for each in (minima, maxima)
+        len(each) - np.searchsorted(np.sort(each), bands) for each in (minima, maxima)
     )
-    # A few deep minima are dark specks unless all the lesser ones bear them out.
-    mirrored = np.minimum.accumulate(np.interp(deeper / (higher + 1), c.MIRRORED, (0, 1)))
-    top = float(mirrored @ np.ediff1d(levels, to_begin=least))
+
+    def mirrored_up_to(minima: Array, maxima: Array) -> float:
+        # A few deep minima are dark specks unless all the lesser ones bear them out.
+        mirrored = np.minimum.accumulate(np.interp(minima / (maxima + 1), c.MIRRORED, (0, 1)))
+        return float(mirrored @ np.ediff1d(levels, to_begin=least))
+
+    # Many objects outnumber the minima, but not among the maxima of about the same height.
+    among_alike = mirrored_up_to(deeper @ (1, -1), higher @ (1, -1))
+    top = max(mirrored_up_to(deeper[:, 0], higher[:, 0]), among_alike / margin)
     under = maxima <= margin * top
     if not under.any():
         return margin * top
     # A bright patch's mottle says nothing of the faint objects beside it.
     on_glow = np.interp(shallow[under].mean(), c.ON_GLOW, (0, 1))
     # Many objects in a lattice have deep gaps too, but are all as high as those are deep.
-    below = (top - np.median(maxima[under])) / max(top - least, ROUNDING * least)
+    below = (top - np.quantile(maxima[under], 0.25)) / max(top - least, ROUNDING * least)
     lattice = np.interp(below, (0, c.SPREAD_BELOW), (1, 0)) * np.interp(under.sum(), c.MANY, (0, 1))
     return float(margin * top * on_glow * (1 - lattice))

@@ -40,6 +40,8 @@ _USUAL = 7
 _LARGE = 4
 # So few blobs of a size have half the say.
 _FEW = 2
+# A whole is about so many octaves larger than its largest lobe.
+_BEYOND_LOBE = 1.5
 _DIRECTIONS = np.array([f(np.arange(8) * np.pi / 4) for f in (np.sin, np.cos)], np.float32)
 # A plane's values, noise and existing pixels.
 Layers = tuple[Array, Array, Array | None]
@@ -113,7 +115,8 @@ def sigmas_voted(blobs: Sequence[Array], *, large: bool) -> list[float]:
     """Return the sigma of each distinct size of some frames' blobs, the most voted for first.
 
     The few strongest may be dirt, and count as the next one does. As many again for each frame
-    count for less. Unless `large` objects are sought, the usual size keeps its whole vote.
+    count for less. None is cut to under the usual size's vote, or many times that if `large`
+    objects are sought.
     """
     octaves, heights, weights, clearances, copies = np.hstack(blobs)
     # Clutter fades into noise or mottle, so each faint blob stands for a few that are no objects.
@@ -124,7 +127,7 @@ def sigmas_voted(blobs: Sequence[Array], *, large: bool) -> list[float]:
     )
     frames = max(sum(own.shape[1] > 1 for own in blobs), 1)  # a blank has the usual blob alone
     ranks = np.minimum([c.OUTLIERS, c.OUTLIERS * frames], len(votes) // 2 + 1)
-    blank = 0 if large else votes[clearances == 0].max(initial=0)
+    blank = votes[clearances == 0].max(initial=0) * (c.LONE_VOTE if large else 1)
     most, usual = np.maximum(np.sort(votes)[-ranks], blank)
     votes = np.minimum(votes, np.sqrt(usual * np.minimum(votes, most)))
     place = np.interp(octaves, _OCTAVES, np.arange(len(_OCTAVES))).round().astype(int)
@@ -165,6 +168,7 @@ def _plane_blobs(layers: Layers, skew: float, dark: float, octaves: range, *, ro
     faint = cv2.mean(noise)[0]
     found = [np.empty((8, 0))]
     finer: list[Array] = []
+    whole: list[Array] = []
     area = values.size if exists is None else np.count_nonzero(exists)
     for octave in octaves:
         if min(first.shape) < 8 or area < _LEAST_AREA:
@@ -179,11 +183,17 @@ def _plane_blobs(layers: Layers, skew: float, dark: float, octaves: range, *, ro
             coarse = third[y, x] - smoothed_at(third, 2, exists, y, x)
             middles = (y + 0.5) / first.shape[0], (x + 0.5) / first.shape[1]
             say = np.clip((clear + bars) / (mottle + ROUNDING**2) - 1, 0, 1)
-            bars = np.maximum(bars, mottle)
+            bars, seen_in = np.maximum(bars, mottle), np.full(len(y), octave)
+            closed = np.ones(len(y))
             if finer:
                 edged, closed = _like_objects(finer, octave, y, x, clear, large=root)
-                clear, say = clear * edged, say * closed
-            seen_in = np.full(len(y), octave)
+                clear *= edged
+            if finer and root:
+                if say.any():
+                    whole = [_whole(clear, say, closed, octave, (clear / bars, *middles))]
+                # The larger a few blobs are, the more likely they are one cell.
+                clear *= closed.sum() / (closed.sum() + _FEW * 5 ** max(octave + 1 - _LARGE, 0))
+            say *= closed
             found.append(np.array([fine, coarse, clear, say, seen_in, clear / bars, *middles]))
         finer = [*finer[-1:], first] if octave else []  # the smallest blobs have no edge
         (first, noise, exists), area = _shrunk((third, noise, exists)), area // 4
@@ -195,7 +205,16 @@ def _plane_blobs(layers: Layers, skew: float, dark: float, octaves: range, *, ro
     blobs = np.array([seen_in + own, clear / _GAIN, weight * say**2, seen_in, *rest])
     # A blob as high as noise or mottle stands for the usual size, and wins if little else is seen.
     usual = math.log2(c.USUAL_SIGMA / _SUITED), faint, 1, _USUAL, 0, 0, 0
-    return np.column_stack([usual, blobs.compress(weight > 0, axis=1)])
+    return np.column_stack([usual, *whole, blobs.compress(weight > 0, axis=1)])
+
+
+def _whole(clear: Array, say: Array, closed: Array, octave: int, rest: Sequence[Array]) -> Array:
+    """Return one blob for what an octave's lobes belong to, which may be too large to be one."""
+    shares, top = say**2 * (1 - closed), np.argmax(clear * say)
+    # One lobe alone is a corner, as of a stitched tile.
+    others = np.clip(shares @ clear / (clear.max() + ROUNDING**2) - 1, 0, 1)
+    own = octave + _BEYOND_LOBE, clear[top] / _GAIN, shares[top] * others, octave
+    return np.array([*own, *(each[top] for each in rest)])
 
 
 def _take_root(
@@ -267,9 +286,7 @@ def _like_objects(
     first, end = np.searchsorted(clear[ascending], np.outer((0.5, 2), clear))
     sums = np.append(0, np.cumsum(each[ascending]))
     edged = np.clip((sums[end] - sums[first]) / (end - first), 0.7, 1) ** 16
-    # The larger a few blobs are, the more likely they are one cell.
-    many, few = closed.sum() + ROUNDING, _FEW * 5 ** max(octave + 1 - _LARGE, 0)
-    return edged * many / (many + few), closed
+    return edged, closed
 
 
 def _rays(finer: Array, times: int, y: Array, x: Array) -> Array:
