@@ -130,3 +130,9 @@ def test_a_lattice_of_spots_is_no_texture(draw_spots, find):
     spots = np.mgrid[4:189:6, 4:189:6].reshape(2, -1).T + 0.3
     pixels = np.random.default_rng(0).poisson(100 + draw_spots((192, 192), spots, 70))
     assert len(find(pixels).table) == pytest.approx(len(spots), rel=0.05)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_detection_needs_no_outline_to_leave_out_a_cells_mottle(seed):
+    cell = tirf_cell(seed, clusters=2, specks=0, sigma=1.6).image
+    assert len(nm.detect_clusters(cell, outline_cells=False).table) == 2

@@ -98,7 +98,7 @@ MIRRORED, ON_GLOW = (0.25, 0.6), (0.5, 0.8)
 SPREAD_BELOW = 0.4
 # The highest of a mottle's maxima pass its deep minima by this factor, in height and in SNR.
 MOTTLE_HEIGHT, MOTTLE_SNR = 1.8, 1.4
-# A mottle that passes this SNR shows in detection's heights too, and is left to the level.
+# A mottle that passes this SNR is left to the level, which spares faint spots in less noise.
 STRONGEST_MOTTLE = 12.0
 # Simulated textures have maxima under the first times their minima, and crowds over the second.
 CROWDED = 1.7, 2.2

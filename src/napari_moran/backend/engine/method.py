@@ -16,7 +16,7 @@ from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.doubts import doubts
 from napari_moran.backend.engine.lag import Lag
 from napari_moran.backend.engine.level import SNRS, choose_level, least_snr, strict_snr
-from napari_moran.backend.engine.mottle import mottle_reach
+from napari_moran.backend.engine.mottle import Mottle, mottle_reach
 from napari_moran.backend.engine.outlines import outline_objects
 from napari_moran.backend.engine.picture import Survey, survey_of
 from napari_moran.backend.engine.scale import sigmas_voted
@@ -70,22 +70,25 @@ def calibrate(
     strict = strict_snr(by_chance, settings.false_objects * sum(v.share_of_whole for v in views))
     segments, level = isinstance(settings, SegmentSettings), settings.level
 
-    def mottle(among: Sequence[Candidates], margin: float) -> float:
-        own = each_at_once(lambda n: views[n].mottle(settings, among[n], strict), range(len(views)))
-        return mottle_reach(own, margin)
+    def mottle(among: Sequence[Candidates], *, snrs: bool) -> float:
+        def own(n: int) -> Mottle:
+            return views[n].mottle(settings, among[n], strict, snrs=snrs)
+
+        margin = c.MOTTLE_SNR if snrs else c.MOTTLE_HEIGHT
+        return mottle_reach(each_at_once(own, range(len(views))), margin)
 
     if level is None:
         sure = [each.chosen(np.flatnonzero(each.snr >= strict)) for each in found]
         heights = [view.own_heights(settings, each) for view, each in zip(views, sure, strict=True)]
         # Segmentation's texture is seen through a finer filter, which cannot bound the lag's.
         reach = texture.reach(math.inf if segments else strict / texture.gain)
-        noises, lowest = noise[snr >= strict], mottle(sure, c.MOTTLE_HEIGHT) if segments else 0
+        noises, lowest = noise[snr >= strict], mottle(sure, snrs=False)
         level = choose_level(heights, noises, grains, reach, lowest, segments=segments)
     least = getattr(settings, snr_name)
     if least is None:
         least = least_snr(snr, height >= level, by_chance, strict)
         if not segments:
-            least = max(least, round(min(mottle(found, c.MOTTLE_SNR), c.STRONGEST_MOTTLE), 2))
+            least = max(least, round(min(mottle(found, snrs=True), c.STRONGEST_MOTTLE), 2))
     return settings.replace(level=level, **{snr_name: least})
 
 

@@ -14,7 +14,8 @@ from napari_moran.backend.engine.noise import ROUNDING
 from napari_moran.backend.engine.texture import of_rank
 from napari_moran.backend.image import Array
 
-_STEPS = np.linspace(0, 1, 128)
+# Short of the deepest minimum itself, where rounding would decide.
+_STEPS = np.linspace(0, 1, 128, endpoint=False)
 
 
 class Mottle(NamedTuple):

@@ -174,11 +174,12 @@ class Spots:
         return Texture(*(abs(response[at]) * share / noise[at] / gain for at, share in found))
 
     def shallow_minima(self, dark: float, inside: Array | None) -> Array:
-        """Return the SNRs that the minima on a glow would have upside down."""
+        """Return the heights and SNRs that the minima on a glow would have upside down."""
         at, share = _within(self._minima, inside)
-        depths = self.response.take(at) / -spot_gain(c.NARROW, c.WIDE)
-        shallow = is_shallow(depths, self.smooth.take(at) - dark)
-        return self._tested(at[shallow], share[shallow], sign=-1)[2]
+        scale = -1 / spot_gain(c.NARROW, c.WIDE)
+        shallow = is_shallow(self.response.take(at) * scale, self.smooth.take(at) - dark)
+        at, share, snr, _ = self._tested(at[shallow], share[shallow], sign=-1)
+        return np.array([self.response.take(at) * share * scale * abs(self.picture.unit), snr])
 
     def outline(self, positions: Array) -> tuple[Array, Columns]:
         """Return labels for spots at these pixels, and their centres.

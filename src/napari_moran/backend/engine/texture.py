@@ -78,7 +78,8 @@ class Texture:
         if not rank:
             return 0.0, 0.0
         high, deep = self._quartiles
-        alike = max(c.ALIKE * high / (of_rank(self.maxima, rank // 8) or 1), 1)
+        highest = _mean_of_ranks(self.maxima, slice(rank // 16, rank * 3 // 16 + 1))
+        alike = max(c.ALIKE * high / (highest or 1), 1)
         alike = alike if rank >= 2 * c.OUTLIERS else 1
         share = float(np.interp(alike * high / deep, c.CROWDED, (1, 0)))
         return math.sqrt(max((deep / _WHITE_QUARTILE) ** 2 - 1, 0)), share

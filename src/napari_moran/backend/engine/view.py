@@ -115,22 +115,24 @@ class View:
 
         return self._stages.reuse("grain", (seen.sigma, self._cells_key), found)
 
-    def mottle(self, settings: Finder, found: Candidates, strict: float) -> Mottle:
+    def mottle(self, settings: Finder, found: Candidates, strict: float, *, snrs: bool) -> Mottle:
         """Set some candidates beside the minima; noise seldom reaches the `strict` SNR.
 
-        Segmentation's are compared in height. Detection's are in SNR, since a mottle that its
-        heights would show is a texture to it.
+        They are compared in height or, for detection's wider filter, in their `snrs`.
         """
         seen, picture = self.seen(settings), self.picture
-        if isinstance(seen, Spots):
-            minima = partial(seen.shallow_minima, picture.dark, self._inside)
-            maxima, bars = found.snr, np.full(len(found), strict)
-        else:
-            minima = partial(seen.shallow_minima, picture.dark)
-            maxima, bars = found.height, strict * found.noise
+
+        def minima() -> Array:
+            if isinstance(seen, Spots):
+                return seen.shallow_minima(picture.dark, self._inside)
+            return seen.shallow_minima(picture.dark)[None]
+
         glows = (found.background - picture.intensity(np.zeros(1))) / picture.unit - picture.dark
+        shallow = is_shallow(found.height / abs(picture.unit), glows)
         kept = self._stages.reuse("minima", (seen.sigma, self._cells_key), minima)
-        return Mottle(kept, maxima, bars, is_shallow(found.height / abs(picture.unit), glows))
+        if snrs:
+            return Mottle(kept[1], found.snr, np.full(len(found), strict), shallow)
+        return Mottle(kept[0], found.height, strict * found.noise, shallow)
 
     def candidates(self, settings: Finder) -> tuple[Candidates, Array]:
         """Return all of the frame's candidates, and the numbers of those in the cells."""
