@@ -20,7 +20,7 @@ from napari_moran.backend.results.annotation import Annotation
 from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.stages import Stages
 
-LEVEL = ["SMOOTHING", "LEVEL_SPAN", "TEXTURE_REACH"]
+LEVEL = ["SMOOTHING", "ENOUGH", "TEXTURE_REACH"]
 CUES = {"points": "DETECTION_CUES", "masks": "SEGMENTATION_CUES"}
 FITTED = {
     "points": [*LEVEL, "SPECK"],
@@ -91,6 +91,7 @@ def held_out(data, kind):
 
     shipped, trials = scores(), {}
     cues = [name for name, value in getattr(constants, CUES[kind])._asdict().items() if value]
+    cues.remove("counted_at")
     for name in FITTED[kind] + cues:
         step = STEPS.get(name, 1.25)
         others = {by: with_factors(kind, {name: by}, scores) for by in (1 / step, step)}

@@ -105,9 +105,10 @@ CROWDED = 1.7, 2.2
 # Maxima are alike, as a crowd's are, if the highest in 32 is under this many times their quartile.
 # Blurred sparse photons are a crowd too, and pass for objects from 2.
 ALIKE = 1.8
-# In natural logarithms of the height: the histogram's smoothing, and how far below and above a
-# level it is looked at. Fitted.
-SMOOTHING, LEVEL_SPAN = 0.3, 1.55
+# The histogram of heights is smoothed by this natural logarithm. Fitted.
+SMOOTHING = 0.22
+# It weighs at most as much as one of so many heights. Fitted.
+ENOUGH = 600.0
 # A field is full if it has an object in so many squares of the window's sigma. Fitted.
 FULL_AREA = 110.0
 
@@ -115,17 +116,17 @@ FULL_AREA = 110.0
 class Cues(NamedTuple):
     """What makes a level likely. Most are the powers of factors in its weight. All are fitted."""
 
-    bend: float  # The histogram of all maxima bends there.
-    fall: float  # That of the significant ones has stopped falling.
-    few: float  # So few heights hardly shape a histogram,
-    enough: float  # and it weighs at most as much as one of so many.
-    # How many maxima pass a span lower, the level, half a span higher and a whole one.
-    counts: tuple[float, float, float, float]
-    crowd: float  # Counts under this are much the same.
+    span: float  # Within this natural logarithm of it,
+    bend: float  # the histogram of all maxima bends.
+    few: float  # So few heights hardly shape a histogram.
+    counted_at: tuple[float, float]  # So many spans from it,
+    counts: tuple[float, float]  # many maxima pass the first height and few the second.
     empty: float  # It leaves a few objects.
     share: float  # It is near this share of the typical height,
     leeway: float  # give or take this natural logarithm,
     tails: float  # and falls off to this power beyond.
+    crowd: float = 1  # Counts under this are much the same.
+    fall: float = 0  # The histogram of the significant maxima has stopped falling.
     full: float = 0  # In a full field, it is lower by this natural logarithm.
     towering: float = 0  # It is higher where a few heights tower over the rest.
     texture: float = 0  # It is well above the texture.
@@ -133,13 +134,13 @@ class Cues(NamedTuple):
 
 # The lag's heights vary with an object's size, so what tells most is a crowd below the level.
 SEGMENTATION_CUES = Cues(
-    bend=15.5, fall=1.4, few=3.5, enough=2400, counts=(16.8, -16.2, 4, 0), crowd=310, empty=3.7,
-    share=0.235, leeway=6.2, tails=100, full=1.9, texture=5.2,
+    span=0.9, bend=8.6, few=0.67, counted_at=(-1, 0), counts=(7.5, -10.6), crowd=246, empty=7.2,
+    share=0.67, leeway=16, tails=128, full=5.8, texture=3.2,
 )  # fmt: skip
-# Spots are alike: few lie just above the level, and nearly all within a span.
+# Spots are alike: nearly all lie between half a span and a whole one above the level.
 DETECTION_CUES = Cues(
-    bend=23.5, fall=6.4, few=40, enough=580, counts=(4.9, -11.2, 13.8, -7.5), crowd=0.34, empty=21,
-    share=0.073, leeway=0.66, tails=10.4, towering=13.5,
+    span=1.48, bend=30, few=35, counted_at=(0.5, 1), counts=(9.2, -9.6), empty=8.3,
+    share=0.097, leeway=0.175, tails=6.1, fall=7.9, towering=14.8,
 )  # fmt: skip
 # A dim image holds objects if it has so many times more candidates of that height than the
 # bright images; grain varies less, even with the haze's noise.

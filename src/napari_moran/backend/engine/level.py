@@ -19,8 +19,6 @@ _WHITE_EXCESS = 1.4
 # The levels that are weighed, as natural logarithms of their share of the typical height.
 _STEP = 0.05
 _LOGS = np.arange(-200, 81) * _STEP
-# Where `Cues.counts` are taken, in spans from the level.
-_COUNTED_AT = np.array([-1, 0, 0.5, 1])
 # Heights within this factor of a frame's typical one are its own kind of object.
 _ALIKE = 1.5
 
@@ -86,8 +84,8 @@ def choose_level(
         return 0.0
     maxima = np.concatenate([grain.heights for grain in grains])
     unclear = np.maximum(reach * noises, mottle)
-    ceiling = _ceiling(maxima, heights * (heights > unclear))
-    typical, top = _typical([np.minimum(own, ceiling) for own in by_frame])
+    apart = _height_apart(maxima, heights * (heights > unclear))
+    typical, top = _typical([np.minimum(own, c.CEILING * apart) for own in by_frame])
     # From here on, heights are shares of the typical one, and noise is that around such objects.
     heights = heights / typical
     noise = math.exp(np.average(np.log(noises), weights=np.minimum(heights, 1) ** 2)) / typical
@@ -101,7 +99,8 @@ def choose_level(
     expected = math.log(cues.share) + dimmest - cues.full * full
     weights = _by_histogram(maxima, heights, cues, lowest)
     weights -= cues.tails * np.log1p(((_LOGS - expected) / cues.leeway) ** 2)
-    # The gap above a dim group is no gap below the objects.
+    # A gap above the objects, or above a dim group of them, is not the one below them.
+    weights -= cues.bend * np.maximum(_LOGS - math.log(apart / typical), 0)
     weights -= cues.bend * min(-dimmest, 1) * np.maximum(_LOGS - dimmest + math.log(2), 0)
     # Where a few heights tower over the typical one, that is likely the clutter's.
     weights += cues.towering * math.log(top / typical) * _LOGS
@@ -109,18 +108,18 @@ def choose_level(
     return typical * max(math.exp(_midmean(np.exp(weights - weights.max()))), lowest)
 
 
-def _ceiling(maxima: Array, significant: Array) -> float:
-    """Return the most that a height counts for, by those that a gap parts from the noise.
+def _height_apart(maxima: Array, significant: Array) -> float:
+    """Return the usual height of those that a gap parts from the noise; far above all if none.
 
     Clutter fades into the noise, so these are objects, however far some aggregates outshine them.
     """
     unit = float(max(maxima.max(initial=0), significant.max())) / math.exp(_LOGS[-1] / 2)
     of_all, own = (_spread(_histogram(each / unit), c.SMOOTHING) for each in (maxima, significant))
-    crowd = int(np.argmax(of_all))
+    crowd = int(np.argmax(of_all - own))
     apart = np.zeros(len(_LOGS))
     apart[crowd:] = np.maximum(own[crowd:] - c.DIM_GROUP * np.minimum.accumulate(of_all[crowd:]), 0)
     apart[-1] += c.OUTLIERS / 2
-    return c.CEILING * unit * math.exp(_midmean(apart))
+    return unit * math.exp(_midmean(apart))
 
 
 def _by_histogram(maxima: Array, significant: Array, cues: c.Cues, texture: float) -> Array:
@@ -129,16 +128,16 @@ def _by_histogram(maxima: Array, significant: Array, cues: c.Cues, texture: floa
     On logarithmic axes their histogram falls along the clutter, and bends where objects begin.
     """
     # A larger sample has the same shape, but ever deeper feet, which would outweigh all else.
-    thinning = 1 + len(significant) / cues.enough
+    thinning = 1 + len(significant) / c.ENOUGH
     of_all, of_significant = (_histogram(each) / thinning for each in (maxima, significant))
     density, significant_density = (
         np.log(_spread(each / _STEP, c.SMOOTHING) + cues.few) for each in (of_all, of_significant)
     )
-    weights = cues.bend * (_spread(density, c.LEVEL_SPAN) - density)
+    weights = cues.bend * (_spread(density, cues.span) - density)
     weights += cues.fall * np.minimum(np.gradient(significant_density, _STEP), 0)
 
     passing = _spread(np.cumsum(of_all[::-1])[::-1], 2 * _STEP)
-    around = np.add.outer(c.LEVEL_SPAN * _COUNTED_AT, _LOGS)
+    around = np.add.outer(np.multiply(cues.span, cues.counted_at), _LOGS)
     weights += cues.counts @ np.interp(around, _LOGS, np.log(passing + cues.crowd))
     # The foot above all heights is a bend too, and means no objects only if they may be texture.
     reach = 2 * texture if cues.texture else 0  # detection leaves that to the floor
