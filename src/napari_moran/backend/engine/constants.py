@@ -1,7 +1,8 @@
 """Every tuned number of the default finders, with its reason.
 
-Those marked "fitted" were chosen on annotated images. `benchmarks/held_out.py` scores each set
-with the values that the other sets choose. The rest follow from simulations with a known truth.
+Those marked "fitted" were chosen on annotated images, and the cues on simulations too.
+`benchmarks/held_out.py` scores each set with the values that the other sets choose. The rest
+follow from simulations with a known truth.
 """
 
 from typing import NamedTuple
@@ -34,6 +35,9 @@ STEEP = 0.24, 0.19
 OPEN = 3.0, 5.0
 # To segmentation, a lone object may be dirt only beside more than so many blobs of noise or mottle.
 LONE_VOTE = 16.0
+# A blob is no dirt if far smaller ones cover so much of it. Chromatin covers about 0.3, and a
+# nucleus's foci 0.12. A large one is then less likely a lone cell, and has so many more votes.
+FILLED, GRAINY = (0.18, 0.28), 6.0
 # So many lobes or equal maxima are no accident of one cell, but belong to a crowd of objects.
 MANY = 30, 70
 # To detection, a blob whose sigma passes this many pixels is more likely the glow under spots.
@@ -107,6 +111,8 @@ CROWDED = 1.7, 2.2
 ALIKE = 1.8
 # The histogram of heights is smoothed by this natural logarithm. Fitted.
 SMOOTHING = 0.22
+# A gap shows in it even when it is smoothed by this.
+GAP = 0.3
 # It weighs at most as much as one of so many heights. Fitted.
 ENOUGH = 600.0
 # A field is full if it has an object in so many squares of the window's sigma. Fitted.
@@ -119,8 +125,8 @@ class Cues(NamedTuple):
     span: float  # Within this natural logarithm of it,
     bend: float  # the histogram of all maxima bends.
     few: float  # So few heights hardly shape a histogram.
-    counted_at: tuple[float, float]  # So many spans from it,
-    counts: tuple[float, float]  # many maxima pass the first height and few the second.
+    counted_at: tuple[float, ...]  # So many spans from it,
+    counts: tuple[float, ...]  # many maxima pass (or few, if negative).
     empty: float  # It leaves a few objects.
     share: float  # It is near this share of the typical height,
     leeway: float  # give or take this natural logarithm,
@@ -134,13 +140,13 @@ class Cues(NamedTuple):
 
 # The lag's heights vary with an object's size, so what tells most is a crowd below the level.
 SEGMENTATION_CUES = Cues(
-    span=0.9, bend=8.6, few=0.67, counted_at=(-1, 0), counts=(7.5, -10.6), crowd=246, empty=7.2,
-    share=0.67, leeway=16, tails=128, full=5.8, texture=3.2,
+    span=0.79, bend=15.7, few=0.69, counted_at=(-1, 0), counts=(12.7, -17.7), crowd=207, empty=4.4,
+    share=0.161, leeway=1.9, tails=12.3, full=3.9, texture=2.8,
 )  # fmt: skip
 # Spots are alike: nearly all lie between half a span and a whole one above the level.
 DETECTION_CUES = Cues(
-    span=1.48, bend=30, few=35, counted_at=(0.5, 1), counts=(9.2, -9.6), empty=8.3,
-    share=0.097, leeway=0.175, tails=6.1, fall=7.9, towering=14.8,
+    span=1.46, bend=14.5, few=37, counted_at=(0, 0.5, 1), counts=(-6.4, 10.9, -5.8), empty=11.2,
+    share=0.091, leeway=0.1, tails=2.85, fall=4.1, towering=11.5,
 )  # fmt: skip
 # A dim image holds objects if it has so many times more candidates of that height than the
 # bright images; grain varies less, even with the haze's noise.

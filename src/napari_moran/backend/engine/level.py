@@ -114,8 +114,8 @@ def _height_apart(maxima: Array, significant: Array) -> float:
     Clutter fades into the noise, so these are objects, however far some aggregates outshine them.
     """
     unit = float(max(maxima.max(initial=0), significant.max())) / math.exp(_LOGS[-1] / 2)
-    of_all, own = (_spread(_histogram(each / unit), c.SMOOTHING) for each in (maxima, significant))
-    crowd = int(np.argmax(of_all - own))
+    of_all, own = (_spread(_histogram(each / unit), c.GAP) for each in (maxima, significant))
+    crowd = int(np.argmax(of_all))
     apart = np.zeros(len(_LOGS))
     apart[crowd:] = np.maximum(own[crowd:] - c.DIM_GROUP * np.minimum.accumulate(of_all[crowd:]), 0)
     apart[-1] += c.OUTLIERS / 2

@@ -48,9 +48,10 @@ Layers = tuple[Array, Array, Array | None]
 
 
 class Blobs(NamedTuple):
-    """Each blob's size in octaves, height, weight, clearance and copies, as rows of `votes`.
+    """Each blob's size in octaves, height, weight, clearance, copies and grain, as rows of `votes`.
 
-    Its clearance is its height over one that neither noise nor mottle often reaches.
+    Its clearance is its height over one that neither noise nor mottle often reaches. Its grain
+    is 1 if it is filled with far smaller blobs, as a nucleus is and dirt is not.
     `places` are flat indices of their middles, and `octaves` those that they were found in.
     """
 
@@ -102,12 +103,18 @@ def blobs_of(picture: Picture, noise_gain: float, dark: float, *, large: bool) -
     searches = list(product(planes, [_ALL] if every < 2 else [_FINE, _ALL[len(_FINE) :]]))
     found = each_at_once(lambda task: search(*task), searches)
     sizes, heights, shares, octaves, clearances, places, copies = np.hstack(found)
+    filled = np.zeros(len(sizes))
     if large:
         unit, favour = math.sqrt(abs(picture.unit)), 2 ** (c.SIZE_POWER * sizes)
+        # What lobes stand for is a guess, and mostly a cell.
+        strongest = np.argsort(-(heights**2) * favour * shares * (sizes < octaves + 1))
+        holders = strongest[: 2 * c.OUTLIERS]
+        filled[holders] = _filled(holders, sizes, shares * copies, *np.divmod(places, width))
+        favour *= 1 + c.GRAINY * filled * (octaves >= _LARGE)
     else:
         sigmas = _SUITED * 2**sizes
         unit, favour = abs(picture.unit), sigmas / (1 + (sigmas / c.GLOW_SIGMA) ** 4)
-    votes = np.array([sizes, heights * unit, favour * shares, clearances, copies])
+    votes = np.array([sizes, heights * unit, favour * shares, clearances, copies, filled])
     return Blobs(votes, places.astype(int), octaves.astype(int))
 
 
@@ -116,20 +123,21 @@ def sigmas_voted(blobs: Sequence[Array], *, large: bool) -> list[float]:
 
     The few strongest may be dirt, and count as the next one does. As many again for each frame
     count for less. None is cut to under the usual size's vote, or many times that if `large`
-    objects are sought.
+    objects are sought, and none that is filled with grain.
     """
-    octaves, heights, weights, clearances, copies = np.hstack(blobs)
+    octaves, heights, weights, clearances, copies, filled = np.hstack(blobs)
     # Clutter fades into noise or mottle, so each faint blob stands for a few that are no objects.
     objects = max(len(heights) - c.DIM_GROUP * np.count_nonzero(clearances < 1), 0)
     votes = np.minimum(heights, c.CEILING * of_rank(heights, int(objects / 2))) ** 2 * weights
-    octaves, votes, copies, clearances = np.compress(
-        weights, [octaves, votes, copies, clearances], 1
+    octaves, votes, copies, clearances, filled = np.compress(
+        weights, [octaves, votes, copies, clearances, filled], 1
     )
     frames = max(sum(own.shape[1] > 1 for own in blobs), 1)  # a blank has the usual blob alone
     ranks = np.minimum([c.OUTLIERS, c.OUTLIERS * frames], len(votes) // 2 + 1)
     blank = votes[clearances == 0].max(initial=0) * (c.LONE_VOTE if large else 1)
     most, usual = np.maximum(np.sort(votes)[-ranks], blank)
-    votes = np.minimum(votes, np.sqrt(usual * np.minimum(votes, most)))
+    as_dirt = np.minimum(votes, np.sqrt(usual * np.minimum(votes, most)))
+    votes = as_dirt + filled * (votes - as_dirt)
     place = np.interp(octaves, _OCTAVES, np.arange(len(_OCTAVES))).round().astype(int)
     nearness = _nearness(c.SIZE_SPREAD)
     tally = nearness @ np.bincount(place, votes * copies, len(_OCTAVES))
@@ -140,6 +148,18 @@ def sigmas_voted(blobs: Sequence[Array], *, large: bool) -> list[float]:
     shares = nearness[modes] ** 0.25 * (tally / tally[modes, None]).clip(0, 1) ** 4
     centres = shares @ _OCTAVES / shares.sum(axis=1)
     return [float(_SUITED * 2 ** centres[n]) for n in np.argsort(-tally[modes])]
+
+
+def _filled(holders: Array, sizes: Array, weights: Array, y: Array, x: Array) -> Array:
+    """Return how far some blobs are filled with those of under a quarter of their width."""
+    areas = 4**sizes
+    filled = np.zeros(len(holders))
+    for n in np.flatnonzero(sizes[holders] > 1):  # the smallest blobs are an octave under 0
+        own = holders[n]
+        inside = (y - y[own]) ** 2 + (x - x[own]) ** 2 < 2 * _SUITED**2 * areas[own]
+        grain = np.flatnonzero(inside & (sizes < sizes[own] - 2))
+        filled[n] = weights[grain] @ areas[grain] / areas[own]
+    return np.interp(filled, c.FILLED, (0, 1))
 
 
 @cache
