@@ -165,6 +165,13 @@ def test_spots_at_snr_2_are_found(draw_spots):
     assert 2 * hits / (len(found) + len(centres)) > 0.88
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_sparse_spots_at_snr_2_are_no_clutter_to_an_experiment(draw_spots, seed):
+    light = 10 + draw_spots((256, 256), lattice(256, 50), 8.6, 1.3)
+    images = np.random.default_rng(seed).poisson(light, (8, 256, 256))
+    assert nm.calibrate(list(images), nm.DetectSettings()).level < 8.6 / 2
+
+
 @pytest.mark.parametrize("radius", [2, 5, 12, 40])
 def test_saturated_plateau_is_one_flagged_cluster(radius):
     disc = np.hypot(*np.indices((128, 128)) - 64) <= radius

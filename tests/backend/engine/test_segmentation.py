@@ -268,6 +268,17 @@ def test_one_or_two_nuclei_outvote_their_grain(number):
     assert ((found.labels > 0) != nuclei).sum() < 0.1 * nuclei.sum()
 
 
+@pytest.mark.parametrize("number", [2, 3, 4])
+def test_a_few_large_nuclei_outvote_the_coarse_chromatin_that_fills_them(number):
+    y, x = np.indices((360, 360))
+    centres = [(90, 95), (260, 250), (100, 265), (270, 85)][:number]
+    nuclei = sum(np.hypot(y - row, x - column) < 48 for row, column in centres)
+    grain = ndi.gaussian_filter(noise(number, y.shape), 2.5)
+    light = 10 + ndi.gaussian_filter(300 * nuclei * np.exp(0.3 * grain / grain.std()), 1)
+    areas = nm.segment(photons(light)).table.area_px
+    assert list(areas) == pytest.approx([np.pi * 48**2] * number, rel=0.1)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_the_clusters_of_a_lone_cell_outvote_the_cell(seed):
     found = nm.segment(tirf_cell(seed, clusters=100, specks=0).image)
