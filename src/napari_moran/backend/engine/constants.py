@@ -36,8 +36,8 @@ OPEN = 3.0, 5.0
 # To segmentation, a lone object may be dirt only beside more than so many blobs of noise or mottle.
 LONE_VOTE = 16.0
 # A blob is no dirt if far smaller ones cover so much of it. Chromatin covers about 0.3, and a
-# nucleus's foci 0.12. A large one is then less likely a lone cell, and has so many more votes.
-FILLED, GRAINY = (0.18, 0.28), 6.0
+# nucleus's foci 0.12. Large ones are then less likely cells, and gain the votes of so many more.
+FILLED, GRAINY = (0.18, 0.28), 10.0
 # So many lobes or equal maxima are no accident of one cell, but belong to a crowd of objects.
 MANY = 30, 70
 # To detection, a blob whose sigma passes this many pixels is more likely the glow under spots.

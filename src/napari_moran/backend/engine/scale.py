@@ -110,7 +110,8 @@ def blobs_of(picture: Picture, noise_gain: float, dark: float, *, large: bool) -
         strongest = np.argsort(-(heights**2) * favour * shares * (sizes < octaves + 1))
         holders = strongest[: 2 * c.OUTLIERS]
         filled[holders] = _filled(holders, sizes, shares * copies, *np.divmod(places, width))
-        favour *= 1 + c.GRAINY * filled * (octaves >= _LARGE)
+        wide = (octaves >= _LARGE) & (octaves < _USUAL)
+        favour *= 1 + c.GRAINY * filled * wide / (shares @ wide + 1)
     else:
         sigmas = _SUITED * 2**sizes
         unit, favour = abs(picture.unit), sigmas / (1 + (sigmas / c.GLOW_SIGMA) ** 4)
