@@ -141,7 +141,7 @@ class Cues(NamedTuple):
 # The lag's heights vary with an object's size, so what tells most is a crowd below the level.
 # With more weight on the bend, a crop of one pixel moves some real counts by a third.
 SEGMENTATION_CUES = Cues(
-    span=0.96, bend=3.37, few=0.92, counted_at=(-1, 0), counts=(9.75, -25.1), crowd=2070,
+    span=0.96, bend=2.8, few=0.92, counted_at=(-1, 0), counts=(9.75, -25.1), crowd=2070,
     empty=2.1, share=0.156, leeway=5.6, tails=7.55, full=7.7, texture=1.14,
 )  # fmt: skip
 # Spots are alike: nearly all lie between half a span and a whole one above the level.
