@@ -141,8 +141,8 @@ class Cues(NamedTuple):
 # The lag's heights vary with an object's size, so what tells most is a crowd below the level.
 # With more weight on the bend, a crop of one pixel moves some real counts by a third.
 SEGMENTATION_CUES = Cues(
-    span=0.96, bend=2.8, few=0.92, counted_at=(-1, 0), counts=(9.75, -25.1), crowd=2070,
-    empty=2.1, share=0.156, leeway=5.6, tails=7.55, full=7.7, texture=1.14,
+    span=1.03, bend=2.78, few=0.69, counted_at=(-1, 0), counts=(10.6, -25.4), crowd=2740,
+    empty=2.08, share=0.202, leeway=5.6, tails=6.48, full=6.89, texture=1.24,
 )  # fmt: skip
 # Spots are alike: nearly all lie between half a span and a whole one above the level.
 DETECTION_CUES = Cues(
