@@ -113,7 +113,7 @@ ALIKE = 1.8
 SMOOTHING = 0.22
 # A gap shows in it even when it is smoothed by this.
 GAP = 0.3
-# It weighs at most as much as one of so many heights. Fitted.
+# A histogram weighs at most as much as one of so many heights. Fitted.
 ENOUGH = 600.0
 # A field is full if it has an object in so many squares of the window's sigma. Fitted.
 FULL_AREA = 110.0

@@ -106,7 +106,7 @@ def blobs_of(picture: Picture, noise_gain: float, dark: float, *, large: bool) -
     filled = np.zeros(len(sizes))
     if large:
         unit, favour = math.sqrt(abs(picture.unit)), 2 ** (c.SIZE_POWER * sizes)
-        # What lobes stand for is a guess, and mostly a cell.
+        # A `_whole` is left out, as it is often a cell. No other blob is an octave above its own.
         strongest = np.argsort(-(heights**2) * favour * shares * (sizes < octaves + 1))
         holders = strongest[: 2 * c.OUTLIERS]
         filled[holders] = _filled(holders, sizes, shares * copies, *np.divmod(places, width))
@@ -155,7 +155,7 @@ def _filled(holders: Array, sizes: Array, weights: Array, y: Array, x: Array) ->
     """Return how far some blobs are filled with those of under a quarter of their width."""
     areas = 4**sizes
     filled = np.zeros(len(holders))
-    for n in np.flatnonzero(sizes[holders] > 1):  # the smallest blobs are an octave under 0
+    for n in np.flatnonzero(sizes[holders] > 1):  # smaller ones can hold no blob
         own = holders[n]
         inside = (y - y[own]) ** 2 + (x - x[own]) ** 2 < 2 * _SUITED**2 * areas[own]
         grain = np.flatnonzero(inside & (sizes < sizes[own] - 2))
