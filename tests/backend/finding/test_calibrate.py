@@ -58,14 +58,14 @@ def test_a_far_brighter_group_does_not_hide_a_dim_one(find, kind, times):
     assert [len(find(image, settings=settings).table) for image in images] == [n for n, _ in scenes]
 
 
-def hazy(seed, number, haze=40, size=320):
+def hazy(seed, number, haze=40, height=100, size=320):
     """Spots on a haze, among a grain that is significant but far dimmer."""
     rng = np.random.default_rng(seed)
     field = ndi.gaussian_filter(rng.normal(size=(size, size)), 12, mode="wrap")
     light = haze * np.exp(0.3 * field / field.std())
     light += spots(rng.uniform(0, size, (800, 2)), 8, size)
     places = np.mgrid[10:270:16, 10:size:16].reshape(2, -1).T
-    return rng.poisson(light + spots(rng.permutation(places)[:number], 100, size))
+    return rng.poisson(light + spots(rng.permutation(places)[:number], height, size))
 
 
 @pytest.mark.parametrize(("find", "kind"), KINDS)
@@ -91,6 +91,15 @@ def test_an_experiment_with_a_few_spots_in_each_image_does_not_count_its_grain(f
     images = [hazy(seed, number, 10) for seed, number in enumerate(numbers)]
     settings = nm.calibrate(images, kind())
     assert tuple(len(find(image, settings=settings).table) for image in images) == numbers
+
+
+@pytest.mark.parametrize(("find", "kind"), KINDS)
+@pytest.mark.parametrize(("number", "times"), [(4, 8), (6, 12), (8, 25)])
+def test_a_dim_group_with_a_few_spots_in_each_image_is_counted(find, kind, number, times):
+    heights = [60] * 3 + [60 * times] * 3
+    images = [hazy(seed, number, 20, height) for seed, height in enumerate(heights)]
+    settings = nm.calibrate(images, kind())
+    assert [len(find(image, settings=settings).table) for image in images] == [number] * 6
 
 
 @pytest.mark.parametrize("find", [nm.segment, nm.detect_clusters])

@@ -149,7 +149,7 @@ DETECTION_CUES = Cues(
     span=1.46, bend=14.5, few=37, counted_at=(0, 0.5, 1), counts=(-6.4, 10.9, -5.8), empty=11.2,
     share=0.091, leeway=0.1, tails=2.85, fall=4.1, towering=11.5,
 )  # fmt: skip
-# A dim image holds objects if it has so many times more candidates of that height than the
+# Dim images hold objects if they have so many times more candidates of that height than the
 # bright images; grain varies less, even with the haze's noise.
 DIM_GROUP = 4.0
 # Where many objects are at the limit of the noise, this share of those may be false.

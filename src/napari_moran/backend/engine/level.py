@@ -19,7 +19,7 @@ _WHITE_EXCESS = 1.4
 # The levels that are weighed, as natural logarithms of their share of the typical height.
 _STEP = 0.05
 _LOGS = np.arange(-200, 81) * _STEP
-# Heights within this factor of a frame's typical one are its own kind of object.
+# Heights within this factor of one another are of one kind of object.
 _ALIKE = 1.5
 
 
@@ -95,13 +95,12 @@ def choose_level(
     cues = c.SEGMENTATION_CUES if segments else c.DETECTION_CUES
     # Where a crowd is nearly as high as the typical object, the field is full of objects.
     full = min(of_rank(maxima, int(sum(grain.windows for grain in grains) / c.FULL_AREA)), 1)
-    dimmest = _dimmest(clear[:-1], grains, typical)
-    expected = math.log(cues.share) + dimmest - cues.full * full
+    expected = math.log(cues.share) - cues.full * full
     weights = _by_histogram(maxima, heights, cues, lowest)
     weights -= cues.tails * np.log1p(((_LOGS - expected) / cues.leeway) ** 2)
     # A gap above the objects, or above a dim group of them, is not the one below them.
     weights -= cues.bend * np.maximum(_LOGS - math.log(apart / typical), 0)
-    weights -= cues.bend * min(-dimmest, 1) * np.maximum(_LOGS - dimmest + math.log(2), 0)
+    weights -= cues.bend * _over_groups(clear[:-1], grains, typical)
     # Where a few heights tower over the typical one, that is likely the clutter's.
     weights += cues.towering * math.log(top / typical) * _LOGS
     weights -= cues.texture * np.log1p((texture / np.exp(_LOGS)) ** 2)
@@ -186,25 +185,25 @@ def _clipped(heights: Array) -> Array:
     return np.asarray(np.minimum(ascending, ascending[-outliers]))
 
 
-def _dimmest(by_frame: Sequence[Array], grains: Sequence[Grain], typical: float) -> float:
-    """Return the logarithm of the dimmest group's typical height over that of all.
+def _over_groups(by_frame: Sequence[Array], grains: Sequence[Grain], typical: float) -> Array:
+    """Return how far each of the `_LOGS` cuts into, or lies above, some frames' highest objects.
 
-    Grain lies in the bright frames too, and a dim group's objects do not. So a frame speaks only
-    if it has far more clear candidates of its own typical height than they have maxima.
+    Grain lies in the bright frames too, and a dim group's objects do not. So the frames that end
+    at a height must have far more clear candidates of it than those that go on have maxima, even
+    a little lower, as grain varies.
     """
-    frames = [(h[h > 0], grain) for h, grain in zip(by_frame, grains, strict=True) if h.any()]
-    if len(frames) < 2:
-        return 0.0
-    own = np.array([_typical([heights])[0] for heights, _ in frames])
-    windows, bands = np.array([g.windows for _, g in frames]), np.outer((1 / _ALIKE, _ALIKE), own)
+    if len(by_frame) < 2:
+        return np.zeros(len(_LOGS))
+    edges = np.outer((_ALIKE**-2, 1 / _ALIKE, _ALIKE), typical * np.exp(_LOGS))
 
-    def within_bands(heights: Array) -> Array:
-        return np.asarray(np.diff(np.searchsorted(np.sort(heights), bands), axis=0)[0])
+    def passing(frames: Sequence[Array]) -> Array:
+        return np.stack([len(own) - np.searchsorted(np.sort(own), edges) for own in frames], axis=1)
 
-    alike = np.array([within_bands(heights) for heights, _ in frames]).diagonal()
-    bright = [np.sum(np.minimum(heights / typical, 1) ** 2) for heights, _ in frames]
-    bright = bright * np.minimum(own / typical, 1) ** 2
-    dense = [within_bands(grain.heights) / grain.windows for _, grain in frames]
-    usual = windows * np.average(dense, axis=0, weights=bright)
-    sure = np.clip((alike - c.DIM_GROUP * usual) / c.OUTLIERS - 0.5, 0, 1)
-    return float((sure * np.log(own / typical)).min(initial=0))
+    _, reaching, above = passing(by_frame)
+    lower, _, higher = passing([grain.heights for grain in grains])
+    windows = np.array([grain.windows for grain in grains])
+    ending = (1 - above / np.maximum(reaching, 1)) ** 2 * (reaching > 0)
+    dense = np.average((lower - higher) / windows[:, None], 0, above * (1 - ending) + ROUNDING)
+    excess = (ending * (reaching - above)).sum(axis=0) - c.DIM_GROUP * dense * (windows @ ending)
+    sure = np.clip(excess / c.OUTLIERS - 0.5, 0, 1)
+    return np.asarray((sure * (_LOGS[:, None] - _LOGS + math.log(_ALIKE))).max(axis=1, initial=0))
