@@ -82,6 +82,9 @@ UNSHARP = 0.7
 # Inside the rim of a glow, a wide mean is low by about its own slope over its sigma. What rises
 # less than so many times that is the rim, for segmentation and for detection.
 LAG_RIM, SPOT_RIM = 1.5, 0.8
+# A spot curves the widest Gaussian's mean by under the first times its rise, per squared sigma.
+# The rest is a haze's summit, which curves the second times as much before it is so smoothed.
+SPOT_CURVATURE, SUMMIT = 0.035, 2.4
 # Maxima lie on one plateau if the saddle between them has this share of the higher. Fitted.
 PLATEAU = 0.5
 

@@ -15,9 +15,10 @@ from napari_moran.backend.engine.maxima import round_maxima, spot_gain
 from napari_moran.backend.engine.mottle import Mottle, is_shallow, mottle_reach
 from napari_moran.backend.engine.noise import ROUNDING
 from napari_moran.backend.engine.picture import Picture
+from napari_moran.backend.engine.rays import Rays
 from napari_moran.backend.engine.texture import of_rank
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import MIRROR, at_least, erode, smoothed, smoothed_at
+from napari_moran.backend.processing.filters import at_least, erode, smoothed, smoothed_at
 from napari_moran.backend.source.frame import as_volume
 
 # Each octave is blurred to these sigmas, in its own pixels. Blobs are sought between the middle
@@ -42,7 +43,6 @@ _LARGE = 4
 _FEW = 2
 # A whole is about so many octaves larger than its largest lobe.
 _BEYOND_LOBE = 1.5
-_DIRECTIONS = np.array([f(np.arange(8) * np.pi / 4) for f in (np.sin, np.cos)], np.float32)
 # A plane's values, noise and existing pixels.
 Layers = tuple[Array, Array, Array | None]
 
@@ -66,6 +66,24 @@ class Blobs(NamedTuple):
         areas = np.array([np.count_nonzero(plane) for plane in as_volume(cells)])
         wide = areas[self.places * len(areas) // cells.size] >> 2 * self.octaves >= _LEAST_AREA
         return self.votes[:, (self.octaves == _USUAL) | (wide & cells.take(self.places))]
+
+
+class _Clear(NamedTuple):
+    """An octave's blobs, and their `excess` over the `bars` that noise seldom reaches there.
+
+    Minima mirror them up to the height of `haze`, and shallow ones up to that of `mottle`.
+    """
+
+    y: Array
+    x: Array
+    excess: Array
+    bars: Array
+    mottle: float
+    haze: float
+
+    def beyond(self, reach: float) -> Array:
+        """Return 0 for the blobs within this height, and 1 from twice that."""
+        return np.clip((self.excess + self.bars) / (reach + ROUNDING**2) - 1, 0, 1)
 
 
 def blobs_of(picture: Picture, noise_gain: float, dark: float, *, large: bool) -> Blobs:
@@ -93,7 +111,7 @@ def blobs_of(picture: Picture, noise_gain: float, dark: float, *, large: bool) -
             rows = rows[rows // _BAND % every == every // 2]
             values, noise, exists = layers
             layers = values[rows], noise[rows], None if exists is None else exists[rows]
-        for _ in range(octaves.start):
+        for _ in range(octaves.start - 1):
             layers = _shrunk(layers)
         *found, y, x = _plane_blobs(layers, picture.survey.least_skew, dark, octaves, root=large)
         places = (z * height + rows[(y * len(rows)).astype(int)]) * width + (x * width).astype(int)
@@ -180,7 +198,7 @@ def _plane_blobs(layers: Layers, skew: float, dark: float, octaves: range, *, ro
     """Return each blob's size in octaves, its height beyond the noise, and its share of a vote.
 
     Then come its octave, its clearance, and its y and x from 0 to 1. The `layers` have the
-    pixels of the first of the `octaves`.
+    pixels of the octave before the `octaves`, if there is one, since edges are seen in that.
     """
     values, noise, exists = layers
     first = smoothed(values, (_SIGMAS[0],) * 2, exists)
@@ -191,39 +209,35 @@ def _plane_blobs(layers: Layers, skew: float, dark: float, octaves: range, *, ro
     finer: list[Array] = []
     whole: list[Array] = []
     area = values.size if exists is None else np.count_nonzero(exists)
-    for octave in octaves:
+    for octave in range(max(octaves.start - 1, 0), octaves.stop):
         if min(first.shape) < 8 or area < _LEAST_AREA:
             break
         second = smoothed(first, (1, 1), exists)
         third = smoothed(second, (math.sqrt(2),) * 2, exists)
-        seen = second, noise, exists
-        y, x, clear, bars, mottle = _clear_blobs(second - third, seen, skew, dark, octave)
-        faint = max(faint, mottle / _GAIN)
-        if y.size:
+        seen = second - third, (second, noise, exists), skew, dark, octave
+        if octave in octaves and (clear := _clear_blobs(*seen)).y.size:
+            y, x = clear.y, clear.x
             fine = first[y, x] - second[y, x]
             coarse = third[y, x] - smoothed_at(third, 2, exists, y, x)
             middles = (y + 0.5) / first.shape[0], (x + 0.5) / first.shape[1]
-            say = np.clip((clear + bars) / (mottle + ROUNDING**2) - 1, 0, 1)
-            bars, seen_in = np.maximum(bars, mottle), np.full(len(y), octave)
-            closed = np.ones(len(y))
-            if finer:
-                edged, closed = _like_objects(finer, octave, y, x, clear, large=root)
-                clear *= edged
-            if finer and root:
+            heights, closed, haze = _like_objects(clear, finer, octave, large=root)
+            faint = max(faint, clear.mottle / _GAIN, haze / _GAIN)
+            say, bars = clear.beyond(clear.mottle), np.maximum(clear.bars, clear.mottle)
+            if root and octave > 1:
                 if say.any():
-                    whole = [_whole(clear, say, closed, octave, (clear / bars, *middles))]
+                    whole = [_whole(heights, say, closed, octave, (heights / bars, *middles))]
                 # The larger a few blobs are, the more likely they are one cell.
-                clear *= closed.sum() / (closed.sum() + _FEW * 5 ** max(octave + 1 - _LARGE, 0))
-            say *= closed
-            found.append(np.array([fine, coarse, clear, say, seen_in, clear / bars, *middles]))
-        finer = [*finer[-1:], first] if octave else []  # the smallest blobs have no edge
+                heights *= closed.sum() / (closed.sum() + _FEW * 5 ** max(octave + 1 - _LARGE, 0))
+            rows = fine, coarse, heights, say * closed, np.full(len(y), octave), heights / bars
+            found.append(np.array([*rows, *middles]))
+        finer = [*finer[-1:], first]
         (first, noise, exists), area = _shrunk((third, noise, exists)), area // 4
-    fine, coarse, clear, say, seen_in, *rest = np.hstack(found)
+    fine, coarse, heights, say, seen_in, *rest = np.hstack(found)
     # With size, a disc's response changes twice as fast.
     own = _own_octave(fine, coarse) / (2 if root else 1)
     # Two octaves see each blob, and share its vote. None sees those below the first.
     weight = 1 - abs(np.where(seen_in > 0, own, np.maximum(own, 0)))
-    blobs = np.array([seen_in + own, clear / _GAIN, weight * say**2, seen_in, *rest])
+    blobs = np.array([seen_in + own, heights / _GAIN, weight * say**2, seen_in, *rest])
     # A blob as high as noise or mottle stands for the usual size, and wins if little else is seen.
     usual = math.log2(c.USUAL_SIGMA / _SUITED), faint, 1, _USUAL, 0, 0, 0
     return np.column_stack([usual, *whole, blobs.compress(weight > 0, axis=1)])
@@ -253,13 +267,8 @@ def _take_root(
     return cv2.divide(noise, values, scale=0.5), math.sqrt(max(dark - low + least, 0))
 
 
-def _clear_blobs(
-    response: Array, layers: Layers, skew: float, dark: float, octave: int
-) -> tuple[Array, Array, Array, Array, float]:
-    """Return the y and x of an octave's round maxima, and their excess over the noise.
-
-    Then come the heights that noise seldom reaches there, and the one that a mottle does.
-    """
+def _clear_blobs(response: Array, layers: Layers, skew: float, dark: float, octave: int) -> _Clear:
+    """Return an octave's round maxima that pass the noise."""
     smooth, noise, exists = layers
     sds = c.VOTING_SDS + (c.VOTING_SDS**2 - 1) / 6 * skew * _SKEW_KEPT / 2**octave
     bar = np.float32(sds * _NOISE_GAIN / 2**octave)
@@ -275,48 +284,40 @@ def _clear_blobs(
         return at, heights, is_shallow(heights / _GAIN, smooth.take(at) - dark)
 
     at, heights, shallow = extrema(1)
-    bars, reach = bar * noise.take(at), 0.0
-    if octave and shallow.any():  # the finest texture is in the noise already
+    bars, mottle, haze = bar * noise.take(at), 0.0, 0.0
+    if octave and at.size:  # the finest texture is in the noise already
         _, depths, dips = extrema(-1)
-        reach = mottle_reach([Mottle(depths[dips], heights, bars, shallow)], c.MOTTLE_HEIGHT)
-    return *np.divmod(at, smooth.shape[1]), heights - bars, bars, reach
+        mottle = mottle_reach([Mottle(depths[dips], heights, bars, shallow)], c.MOTTLE_HEIGHT)
+        haze = mottle_reach([Mottle(depths, heights, bars, heights > 0)], c.MOTTLE_HEIGHT)
+    y, x = np.divmod(at, smooth.shape[1])
+    return _Clear(y, x, heights - bars, bars, mottle, haze)
 
 
 def _like_objects(
-    finer: list[Array], octave: int, y: Array, x: Array, clear: Array, *, large: bool
-) -> tuple[Array | float, Array]:
-    """Return how far each of an octave's blobs is no haze, and no lobe of a cell.
+    blobs: _Clear, finer: list[Array], octave: int, *, large: bool
+) -> tuple[Array, Array, float]:
+    """Return the blobs' heights, lowered for haze, how far each is no lobe, and the haze's reach.
 
     `finer` holds the pictures of the octaves before. Only `large` objects must have an edge.
     """
-    # Clumps of haze look edged from afar, so the largest blobs get a closer look.
-    back = 1 if octave < _LARGE else 2
-    rays = _rays(finer[-back], 2**back, y, x)
-    # A cell's lobe falls on one side only: its deepest fall is many times the third shallowest.
-    lowest = rays.min(axis=0)
-    falls = np.sort(rays[0] - lowest)
-    closed = np.interp(falls[:, -1] / (falls[:, 2] + 1e-9), c.OPEN, (1, 0))
-    if not large:
-        return 1, closed
-    closed = np.maximum(closed, np.interp((1 - closed).sum(), c.MANY, (0, 1)))
-    # A nucleus has an edge, and haze has none: much of a middling ray's fall comes in one pixel.
-    steepest = np.sort((rays[:-1] - rays[1:]).max(axis=0) / (rays.max(axis=0) - lowest + 1e-9))
-    each = (steepest[:, 3] + steepest[:, 4]) / 2 / c.STEEP[back - 1]
-    # One blob's edge is uncertain, so all of about its height speak for it.
-    ascending = np.argsort(clear)
-    first, end = np.searchsorted(clear[ascending], np.outer((0.5, 2), clear))
-    sums = np.append(0, np.cumsum(each[ascending]))
-    edged = np.clip((sums[end] - sums[first]) / (end - first), 0.7, 1) ** 16
-    return edged, closed
+    heights, closed, haze = blobs.excess.copy(), np.ones(len(blobs.y)), 0.0
 
+    def rays(closer_from: int) -> Rays:
+        """Clumps of haze look edged from afar, so large blobs get a closer look."""
+        return Rays(finer, 1 if octave < closer_from else 2, blobs.y, blobs.x)
 
-def _rays(finer: Array, times: int, y: Array, x: Array) -> Array:
-    """Return a picture so many `times` finer along eight rays from each blob, as (steps, N, 8)."""
-    steps = np.arange(5 * times, dtype=np.float32)
-    rays = np.multiply.outer(_DIRECTIONS, steps).reshape(2, 1, -1)
-    ys, xs = (times * (np.array([y, x], np.float32)[..., None] + 0.5) - 0.5) + rays
-    along = cv2.remap(finer, xs, ys, cv2.INTER_LINEAR, borderMode=MIRROR).reshape(len(y), 8, -1)
-    return np.ascontiguousarray(along.transpose(2, 0, 1))
+    if blobs.haze > blobs.mottle:
+        # Packed nuclei have gaps as deep as a haze's, and only their edges tell them from it.
+        edged = rays(_LARGE - 1).edged(blobs.excess) if large else np.zeros(1)
+        heights *= np.maximum(blobs.beyond(blobs.haze), edged)
+        haze = blobs.haze * (1 - edged.mean())
+    if octave > 1:  # the smallest objects are all flank
+        around = rays(_LARGE)
+        closed = around.closed()
+        if large:
+            heights *= around.edged(blobs.excess)
+            closed = np.maximum(closed, np.interp((1 - closed).sum(), c.MANY, (0, 1)))
+    return heights, closed, haze
 
 
 def _own_octave(fine: Array, coarse: Array) -> Array:

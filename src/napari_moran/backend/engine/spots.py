@@ -12,6 +12,7 @@ from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.floods import grow, stand_apart
 from napari_moran.backend.engine.level import Grain
 from napari_moran.backend.engine.maxima import (
+    curvatures,
     heights_less_specks,
     off_rim,
     round_maxima,
@@ -124,7 +125,13 @@ class Spots:
         )
 
         places = np.unravel_index(at, surround.shape)
-        matched *= off_rim(rise, c.SPOT_RIM * c.SURROUND * self.sigma * slopes(surround, places))
+        rim = c.SPOT_RIM * c.SURROUND * self.sigma * slopes(surround, places)
+        # On a haze's summit, each filter rises by the curvature times its difference of variances.
+        curvature = sum(curvatures(surround, places, sign)) / 2 * self.sigma**2
+        summit = c.SUMMIT * np.maximum(curvature - c.SPOT_CURVATURE * abs(rise), 0)
+        own = np.maximum(own - summit * (c.WIDE**2 - c.NARROW**2) / gain, 0)
+        left = 1 - summit * (c.SURROUND**2 - c.NARROW**2) / (abs(rise) + ROUNDING)
+        matched *= off_rim(rise, rim) * np.maximum(left, 0)
         noise = picture.noise_at(places, c.NARROW * self.sigma)
         if picture.exists is not None:
             cover = smoothed(picture.exists.astype(np.float32), self.noise_sigmas, None)
