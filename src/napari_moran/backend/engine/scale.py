@@ -204,7 +204,7 @@ def _plane_blobs(layers: Layers, skew: float, dark: float, octaves: range, *, ro
     first = smoothed(values, (_SIGMAS[0],) * 2, exists)
     if root:
         noise, dark = _take_root(first, noise, exists, dark)
-    faint = cv2.mean(noise)[0]
+    faint, haze = cv2.mean(noise)[0], 0.0
     found = [np.empty((8, 0))]
     finer: list[Array] = []
     whole: list[Array] = []
@@ -220,7 +220,7 @@ def _plane_blobs(layers: Layers, skew: float, dark: float, octaves: range, *, ro
             fine = first[y, x] - second[y, x]
             coarse = third[y, x] - smoothed_at(third, 2, exists, y, x)
             middles = (y + 0.5) / first.shape[0], (x + 0.5) / first.shape[1]
-            heights, closed, haze = _like_objects(clear, finer, octave, large=root)
+            heights, closed, haze = _like_objects(clear, finer, octave, haze, large=root)
             faint = max(faint, clear.mottle / _GAIN, haze / _GAIN)
             say, bars = clear.beyond(clear.mottle), np.maximum(clear.bars, clear.mottle)
             if root and octave > 1:
@@ -294,11 +294,12 @@ def _clear_blobs(response: Array, layers: Layers, skew: float, dark: float, octa
 
 
 def _like_objects(
-    blobs: _Clear, finer: list[Array], octave: int, *, large: bool
+    blobs: _Clear, finer: list[Array], octave: int, finer_haze: float, *, large: bool
 ) -> tuple[Array, Array, float]:
     """Return the blobs' heights, lowered for haze, how far each is no lobe, and the haze's reach.
 
-    `finer` holds the pictures of the octaves before. Only `large` objects must have an edge.
+    `finer` holds the pictures of the octaves before, and `finer_haze` is the last one's reach.
+    Only `large` objects must have an edge.
     """
     heights, closed, haze = blobs.excess.copy(), np.ones(len(blobs.y)), 0.0
 
@@ -309,8 +310,9 @@ def _like_objects(
     if blobs.haze > blobs.mottle:
         # Packed nuclei have gaps as deep as a haze's, and only their edges tell them from it.
         edged = rays(_LARGE - 1).edged(blobs.excess) if large else np.zeros(1)
-        heights *= np.maximum(blobs.beyond(blobs.haze), edged)
-        haze = blobs.haze * (1 - edged.mean())
+        clumps = finer_haze / 2  # of a finer haze, which averages out as noise does
+        heights *= np.maximum(blobs.beyond(blobs.haze), edged * blobs.beyond(clumps))
+        haze = max(blobs.haze * (1 - edged.mean()), clumps)
     if octave > 1:  # the smallest objects are all flank
         around = rays(_LARGE)
         closed = around.closed()
