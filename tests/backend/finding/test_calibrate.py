@@ -224,3 +224,19 @@ def test_a_large_field_is_counted_as_densely_as_a_small_one(find):
         return len(found.table) / places.shape[1]
 
     assert 0.75 < density(300) == pytest.approx(density(1600), rel=0.08)
+
+
+def test_nuclei_that_are_too_small_for_an_outline_keep_their_foci():
+    y, x = np.indices((320, 320))
+    centres = np.array([(70, 70), (90, 240), (240, 150)])
+    foci = (centres[:, None] + np.mgrid[-10:11:10, -10:11:10].reshape(2, -1).T).reshape(-1, 2)
+
+    def field(seed, radius):
+        nuclei = sum(np.hypot(y - cy, x - cx) < radius for cy, cx in centres)
+        light = 10 + ndi.gaussian_filter(100.0 * nuclei, 2) + spots(foci, 200, 320)
+        return np.random.default_rng(seed).poisson(light)
+
+    images = [field(seed, radius) for seed, radius in enumerate((34, 34, 22, 22))]
+    assert nm.calibrate(images[:2], nm.DetectSettings()).outline_cells
+    settings = nm.calibrate(images, nm.DetectSettings())
+    assert [len(nm.detect_clusters(image, settings=settings).table) for image in images] == [27] * 4

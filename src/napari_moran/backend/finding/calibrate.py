@@ -212,7 +212,7 @@ def calibrate_frames(samples: Sequence[Sample], settings: S, stages: Stages = NO
     if (
         undecided
         and vars(settings)["outline_cells"]
-        and not hold_the_spots(frames, parts, calibrated, stages)
+        and not hold_the_spots([sample.frame for sample in samples], cells, calibrated, stages)
     ):
         return calibrate_frames(samples, cast(S, settings.replace(outline_cells=False)), stages)
     return calibrated

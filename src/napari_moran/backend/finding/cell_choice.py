@@ -13,6 +13,7 @@ from napari_moran.backend.finder_settings import FinderSettings
 from napari_moran.backend.finding.cells import cells_in, nuclei_settings, outlines_itself
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.labelling import label_pieces, label_sizes
+from napari_moran.backend.results.photometry import dark_level
 from napari_moran.backend.source.frame import Frame
 from napari_moran.backend.stages import NO_REUSE, Stages
 
@@ -28,6 +29,8 @@ _SPOTS_A_CELL = 30
 _LIKE_THE_CELLS, _DENSER, _FEW_SPOTS = 0.2, 2.3, 20
 # So few spots in all of a frame's cells are no population.
 _STRAYS = 4
+# Outlines may miss this share of the cells' spots, as in a neighbour that the border cuts off.
+_MISSED = 0.05
 # A band leaves the frame at both ends, over more than this share of the root of its area.
 _BAND = 0.75
 
@@ -61,29 +64,47 @@ def calibrate_cells(frames: Sequence[tuple[Frame, Stages]], settings: S) -> S:
 def hold_the_spots(
     frames: Sequence[Frame], cells: Sequence[Array | None], settings: FinderSettings, stages: Stages
 ) -> bool:
-    """Tell cells on a coverslip from a bright band of tissue, or a patch of brighter spots.
+    """Tell whether outlines are those of cells on a coverslip, and of nearly all of them.
 
-    Around those, spots like the ones inside are nearly as dense.
+    Around a bright band of tissue, or a patch of brighter spots, spots like the ones inside are
+    nearly as dense.
     """
     assert isinstance(settings, DetectSettings)
     spots, pixels = np.zeros((2, 2))
+    glows, outlined = [], 0
     for frame, labels in zip(frames, cells, strict=True):
         assert labels is not None
         found = engine.candidates(frame, settings, stages)
         found = found.chosen(np.flatnonzero(found.snr >= (settings.min_snr or 0)))
         heights = engine.own_heights(frame, settings, stages, found)
         inside = labels[tuple(found.positions.T)] > 0
-        counted = heights[inside & (heights > 0) & (heights >= (settings.level or 0))]
-        if counted.size > _STRAYS:
+        kept = (heights > 0) & (heights >= (settings.level or 0))
+        searched = engine.searched(frame, settings, stages)
+        # A spot's own light is part of its background.
+        glow = found.background - dark_level(frame, searched) - heights / 4 - found.noise
+        glows.append(np.array([glow, inside]).compress(kept, axis=1))
+        labels = labels if searched is None else labels[searched]
+        if not (covered := np.count_nonzero(labels > 0)):
+            continue
+        if (counted := heights[inside & kept]).size > _STRAYS:
             alike = heights >= _LIKE_THE_CELLS * quantile(counted, 0.75)
             spots += np.bincount(inside[alike], minlength=2)
         else:  # a scale bar's ends, or an aggregate, say nothing of the spots around
             spots[0] += np.count_nonzero(~inside)
-        searched = engine.searched(frame, settings, stages)
-        labels = labels if searched is None else labels[searched]
-        pixels += labels.size - (covered := np.count_nonzero(labels > 0)), covered
-    few = spots[0] < _FEW_SPOTS * len(frames)
-    return bool(few or spots[1] * pixels[0] > _DENSER * spots[0] * pixels[1])
+        pixels += labels.size - covered, covered
+        outlined += 1
+    few = spots[0] < _FEW_SPOTS * outlined
+    denser = spots[1] * pixels[0] > _DENSER * spots[0] * pixels[1]
+    return bool(few or denser) and not _miss_cells(*np.hstack(glows))
+
+
+def _miss_cells(glows: Array, inside: Array) -> bool:
+    """Tell whether most spots outside lie on a glow like the cells', as in smaller nuclei."""
+    own, others = glows[inside > 0], glows[inside == 0]
+    if not own.size or (usual := quantile(own, 0.5)) <= 0:
+        return False
+    lit = np.count_nonzero(others > usual / 2)
+    return bool(lit > max(len(others) / 2, _MISSED * len(own), _STRAYS))
 
 
 def _shows_cells(frame: Frame, outlines: Array) -> bool:

@@ -1,0 +1,34 @@
+"""A lumpy haze that fills the field sets no size, and its summits are no spots."""
+
+import numpy as np
+import pytest
+from scipy import ndimage as ndi
+
+import napari_moran as nm
+
+
+def hazy(seed, width, number, size=384):
+    rng = np.random.default_rng(seed)
+    field = ndi.gaussian_filter(rng.normal(size=(size, size)), width, mode="wrap")
+    places = np.mgrid[12 : size - 8 : 20, 12 : size - 8 : 20].reshape(2, -1).T
+    light = np.zeros((size, size))
+    light[tuple(rng.permutation(places)[:number].T)] = 200 * 2 * np.pi * 1.6**2
+    return rng.poisson(100 * np.exp(0.3 * field / field.std()) + ndi.gaussian_filter(light, 1.6))
+
+
+@pytest.mark.parametrize("find", [nm.segment, nm.detect_clusters])
+@pytest.mark.parametrize(("width", "number", "size"), [(8, 15, 384), (7, 30, 512), (10, 200, 1500)])
+def test_spots_are_counted_and_not_the_lumps(find, width, number, size):
+    assert len(find(hazy(0, width, number, size)).table) == pytest.approx(number, rel=0.07)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_spots_are_detected_at_their_own_size(seed):
+    found = nm.detect_clusters(hazy(seed, 9, 4))
+    assert found.settings.spot_size == pytest.approx(2.355 * 1.6, rel=0.2)
+    assert len(found.table) == 4
+
+
+@pytest.mark.parametrize("width", [7, 10, 14])
+def test_summits_are_not_detected_as_faint_spots(width):
+    assert len(nm.detect_clusters(hazy(width, width, 0), spot_size=3.5).table) <= 3
