@@ -312,3 +312,16 @@ def test_the_gaps_in_a_crowd_of_unequal_spots_are_no_mottle(spots, spread):
     peaks = np.count_nonzero((light == ndi.maximum_filter(light, 3)) & (light > 10))
     found = nm.segment(rng.poisson(20 + light), order=1)
     assert peaks / 2 < len(found.table) <= peaks  # peaks with hardly a dip between them are one
+
+
+@pytest.mark.parametrize("radius", [5, 8])
+def test_the_nuclei_of_colonies_are_counted_and_not_the_colonies(radius):
+    rng = np.random.default_rng(radius)
+    y, x = np.indices((64 * radius,) * 2)
+    members = np.mgrid[-2:3, -2:3].reshape(2, -1).T * 2.3 * radius
+    members = members[np.hypot(*members.T) < 6 * radius]
+    colonies = np.mgrid[12:60:20, 12:60:20].reshape(2, -1).T * radius
+    centres = (colonies[:, None] + members).reshape(-1, 2)
+    nuclei = sum(rng.uniform(0.7, 1.3) * (np.hypot(y - cy, x - cx) < radius) for cy, cx in centres)
+    found = nm.segment(rng.poisson(20 + 200 * ndi.gaussian_filter(nuclei, 0.25 * radius)))
+    assert len(found.table) == pytest.approx(len(centres), rel=0.03)

@@ -38,6 +38,8 @@ LONE_VOTE = 16.0
 # A blob is no dirt if far smaller ones cover so much of it. Chromatin covers about 0.3, and a
 # nucleus's foci 0.12. Large ones are then less likely cells, and gain the votes of so many more.
 FILLED, GRAINY = (0.18, 0.28), 10.0
+# A blob is a colony if far smaller ones hold so much of its light. Chromatin holds up to 0.14.
+COLONY = 0.15, 0.3
 # So many lobes or equal maxima are no accident of one cell, but belong to a crowd of objects.
 MANY = 30, 70
 # To detection, a blob whose sigma passes this many pixels is more likely the glow under spots.

@@ -11,23 +11,23 @@ import numpy as np
 
 from napari_moran.backend.compiled import each_at_once
 from napari_moran.backend.engine import constants as c
-from napari_moran.backend.engine.maxima import round_maxima, spot_gain
-from napari_moran.backend.engine.mottle import Mottle, is_shallow, mottle_reach
 from napari_moran.backend.engine.noise import ROUNDING
+from napari_moran.backend.engine.octaves import (
+    GAIN,
+    LARGE,
+    MIDDLING,
+    SIGMAS,
+    SUITED,
+    Layers,
+    Octave,
+    clear_blobs,
+)
 from napari_moran.backend.engine.picture import Picture
-from napari_moran.backend.engine.rays import Rays
 from napari_moran.backend.engine.texture import of_rank
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import at_least, erode, smoothed, smoothed_at
+from napari_moran.backend.processing.filters import at_least, smoothed, smoothed_at
 from napari_moran.backend.source.frame import as_volume
 
-# Each octave is blurred to these sigmas, in its own pixels. Blobs are sought between the middle
-# two, which suits this sigma, and sized by the outer two pairs.
-_SIGMAS = 1.0, math.sqrt(2), 2.0, math.sqrt(8)
-_SUITED = 8**0.25
-_GAIN = spot_gain(_SIGMAS[1] / _SUITED, _SIGMAS[2] / _SUITED)
-_NOISE_GAIN = math.sqrt((1 / 8 + 1 / 16 - 1 / 6) / math.pi)
-_SKEW_KEPT = 0.3
 # The sizes that are told apart, in octaves from the first suited sigma.
 _STEP = 1 / 16
 _OCTAVES = np.arange(-1.25, 6.5, _STEP)
@@ -37,14 +37,10 @@ _MOST_PIXELS, _BAND = 1 << 20, 128
 _ALL, _FINE = range(7), range(2)
 # In place of an octave, for the blob that stands for the usual size.
 _USUAL = 7
-# From this octave on, blobs are over 50 pixels wide.
-_LARGE = 4
 # So few blobs of a size have half the say.
 _FEW = 2
 # A whole is about so many octaves larger than its largest lobe.
 _BEYOND_LOBE = 1.5
-# A plane's values, noise and existing pixels.
-Layers = tuple[Array, Array, Array | None]
 
 
 class Blobs(NamedTuple):
@@ -66,24 +62,6 @@ class Blobs(NamedTuple):
         areas = np.array([np.count_nonzero(plane) for plane in as_volume(cells)])
         wide = areas[self.places * len(areas) // cells.size] >> 2 * self.octaves >= _LEAST_AREA
         return self.votes[:, (self.octaves == _USUAL) | (wide & cells.take(self.places))]
-
-
-class _Clear(NamedTuple):
-    """An octave's blobs, and their `excess` over the `bars` that noise seldom reaches there.
-
-    Minima mirror them up to the height of `haze`, and shallow ones up to that of `mottle`.
-    """
-
-    y: Array
-    x: Array
-    excess: Array
-    bars: Array
-    mottle: float
-    haze: float
-
-    def beyond(self, reach: float) -> Array:
-        """Return 0 for the blobs within this height, and 1 from twice that."""
-        return np.clip((self.excess + self.bars) / (reach + ROUNDING**2) - 1, 0, 1)
 
 
 def blobs_of(picture: Picture, noise_gain: float, dark: float, *, large: bool) -> Blobs:
@@ -128,10 +106,10 @@ def blobs_of(picture: Picture, noise_gain: float, dark: float, *, large: bool) -
         strongest = np.argsort(-(heights**2) * favour * shares * (sizes < octaves + 1))
         holders = strongest[: 2 * c.OUTLIERS]
         filled[holders] = _filled(holders, sizes, shares * copies, *np.divmod(places, width))
-        wide = (octaves >= _LARGE) & (octaves < _USUAL)
+        wide = (octaves >= LARGE) & (octaves < _USUAL)
         favour *= 1 + c.GRAINY * filled * wide / (shares @ wide + 1)
     else:
-        sigmas = _SUITED * 2**sizes
+        sigmas = SUITED * 2**sizes
         unit, favour = abs(picture.unit), sigmas / (1 + (sigmas / c.GLOW_SIGMA) ** 4)
     votes = np.array([sizes, heights * unit, favour * shares, clearances, copies, filled])
     return Blobs(votes, places.astype(int), octaves.astype(int))
@@ -166,7 +144,7 @@ def sigmas_voted(blobs: Sequence[Array], *, large: bool) -> list[float]:
     # A mean around the mode moves smoothly, even where two sizes merge.
     shares = nearness[modes] ** 0.25 * (tally / tally[modes, None]).clip(0, 1) ** 4
     centres = shares @ _OCTAVES / shares.sum(axis=1)
-    return [float(_SUITED * 2 ** centres[n]) for n in np.argsort(-tally[modes])]
+    return [float(SUITED * 2 ** centres[n]) for n in np.argsort(-tally[modes])]
 
 
 def _filled(holders: Array, sizes: Array, weights: Array, y: Array, x: Array) -> Array:
@@ -175,7 +153,7 @@ def _filled(holders: Array, sizes: Array, weights: Array, y: Array, x: Array) ->
     filled = np.zeros(len(holders))
     for n in np.flatnonzero(sizes[holders] > 1):  # smaller ones can hold no blob
         own = holders[n]
-        inside = (y - y[own]) ** 2 + (x - x[own]) ** 2 < 2 * _SUITED**2 * areas[own]
+        inside = (y - y[own]) ** 2 + (x - x[own]) ** 2 < 2 * SUITED**2 * areas[own]
         grain = np.flatnonzero(inside & (sizes < sizes[own] - 2))
         filled[n] = weights[grain] @ areas[grain] / areas[own]
     return np.interp(filled, c.FILLED, (0, 1))
@@ -201,12 +179,13 @@ def _plane_blobs(layers: Layers, skew: float, dark: float, octaves: range, *, ro
     pixels of the octave before the `octaves`, if there is one, since edges are seen in that.
     """
     values, noise, exists = layers
-    first = smoothed(values, (_SIGMAS[0],) * 2, exists)
+    first = smoothed(values, (SIGMAS[0],) * 2, exists)
     if root:
         noise, dark = _take_root(first, noise, exists, dark)
     faint, haze = cv2.mean(noise)[0], 0.0
     found = [np.empty((8, 0))]
     finer: list[Array] = []
+    before: list[Octave] = []
     whole: list[Array] = []
     area = values.size if exists is None else np.count_nonzero(exists)
     for octave in range(max(octaves.start - 1, 0), octaves.stop):
@@ -214,32 +193,34 @@ def _plane_blobs(layers: Layers, skew: float, dark: float, octaves: range, *, ro
             break
         second = smoothed(first, (1, 1), exists)
         third = smoothed(second, (math.sqrt(2),) * 2, exists)
-        seen = second - third, (second, noise, exists), skew, dark, octave
-        if octave in octaves and (clear := _clear_blobs(*seen)).y.size:
+        clear = clear_blobs(second - third, (second, noise, exists), skew, dark, octave)
+        if octave in octaves and clear.y.size:
             y, x = clear.y, clear.x
             fine = first[y, x] - second[y, x]
             coarse = third[y, x] - smoothed_at(third, 2, exists, y, x)
             middles = (y + 0.5) / first.shape[0], (x + 0.5) / first.shape[1]
-            heights, closed, haze = _like_objects(clear, finer, octave, haze, large=root)
-            faint = max(faint, clear.mottle / _GAIN, haze / _GAIN)
+            heights, closed, haze = clear.like_objects(finer, haze, large=root)
+            faint = max(faint, clear.mottle / GAIN, haze / GAIN)
             say, bars = clear.beyond(clear.mottle), np.maximum(clear.bars, clear.mottle)
+            if root and octave >= MIDDLING:
+                heights *= clear.single(before[-3:-1])
             if root and octave > 1:
                 if say.any():
                     whole = [_whole(heights, say, closed, octave, (heights / bars, *middles))]
                 # The larger a few blobs are, the more likely they are one cell.
-                heights *= closed.sum() / (closed.sum() + _FEW * 5 ** max(octave + 1 - _LARGE, 0))
+                heights *= closed.sum() / (closed.sum() + _FEW * 5 ** max(octave + 1 - LARGE, 0))
             rows = fine, coarse, heights, say * closed, np.full(len(y), octave), heights / bars
             found.append(np.array([*rows, *middles]))
-        finer = [*finer[-1:], first]
+        finer, before = [*finer[-1:], first], [*before, clear]
         (first, noise, exists), area = _shrunk((third, noise, exists)), area // 4
     fine, coarse, heights, say, seen_in, *rest = np.hstack(found)
     # With size, a disc's response changes twice as fast.
     own = _own_octave(fine, coarse) / (2 if root else 1)
     # Two octaves see each blob, and share its vote. None sees those below the first.
     weight = 1 - abs(np.where(seen_in > 0, own, np.maximum(own, 0)))
-    blobs = np.array([seen_in + own, heights / _GAIN, weight * say**2, seen_in, *rest])
+    blobs = np.array([seen_in + own, heights / GAIN, weight * say**2, seen_in, *rest])
     # A blob as high as noise or mottle stands for the usual size, and wins if little else is seen.
-    usual = math.log2(c.USUAL_SIGMA / _SUITED), faint, 1, _USUAL, 0, 0, 0
+    usual = math.log2(c.USUAL_SIGMA / SUITED), faint, 1, _USUAL, 0, 0, 0
     return np.column_stack([usual, *whole, blobs.compress(weight > 0, axis=1)])
 
 
@@ -248,7 +229,7 @@ def _whole(clear: Array, say: Array, closed: Array, octave: int, rest: Sequence[
     shares, top = say**2 * (1 - closed), np.argmax(clear * say)
     # One lobe alone is a corner, as of a stitched tile.
     others = np.clip(shares @ clear / (clear.max() + ROUNDING**2) - 1, 0, 1)
-    own = octave + _BEYOND_LOBE, clear[top] / _GAIN, shares[top] * others, octave
+    own = octave + _BEYOND_LOBE, clear[top] / GAIN, shares[top] * others, octave
     return np.array([*own, *(each[top] for each in rest)])
 
 
@@ -267,64 +248,9 @@ def _take_root(
     return cv2.divide(noise, values, scale=0.5), math.sqrt(max(dark - low + least, 0))
 
 
-def _clear_blobs(response: Array, layers: Layers, skew: float, dark: float, octave: int) -> _Clear:
-    """Return an octave's round maxima that pass the noise."""
-    smooth, noise, exists = layers
-    sds = c.VOTING_SDS + (c.VOTING_SDS**2 - 1) / 6 * skew * _SKEW_KEPT / 2**octave
-    bar = np.float32(sds * _NOISE_GAIN / 2**octave)
-    # The mirror image beyond the border, or a region's edge, makes blobs of ramps and corners.
-    inner = np.zeros(smooth.shape, np.uint8)
-    inner[1:-1, 1:-1] = 1 if exists is None else erode(exists.view(np.uint8), (3, 3))[1:-1, 1:-1]
-
-    def extrema(sign: int) -> tuple[Array, Array, Array]:
-        at, share = round_maxima(response, smooth, float(sign * bar * noise.min()), _SIGMAS[1:3])
-        heights = abs(response.take(at)) * share
-        good = np.flatnonzero((heights - bar * noise.take(at)) * inner.take(at) > 0)
-        at, heights = at[good], heights[good]
-        return at, heights, is_shallow(heights / _GAIN, smooth.take(at) - dark)
-
-    at, heights, shallow = extrema(1)
-    bars, mottle, haze = bar * noise.take(at), 0.0, 0.0
-    if octave and at.size:  # the finest texture is in the noise already
-        _, depths, dips = extrema(-1)
-        mottle = mottle_reach([Mottle(depths[dips], heights, bars, shallow)], c.MOTTLE_HEIGHT)
-        haze = mottle_reach([Mottle(depths, heights, bars, heights > 0)], c.MOTTLE_HEIGHT)
-    y, x = np.divmod(at, smooth.shape[1])
-    return _Clear(y, x, heights - bars, bars, mottle, haze)
-
-
-def _like_objects(
-    blobs: _Clear, finer: list[Array], octave: int, finer_haze: float, *, large: bool
-) -> tuple[Array, Array, float]:
-    """Return the blobs' heights, lowered for haze, how far each is no lobe, and the haze's reach.
-
-    `finer` holds the pictures of the octaves before, and `finer_haze` is the last one's reach.
-    Only `large` objects must have an edge.
-    """
-    heights, closed, haze = blobs.excess.copy(), np.ones(len(blobs.y)), 0.0
-
-    def rays(closer_from: int) -> Rays:
-        """Clumps of haze look edged from afar, so large blobs get a closer look."""
-        return Rays(finer, 1 if octave < closer_from else 2, blobs.y, blobs.x)
-
-    if blobs.haze > blobs.mottle:
-        # Packed nuclei have gaps as deep as a haze's, and only their edges tell them from it.
-        edged = rays(_LARGE - 1).edged(blobs.excess) if large else np.zeros(1)
-        clumps = finer_haze / 2  # of a finer haze, which averages out as noise does
-        heights *= np.maximum(blobs.beyond(blobs.haze), edged * blobs.beyond(clumps))
-        haze = max(blobs.haze * (1 - edged.mean()), clumps)
-    if octave > 1:  # the smallest objects are all flank
-        around = rays(_LARGE)
-        closed = around.closed()
-        if large:
-            heights *= around.edged(blobs.excess)
-            closed = np.maximum(closed, np.interp((1 - closed).sum(), c.MANY, (0, 1)))
-    return heights, closed, haze
-
-
 def _own_octave(fine: Array, coarse: Array) -> Array:
     """A spot of variance v answers a band-pass filter of variance s with s / (v + s)²."""
-    low, high = _SIGMAS[0] * _SIGMAS[1], _SIGMAS[2] * _SIGMAS[3]
+    low, high = SIGMAS[0] * SIGMAS[1], SIGMAS[2] * SIGMAS[3]
     ratio = np.sqrt(np.maximum(coarse, 0) / np.maximum(fine, 1e-12) * low / high)
     ratio = np.clip(ratio, 1.01 * low / high, 0.99)
-    return np.asarray(np.log2((ratio * high - low) / (1 - ratio) / _SUITED**2) / 2)
+    return np.asarray(np.log2((ratio * high - low) / (1 - ratio) / SUITED**2) / 2)
