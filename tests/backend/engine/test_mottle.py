@@ -46,6 +46,11 @@ def test_cells_with_next_to_no_clusters_are_not_tiled(clusters, frames):
         assert counts == pytest.approx([clusters] * 4, abs=1)
 
 
+@pytest.mark.parametrize("seed", [14, 21])
+def test_the_bumps_inside_a_lobed_cell_do_not_set_the_size(seed):
+    assert len(nm.segment(tirf_cell(seed, clusters=0, specks=0).image).table) == 1
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_noisy_cell_without_clusters_has_none_at_their_size(seed):
     cell = tirf_cell(seed, frames=1, clusters=0, specks=0).image

@@ -207,8 +207,7 @@ def _plane_blobs(layers: Layers, skew: float, dark: float, octaves: range, *, ro
             if root and octave > 1:
                 if say.any():
                     whole = [_whole(heights, say, closed, octave, (heights / bars, *middles))]
-                # The larger a few blobs are, the more likely they are one cell.
-                heights *= closed.sum() / (closed.sum() + _FEW * 5 ** max(octave + 1 - LARGE, 0))
+                heights *= _apart(heights, closed, octave)
             rows = fine, coarse, heights, say * closed, np.full(len(y), octave), heights / bars
             found.append(np.array([*rows, *middles]))
         finer, before = [*finer[-1:], first], [*before, clear]
@@ -222,6 +221,17 @@ def _plane_blobs(layers: Layers, skew: float, dark: float, octaves: range, *, ro
     # A blob as high as noise or mottle stands for the usual size, and wins if little else is seen.
     usual = math.log2(c.USUAL_SIGMA / SUITED), faint, 1, _USUAL, 0, 0, 0
     return np.column_stack([usual, *whole, blobs.compress(weight > 0, axis=1)])
+
+
+def _apart(heights: Array, closed: Array, octave: int) -> float:
+    """Return how likely an octave's closed blobs are objects, and no bumps of one cell.
+
+    They are bumps if they are few and large, or if a ring of lobes outweighs them.
+    """
+    many = closed.sum() / (closed.sum() + _FEW * 5 ** max(octave + 1 - LARGE, 0))
+    ring = min((1 - closed).sum() / c.OUTLIERS, 1) ** 2 * (octave >= MIDDLING)
+    own, of_lobes = heights**2 @ closed + ROUNDING**2, heights**2 @ (1 - closed)
+    return float(many * own / (own + 2 * ring * of_lobes))
 
 
 def _whole(clear: Array, say: Array, closed: Array, octave: int, rest: Sequence[Array]) -> Array:
