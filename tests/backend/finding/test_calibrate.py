@@ -240,3 +240,18 @@ def test_nuclei_that_are_too_small_for_an_outline_keep_their_foci():
     assert nm.calibrate(images[:2], nm.DetectSettings()).outline_cells
     settings = nm.calibrate(images, nm.DetectSettings())
     assert [len(nm.detect_clusters(image, settings=settings).table) for image in images] == [27] * 4
+
+
+@pytest.mark.parametrize(("find", "kind"), KINDS)
+def test_crowds_that_look_like_a_texture_do_not_hide_a_sparse_control(find, kind):
+    rng = np.random.default_rng(0)
+
+    def crowd():
+        counts = rng.poisson(0.15, (160, 160))
+        return ndi.gaussian_filter(counts * 150 * 2 * np.pi * 1.5**2, 1.5)
+
+    images = [rng.poisson(20 + light) for light in (spots(GRID), crowd(), crowd(), crowd())]
+    settings = nm.calibrate(images, kind())
+    control, *crowds = (len(find(image, settings=settings).table) for image in images)
+    assert control == len(GRID)
+    assert min(crowds) > 2 * control

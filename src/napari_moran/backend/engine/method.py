@@ -21,7 +21,7 @@ from napari_moran.backend.engine.outlines import outline_objects
 from napari_moran.backend.engine.picture import Survey, survey_of
 from napari_moran.backend.engine.scale import sigmas_voted
 from napari_moran.backend.engine.spots import FWHM_PER_SIGMA, Spots
-from napari_moran.backend.engine.texture import Texture
+from napari_moran.backend.engine.texture import Texture, shared_reach
 from napari_moran.backend.engine.view import SMALLEST_SPOT, Finder, View, bars, setting_names
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.settings import DIAMETER_PER_ORDER, MAX_ORDER, SegmentSettings
@@ -81,7 +81,8 @@ def calibrate(
         sure = [each.chosen(np.flatnonzero(each.snr >= strict)) for each in found]
         heights = [view.own_heights(settings, each) for view, each in zip(views, sure, strict=True)]
         # Segmentation's texture is seen through a finer filter, which cannot bound the lag's.
-        reach = texture.reach(math.inf if segments else strict / texture.gain)
+        rare = math.inf if segments else strict / texture.gain
+        reach = shared_reach(texture, [grain.texture for grain in grains], sure, rare)
         noises, lowest = noise[snr >= strict], mottle(sure, snrs=False)
         level = choose_level(heights, noises, grains, reach, lowest, segments=segments)
     least = getattr(settings, snr_name)

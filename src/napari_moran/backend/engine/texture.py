@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_moran.backend.compiled import unlocked_property
 from napari_moran.backend.engine import constants as c
+from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.image import Array
 
 # The upper quartile of the matched filter's minima in white noise is 1.55 of its SDs, and a
@@ -83,6 +84,22 @@ class Texture:
         alike = alike if rank >= 2 * c.OUTLIERS else 1
         share = float(np.interp(alike * high / deep, c.CROWDED, (1, 0)))
         return math.sqrt(max((deep / _WHITE_QUARTILE) ** 2 - 1, 0)), share
+
+
+def shared_reach(
+    pooled: Texture, textures: Sequence[Texture], found: Sequence[Candidates], rare: float
+) -> float:
+    """Return the `Texture.reach` of the frames' background, given what each has `found`.
+
+    A dense crowd looks like a texture. It is none if another frame shows many clear objects on
+    a far smoother background.
+    """
+    reach = least = pooled.reach(rare)
+    for texture, each in zip(textures, found, strict=True) if len(found) > 1 else ():
+        own = 2 * texture.reach(rare)
+        clear = np.count_nonzero(each.height > max(own, 2 * c.VOTING_SDS) * each.noise)
+        least = min(least, float(np.interp(clear, (c.OUTLIERS, c.MANY[0]), (reach, own))))
+    return least
 
 
 def of_rank(values: Array, higher: int) -> float:
