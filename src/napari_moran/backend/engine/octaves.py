@@ -107,7 +107,8 @@ def clear_blobs(response: Array, layers: Layers, skew: float, dark: float, octav
     bars, mottle, haze = bar * noise.take(at), 0.0, 0.0
     if octave and at.size:  # the finest texture is in the noise already
         _, depths, dips = extrema(-1)
-        mottle = mottle_reach([Mottle(depths[dips], heights, bars, shallow)], c.MOTTLE_HEIGHT)
+        if shallow.any():
+            mottle = mottle_reach([Mottle(depths[dips], heights, bars, shallow)], c.MOTTLE_HEIGHT)
         haze = mottle_reach([Mottle(depths, heights, bars, heights > 0)], c.MOTTLE_HEIGHT)
     y, x = np.divmod(at, smooth.shape[1])
     return Octave(octave, smooth.shape, y, x, heights - bars, bars, mottle, haze)
