@@ -46,6 +46,8 @@ MANY = 30, 70
 GLOW_SIGMA = 2.8
 # Blobs vote by how far they exceed this many noise SDs, which noise seldom does.
 VOTING_SDS = 4.5
+# What is twice as high is plain to see.
+PLAIN_SDS = 2 * VOTING_SDS
 # A tissue's own grain is about so many noise SDs strong. It may be the spots that detection seeks.
 TISSUE_STRENGTH = 2.0
 # Votes are spread over this many octaves, about the error of one blob's size.

@@ -46,7 +46,7 @@ def _level_of_the_few(heights: Array, snrs: Array) -> float | None:
 
     No rule can tell whether those are dirt among faint objects, or objects among grain.
     """
-    if len(heights) < 4 * c.OUTLIERS or 2 * np.count_nonzero(snrs < 2 * c.VOTING_SDS) < len(snrs):
+    if len(heights) < 4 * c.OUTLIERS or 2 * np.count_nonzero(snrs < c.PLAIN_SDS) < len(snrs):
         return None
     highest = np.sort(heights)[::-1][1 : c.OUTLIERS + 1]
     last = int(np.argmax(highest[:-1] / highest[1:]))

@@ -127,11 +127,13 @@ class Spots:
         places = np.unravel_index(at, surround.shape)
         rim = c.SPOT_RIM * c.SURROUND * self.sigma * slopes(surround, places)
         # On a haze's summit, each filter rises by the curvature times its difference of variances.
+        wide, widest = (width**2 - c.NARROW**2 for width in (c.WIDE, c.SURROUND))
         curvature = sum(curvatures(surround, places, sign)) / 2 * self.sigma**2
-        summit = c.SUMMIT * np.maximum(curvature - c.SPOT_CURVATURE * abs(rise), 0)
-        own = np.maximum(own - summit * (c.WIDE**2 - c.NARROW**2) / gain, 0)
-        left = 1 - summit * (c.SURROUND**2 - c.NARROW**2) / (abs(rise) + ROUNDING)
-        matched *= off_rim(rise, rim) * np.maximum(left, 0)
+        summit = c.SUMMIT * widest * (curvature - c.SPOT_CURVATURE * abs(rise))
+        # What stands clear of the noise is a wide cluster, and left to the level.
+        summit = np.clip(summit, 0, c.PLAIN_SDS * matched_gain * picture.noise.take(at))
+        own = np.maximum(own - summit * wide / widest / gain, 0)
+        matched *= off_rim(rise, rim) * np.maximum(1 - summit / (abs(rise) + ROUNDING), 0)
         noise = picture.noise_at(places, c.NARROW * self.sigma)
         if picture.exists is not None:
             cover = smoothed(picture.exists.astype(np.float32), self.noise_sigmas, None)

@@ -97,7 +97,7 @@ def shared_reach(
     reach = least = pooled.reach(rare)
     for texture, each in zip(textures, found, strict=True) if len(found) > 1 else ():
         own = 2 * texture.reach(rare)
-        clear = np.count_nonzero(each.height > max(own, 2 * c.VOTING_SDS) * each.noise)
+        clear = np.count_nonzero(each.height > max(own, c.PLAIN_SDS) * each.noise)
         least = min(least, float(np.interp(clear, (c.OUTLIERS, c.MANY[0]), (reach, own))))
     return least
 
