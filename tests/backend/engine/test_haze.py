@@ -34,11 +34,9 @@ def test_summits_are_not_detected_as_faint_spots(width):
     assert len(nm.detect_clusters(hazy(width, width, 0), spot_size=3.5).table) <= 3
 
 
-def test_a_clear_cluster_four_spots_wide_is_no_summit():
+def test_a_clear_cluster_four_spots_wide_is_no_summit(draw_spots):
     wide = np.mgrid[48:384:72, 48:384:72].reshape(2, -1).T
-    light = np.zeros((2, 384, 384))
-    light[(0, *wide.T)] = light[(1, *(wide - 30).T)] = 300 * 2 * np.pi
-    light = sum(s**2 * ndi.gaussian_filter(x, s) for x, s in zip(light, (5.2, 1.3), strict=True))
+    light = draw_spots((384, 384), wide, 300, 5.2) + draw_spots((384, 384), wide - 30, 300, 1.3)
     image = np.random.default_rng(0).poisson(50 + light)
     found = nm.detect_clusters(image, spot_size=3.06, outline_cells=False)
     assert np.count_nonzero(found.labels[tuple(wide.T)]) >= 0.9 * len(wide)

@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.noise import ROUNDING
-from napari_moran.backend.engine.texture import Texture, of_rank
+from napari_moran.backend.engine.texture import Texture, count_reaching, of_rank
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import gaussian_taps
 
@@ -197,7 +197,7 @@ def _over_groups(by_frame: Sequence[Array], grains: Sequence[Grain], typical: fl
     edges = np.outer((_ALIKE**-2, 1 / _ALIKE, _ALIKE), typical * np.exp(_LOGS))
 
     def passing(frames: Sequence[Array]) -> Array:
-        return np.stack([len(own) - np.searchsorted(np.sort(own), edges) for own in frames], axis=1)
+        return np.stack([count_reaching(own, edges) for own in frames], axis=1)
 
     _, reaching, above = passing(by_frame)
     lower, _, higher = passing([grain.heights for grain in grains])

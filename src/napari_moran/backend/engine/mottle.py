@@ -11,7 +11,7 @@ import numpy as np
 
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.noise import ROUNDING
-from napari_moran.backend.engine.texture import of_rank
+from napari_moran.backend.engine.texture import count_reaching, of_rank
 from napari_moran.backend.image import Array
 
 # Short of the deepest minimum itself, where rounding would decide.
@@ -51,9 +51,7 @@ def mottle_reach(frames: Sequence[Mottle], margin: float) -> float:
         return 0.0
     levels = least * (minima.max() / least) ** _STEPS
     bands = np.outer(levels, (1, margin))
-    deeper, higher = (
-        len(each) - np.searchsorted(np.sort(each), bands) for each in (minima, maxima)
-    )
+    deeper, higher = (count_reaching(each, bands) for each in (minima, maxima))
 
     def mirrored_up_to(minima: Array, maxima: Array) -> float:
         # A few deep minima are dark specks unless all the lesser ones bear them out.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -56,21 +57,22 @@ class Octave(NamedTuple):
         """
         heights, closed, haze = self.excess.copy(), np.ones(len(self.y)), 0.0
 
-        def rays(closer_from: int) -> Rays:
+        @cache
+        def rays(*, closer: bool) -> Rays:
             """Clumps of haze look edged from afar, so large blobs get a closer look."""
-            return Rays(finer, 1 if self.number < closer_from else 2, self.y, self.x)
+            return Rays(finer, 2 if closer else 1, self.y, self.x, self.excess)
 
         if self.haze > self.mottle:
             # Packed nuclei have gaps as deep as a haze's, and only their edges tell them from it.
-            edged = rays(MIDDLING).edged(self.excess) if large else np.zeros(1)
+            edged = rays(closer=self.number >= MIDDLING).edged if large else np.zeros(1)
             clumps = finer_haze / 2  # of a finer haze, which averages out as noise does
             heights *= np.maximum(self.beyond(self.haze), edged * self.beyond(clumps))
             haze = max(self.haze * (1 - edged.mean()), clumps)
         if self.number > 1:  # the smallest objects are all flank
-            around = rays(LARGE)
-            closed = around.closed()
+            around = rays(closer=self.number >= LARGE)
+            closed = around.closed
             if large:
-                heights *= around.edged(self.excess)
+                heights *= around.edged
                 closed = np.maximum(closed, np.interp((1 - closed).sum(), c.MANY, (0, 1)))
         return heights, closed, haze
 

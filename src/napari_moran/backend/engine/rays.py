@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from napari_moran.backend.compiled import unlocked_property
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import MIRROR
@@ -15,24 +16,29 @@ _DIRECTIONS = np.array([f(np.arange(8) * np.pi / 4) for f in (np.sin, np.cos)], 
 class Rays:
     """The rays from the blobs at `y` and `x`, in the `finer` picture of so many octaves `back`."""
 
-    def __init__(self, finer: Sequence[Array], back: int, y: Array, x: Array) -> None:
+    def __init__(
+        self, finer: Sequence[Array], back: int, y: Array, x: Array, heights: Array
+    ) -> None:
         times = 2**back
         steps = np.arange(5 * times, dtype=np.float32)
         rays = np.multiply.outer(_DIRECTIONS, steps).reshape(2, 1, -1)
         ys, xs = (times * (np.array([y, x], np.float32)[..., None] + 0.5) - 0.5) + rays
         along = cv2.remap(finer[-back], xs, ys, cv2.INTER_LINEAR, borderMode=MIRROR)
         self._along = np.ascontiguousarray(along.reshape(len(y), 8, -1).transpose(2, 0, 1))
+        self._heights = heights
         self._lowest, self._steep = self._along.min(axis=0), c.STEEP[back - 1]
 
+    @property
     def closed(self) -> Array:
-        """Return how far each blob is no lobe of a cell, which falls on one side only."""
+        """How far each blob is no lobe of a cell, which falls on one side only."""
         falls = np.sort(self._along[0] - self._lowest)
         return np.interp(falls[:, -1] / (falls[:, 2] + 1e-9), c.OPEN, (1, 0))
 
-    def edged(self, heights: Array) -> Array:
-        """Return how far each blob has an edge, as a nucleus has and haze has not."""
+    @unlocked_property
+    def edged(self) -> Array:
+        """How far each blob has an edge, as a nucleus has and haze has not."""
         # At an edge, much of a middling ray's fall comes in one pixel.
-        along = self._along
+        along, heights = self._along, self._heights
         falls = along.max(axis=0) - self._lowest
         steepest = np.sort((along[:-1] - along[1:]).max(axis=0) / (falls + 1e-9))
         each = (steepest[:, 3] + steepest[:, 4]) / 2 / self._steep

@@ -95,11 +95,18 @@ def shared_reach(
     a far smoother background.
     """
     reach = least = pooled.reach(rare)
-    for texture, each in zip(textures, found, strict=True) if len(found) > 1 else ():
+    if len(found) < 2:
+        return reach
+    for texture, each in zip(textures, found, strict=True):
         own = 2 * texture.reach(rare)
         clear = np.count_nonzero(each.height > max(own, c.PLAIN_SDS) * each.noise)
         least = min(least, float(np.interp(clear, (c.OUTLIERS, c.MANY[0]), (reach, own))))
     return least
+
+
+def count_reaching(values: Array, levels: Array) -> Array:
+    """Return how many values are at least as high as each of the `levels`."""
+    return np.asarray(len(values) - np.searchsorted(np.sort(values), levels))
 
 
 def of_rank(values: Array, higher: int) -> float:
