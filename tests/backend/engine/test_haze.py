@@ -40,3 +40,16 @@ def test_a_clear_cluster_four_spots_wide_is_no_summit(draw_spots):
     image = np.random.default_rng(0).poisson(50 + light)
     found = nm.detect_clusters(image, spot_size=3.06, outline_cells=False)
     assert np.count_nonzero(found.labels[tuple(wide.T)]) >= 0.9 * len(wide)
+
+
+@pytest.mark.parametrize("number", [0, 2])
+@pytest.mark.parametrize("width", [8, 11])
+def test_summits_are_not_segmented_beside_next_to_no_spots(width, number):
+    counts = [len(nm.segment(hazy(seed, width, number), order=1.6).table) for seed in range(3)]
+    assert counts == pytest.approx([number] * 3, abs=4)  # of about 150 summits
+
+
+def test_packed_nuclei_are_no_haze_at_half_their_order():
+    y, x = np.indices((320, 320))
+    nuclei = ndi.gaussian_filter(60.0 * (np.hypot(y % 32 - 15.5, x % 32 - 15.5) < 14), 1.5)
+    assert len(nm.segment(np.random.default_rng(0).poisson(20 + nuclei), order=3).table) == 100

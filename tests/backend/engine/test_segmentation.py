@@ -325,3 +325,26 @@ def test_the_nuclei_of_colonies_are_counted_and_not_the_colonies(radius):
     nuclei = sum(rng.uniform(0.7, 1.3) * (np.hypot(y - cy, x - cx) < radius) for cy, cx in centres)
     found = nm.segment(rng.poisson(20 + 200 * ndi.gaussian_filter(nuclei, 0.25 * radius)))
     assert len(found.table) == pytest.approx(len(centres), rel=0.03)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fibre_is_not_cut_into_puncta_beside_those_on_it(draw_spots, seed):
+    across = [(Y - y + 0.23 * (X - 128)) / 1.6 for y in (45, 128, 211)]
+    fibres = sum(np.exp(-(each**2) / 2) for each in across)
+    beads = [(y - 0.23 * (x - 128), x) for y, x in CENTRES]
+    light = 100 + 300 * fibres + draw_spots((SIZE, SIZE), beads, 250, 1.6)
+    table = nm.segment(photons(light, seed), order=1.6, level=70).table
+    assert len(table) == 9
+    np.testing.assert_allclose(np.sort(table.x), np.repeat([45, 128, 211], 3), atol=12)
+
+
+def test_the_straight_middle_of_a_rod_is_kept():
+    rod = np.hypot(Y - 128, np.maximum(abs(X - 128) - 50, 0)) < 7
+    light = 20 + 400 * rod * (1 + 0.07 * np.cos((X - 128) * np.pi / 25))
+    assert dice(nm.segment(photons(light), order=3, level=100).labels, rod) > 0.95
+
+
+def test_a_thin_rod_is_not_cut_wherever_its_pixels_narrow():
+    along, across = X - 128 + 0.23 * (Y - 128), (Y - 128 - 0.23 * (X - 128)) / 1.6
+    light = 100 + 400 * np.exp(-(across**2) / 2) * (abs(along) < 30)
+    assert 1 <= len(nm.segment(photons(light), order=1.6, level=30).table) <= 3

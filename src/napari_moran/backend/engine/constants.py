@@ -111,6 +111,9 @@ SPREAD_BELOW = 0.4
 MOTTLE_HEIGHT, MOTTLE_SNR = 1.8, 1.4
 # A mottle that passes this SNR is left to the level, which spares faint spots in less noise.
 STRONGEST_MOTTLE = 12.0
+# A picture is a haze if a band-pass filter of twice the width sees so many times more of it. Edges
+# give 1.5, and blurred nuclei up to 2. Its summits reach so many times the depth of its minima.
+SMOOTH, HAZE_REACH = (2.0, 2.4), 3.0
 # Simulated textures have maxima under the first times their minima, and crowds over the second.
 CROWDED = 1.7, 2.2
 # Maxima are alike, as a crowd's are, if the highest in 32 is under this many times their quartile.
@@ -180,6 +183,9 @@ DEFOCUS = 2.0
 SHARP, EVENING = 0.11, 0.37
 # Touching objects are two where thickness times lag falls below this share. Fitted.
 NECK = 0.9
+# A part is a fibre's unless the first share of its lag is round somewhere. With the second share of
+# its owner's lag, it is the middle of a rod.
+SHAFT, ROD = 0.25, 0.75
 # Objects near the pixels' size are peaks, with no edge or neck of their own, and blur evens them
 # out. So both shares are higher by this over the window's squared sigma. Fitted.
 PEAKED = 0.11

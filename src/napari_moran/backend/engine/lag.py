@@ -13,18 +13,17 @@ from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.background import background_under
 from napari_moran.backend.engine.bins import Bins
 from napari_moran.backend.engine.candidates import Candidates
-from napari_moran.backend.engine.maxima import curvatures, off_rim, round_maxima, slopes
+from napari_moran.backend.engine.maxima import off_rim, round_maxima, slopes
 from napari_moran.backend.engine.mottle import is_shallow
 from napari_moran.backend.engine.noise import ROUNDING, filter_moments, normal_score
 from napari_moran.backend.engine.picture import Picture, Places
+from napari_moran.backend.engine.roundness import Roundness
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.window import window_sigma
 from napari_moran.backend.processing.basins import Basins
 from napari_moran.backend.processing.filters import gaussian_taps, smoothed
 from napari_moran.backend.source.frame import as_rows
 
-# A disc curves most, by 1 / e of its height, under a Gaussian of its radius over √2.
-_HEIGHT_PER_CURVATURE = math.e
 # The blur that the pixel grid needs to give a smooth outline.
 _PIXEL_SIGMA = 0.4
 
@@ -123,10 +122,8 @@ class Lag:
         return self.bins.means(self.sharp)
 
     @unlocked_property
-    def _wider(self) -> Array:
-        """The mean under the first of the Gaussians that roundness is seen with."""
-        more = self.bins.across(self.sigma)[-1] * math.sqrt(c.ROUND_SIGMAS**2 - 1)
-        return smoothed(self._mean, (0, more, more)[-self._mean.ndim :], self.bins.exists)
+    def _roundness(self) -> Roundness:
+        return Roundness(self._mean, self.bins.across(self.sigma)[-1], self.bins.exists)
 
     @unlocked_property
     def _hills(self) -> tuple[Basins, Array, Array]:
@@ -136,7 +133,7 @@ class Lag:
         """
         inside = self.lag > self.sd
         inside = inside if self.bins.exists is None else inside & self.bins.exists
-        mean, wider, background = map(as_rows, (self._mean, self._wider, self.background))
+        mean, wider, background = map(as_rows, (self._mean, self._roundness.wider, self.background))
         sharpened = cv2.addWeighted(wider, -c.UNSHARP, background, c.UNSHARP - 1, 0)
         sharpened += mean
         basins = Basins.of(sharpened.reshape(inside.shape), inside)
@@ -156,11 +153,11 @@ class Lag:
         at = tuple(basins.peaks[tops].T)
         # A background cannot follow a glow into its corners, and leaves crescents along its rim.
         wide = c.ROUND_SIGMAS * self.bins.across(self.sigma)[-1]
-        rim = np.minimum(c.LAG_RIM * wide * slopes(self._wider, at), self.background[at])
+        rim = np.minimum(c.LAG_RIM * wide * slopes(self._roundness.wider, at), self.background[at])
         lag = np.maximum(self.lag[at] * np.sqrt(off_rim(self.lag[at], rim)), ROUNDING)
         # A plateau's top may lie on its flat middle or its straight rim, so its roundest counts.
         roundest = np.zeros(len(leaders))
-        each = self._round_height(tuple(basins.peaks[distinct].T))
+        each = self._roundness.height(tuple(basins.peaks[distinct].T))
         np.maximum.at(roundest, leaders[distinct], each)
         round_height = roundest[tops]
         height = np.minimum(lag, round_height + self.sd[at] / 2)
@@ -185,6 +182,11 @@ class Lag:
         """The lag's maxima that stand apart from their neighbours, with none kept yet."""
         return self._tested[0]
 
+    def bins_of(self, chosen: Array) -> Array:
+        """Return the flat index of each `chosen` candidate's bin."""
+        peaks = self._hills[0].peaks[self._tested[1][chosen]]
+        return np.asarray(np.ravel_multi_index(tuple(peaks.T), self.lag.shape))
+
     def territories(self, chosen: Array) -> Territories:
         """Return the bins that climb to each `chosen` candidate and lie on its flanks."""
         basins, leaders, _ = self._hills
@@ -194,7 +196,7 @@ class Lag:
         owners = numbers[leaders].take(basins.basins)
         owned = np.flatnonzero(owners != 0)
         bins, owners = basins.pixels.take(owned), owners.take(owned)
-        heights = np.append(np.float32(1), self.lag[tuple(basins.peaks[tops].T)])
+        heights = np.append(np.float32(1), self.lag.take(self.bins_of(chosen)))
         shares = self.lag.take(bins) / heights.take(owners)
         near = np.flatnonzero(shares > c.FLANK)
         bins, owners = bins.take(near), owners.take(near)
@@ -211,13 +213,24 @@ class Lag:
         """Return the heights that the minima on a glow would have upside down."""
         sigma, exists = self.bins.across(self.sigma)[-1], self.bins.exists
         sigmas = sigma, c.ROUND_SIGMAS * sigma
-        places, _ = round_maxima(self._mean - self._wider, self._mean, -ROUNDING / 10, sigmas)
+        band = self._mean - self._roundness.wider
+        places, _ = round_maxima(band, self._mean, -ROUNDING / 10, sigmas)
         glows, sd = self._mean.take(places) - dark, self.sd.take(places)
         lit = is_shallow(c.LEAST_SNR * sd, glows)
         lit = lit if exists is None else lit & exists.take(places)
-        depths = self._round_height(np.unravel_index(places[lit], self._mean.shape), -1)
+        depths = self._roundness.height(np.unravel_index(places[lit], self._mean.shape), -1)
         depths += sd[lit] / 2
         return np.asarray(depths[is_shallow(depths, glows[lit])] * abs(self.picture.unit))
+
+    @property
+    def haze_reach(self) -> float:
+        """The height that the summits of a smooth, lumpy background reach."""
+        return self._roundness.haze_reach(self.sd) * abs(self.picture.unit)
+
+    def is_round(self, bins: Array) -> Array:
+        """Tell which bins, given as flat indices, are rounder than a noisy fibre."""
+        heights = self._roundness.height(np.unravel_index(bins, self.lag.shape))
+        return heights > c.SHAFT * self.lag.take(bins) + self.sd.take(bins)
 
     def maps(self) -> tuple[Array, Array]:
         """Return each pixel's local I, in noise variances, and the chance of so high a lag."""
@@ -239,33 +252,3 @@ class Lag:
         return normal_score(
             lag / (noise * gain), skew * self.picture.skew(noise, self.background[at])
         ), noise * gain
-
-    @unlocked_property
-    def _widest(self) -> Array:
-        """The mean under twice the Gaussian of `_wider`, at every other bin."""
-        exists, every_other = self.bins.exists, np.s_[..., ::2, ::2]
-        more = c.ROUND_SIGMAS * self.bins.across(self.sigma)[-1] * 0.75**0.5
-        return smoothed(
-            np.ascontiguousarray(self._wider[every_other]),
-            (0, more, more)[-self._mean.ndim :],
-            None if exists is None else exists[every_other],
-        )
-
-    def _round_height(self, at: Places, sign: int = 1) -> Array:
-        """Return the height of a disc that curves as the picture does in its flattest direction.
-
-        That is the most over a few scales: all of a round object's height, and nothing for
-        haze, a fibre or an edge. A `sign` of -1 turns the picture upside down.
-        """
-        *planes, y, x = at
-        sigma = self.bins.across(self.sigma)[-1]
-        wide = c.ROUND_SIGMAS * sigma
-        flat, steep = curvatures(self._mean, at, sign)
-        # A bright fibre's own photon noise makes bumps on it, which are far from round.
-        speck = flat * np.clip(2 * flat / (abs(steep) + ROUNDING**2), 0, 1)
-        by_scale = (
-            c.OFF_SIZE * sigma**2 * speck,
-            wide**2 * curvatures(self._wider, at, sign)[0],
-            c.OFF_SIZE * wide**2 * curvatures(self._widest, (*planes, y // 2, x // 2), sign)[0],
-        )
-        return np.asarray(_HEIGHT_PER_CURVATURE * np.max(by_scale, axis=0, initial=0))

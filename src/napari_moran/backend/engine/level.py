@@ -34,11 +34,14 @@ class Grain(NamedTuple):
         The area that they lie in, in squares of the filter's sigma.
     texture
         The background's own maxima and minima.
+    haze
+        The height that a haze's summits reach, unless the finder takes them off by itself.
     """
 
     heights: Array
     windows: float
     texture: Texture
+    haze: float = 0.0
 
 
 def strict_snr(by_chance: Array, false_objects: float) -> float:

@@ -84,6 +84,8 @@ def calibrate(
         rare = math.inf if segments else strict / texture.gain
         reach = shared_reach(texture, [grain.texture for grain in grains], sure, rare)
         noises, lowest = noise[snr >= strict], mottle(sure, snrs=False)
+        # Many objects hide the haze under them, so the hazier frames speak for all.
+        lowest = max(lowest, sorted(grain.haze for grain in grains)[len(grains) * 3 // 4])
         level = choose_level(heights, noises, grains, reach, lowest, segments=segments)
     least = getattr(settings, snr_name)
     if least is None:

@@ -1,7 +1,5 @@
 """Segmentation's outlines: what lies within the edges is made solid, and cut at its necks."""
 
-import math
-
 import cv2
 import numpy as np
 
@@ -9,9 +7,9 @@ from napari_moran.backend.compiled import kernel
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.edges import within_edges
 from napari_moran.backend.engine.lag import Lag
+from napari_moran.backend.engine.necks import between_necks
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.basins import Basins
-from napari_moran.backend.processing.filters import at_least, depth_within, smoothed
 from napari_moran.backend.processing.runs import Runs
 from napari_moran.backend.source.frame import as_rows, as_volume
 
@@ -21,7 +19,12 @@ def outline_objects(seen: Lag, chosen: Array, *, split: bool) -> tuple[Array, in
     mask, runs, cores = _solid_mask(seen, chosen)
     pieces, count = runs.pieces()
     rank = np.concatenate([[-np.inf], seen.candidates.snr[chosen]])
-    parts = _parts(seen, mask, runs, pieces, count, split=split)
+    if split:
+        basins, leaders, shafts = between_necks(seen, mask, chosen, cores)
+        parts = _parts(seen, basins, leaders, runs, pieces, count)
+        cores.reshape(-1)[shafts] = 0
+    else:
+        parts = np.zeros(seen.lag.shape, np.int32), np.zeros(1, int), np.arange(count + 1) + 1
     runs, numbers, best = _divided(seen, runs, pieces, parts, cores, rank)
     owned = best > 0
     labels = runs.painted((np.cumsum(owned) * owned)[numbers]).reshape(mask.shape)
@@ -61,22 +64,13 @@ def _fill_holes(seen: Lag, mask: Array, holes: Array, owners: Array) -> bool:
 
 
 def _parts(
-    seen: Lag, mask: Array, runs: Runs, pieces: Array, count: int, *, split: bool
+    seen: Lag, basins: Basins, leaders: Array, runs: Runs, pieces: Array, count: int
 ) -> tuple[Array, Array, Array]:
     """Return the part of each bin, the piece of each part, and a part for the rest of each piece.
 
-    The parts are the maxima of a piece's `_bulk`.
+    The parts are the `basins` that share a leader.
     """
-    if not split:
-        return np.zeros(seen.lag.shape, np.int32), np.zeros(1, int), np.arange(count + 1) + 1
-    bins = seen.bins
-    basins = Basins.of(*_bulk(seen, mask))
-    at = tuple(basins.peaks.T)
-    neck = c.NECK + c.PEAKED / seen.sigma**2
-    leaders = basins.joined(
-        basins.heights * (neck - seen.sd[at] / 2 / np.maximum(seen.lag[at], 1e-9))
-    )
-    hill_homes = np.append(0, runs.at(bins.pixels(at), pieces))
+    hill_homes = np.append(0, runs.at(seen.bins.pixels(tuple(basins.peaks.T)), pieces))
     # A bin can hold pixels of two pieces. Those that its maximum does not belong to go with
     # their own piece's highest maximum, or stand alone if it has none.
     fallback = len(hill_homes) + np.arange(count + 1)
@@ -84,26 +78,6 @@ def _parts(
     ascending = ascending[leaders[ascending] == ascending] + 1
     fallback[hill_homes[ascending]] = ascending
     return basins.painted(leaders + 1), hill_homes, fallback
-
-
-def _bulk(seen: Lag, mask: Array) -> tuple[Array, Array]:
-    """Return each bin's thickness times its lag, and whether the mask reaches into it."""
-    bins, filled = seen.bins, seen.bins.means(mask)
-    depth = _depth(filled > 252, bins.across(1))
-    rows = as_rows(depth)
-    cv2.addWeighted(rows, 1, as_rows(filled), 1 / 255, 0, rows, cv2.CV_32F)
-    bulk = smoothed(depth, bins.across(math.sqrt(2) * c.EVENING * seen.sigma), None)
-    bulk *= seen.lag
-    return at_least(bulk, 0), filled > 0
-
-
-def _depth(inside: Array, bins_per_pixel: tuple[float, ...]) -> Array:
-    """Return the distance to the outside, in bin widths."""
-    if inside.all():
-        return np.ones(inside.shape, np.float32)
-    if inside.ndim == 2:
-        return cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
-    return depth_within(inside, bins_per_pixel[-1] / bins_per_pixel[0])
 
 
 def _divided(

@@ -111,7 +111,7 @@ class View:
                 return seen.grain(self._inside)
             texture = texture_up_to(seen.picture, seen.sigma, self._texture)
             windows = seen.picture.windows(seen.sigma, self._inside)
-            return Grain(seen.heights, windows, texture)
+            return Grain(seen.heights, windows, texture, seen.haze_reach)
 
         return self._stages.reuse("grain", (seen.sigma, self._cells_key), found)
 

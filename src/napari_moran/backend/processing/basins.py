@@ -55,6 +55,11 @@ class Basins:
         labels.reshape(-1)[self.pixels] = values.astype(np.int32).take(self.basins)
         return labels
 
+    def holding(self, pixels: Array) -> Array:
+        """Return the basins of those `pixels`, given as flat indices, that lie in any."""
+        listed = np.searchsorted(self.pixels, pixels)
+        return self.basins[listed[np.searchsorted(self.pixels, pixels, "right") > listed]]
+
     def joined(self, bars: Array, share: float = np.inf) -> Array:
         """Return, for each basin, the highest one that it is joined with.
 
