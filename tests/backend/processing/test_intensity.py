@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import ndimage as ndi
 
 from napari_moran.backend.processing.intensity import find_padding
 from napari_moran.backend.source.frame import Frame
@@ -26,3 +27,18 @@ def test_a_cleared_surround_is_padding():
 )
 def test_a_dark_field_is_not_padding(pixels):
     assert find_padding(Frame.of(pixels)) is None
+
+
+@pytest.mark.parametrize("size", [96, 400])
+@pytest.mark.parametrize("islands", [True, False])
+def test_one_cleared_nucleus_is_a_specimen_in_a_frame_of_any_size(size, islands):
+    nucleus = np.random.default_rng(0).poisson(50, Y.shape) * (DISTANCE < 30)
+    pixels = np.pad(nucleus, (0, size - 96))
+    np.testing.assert_array_equal(find_padding(Frame.of(pixels), islands=islands), pixels == 0)
+
+
+@pytest.mark.parametrize("islands", [True, False])
+def test_a_subtracted_background_with_few_grey_levels_is_not_padding(islands):
+    field = ndi.gaussian_filter(np.random.default_rng(0).normal(size=(200, 200)), 5)
+    pixels = np.maximum(6 * field / field.std(), 0).round().astype(np.uint8)
+    assert find_padding(Frame.of(pixels), islands=islands) is None

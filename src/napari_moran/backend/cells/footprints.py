@@ -13,7 +13,7 @@ from napari_moran.backend.cells.coverslip import fit_coverslip, quantile
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.basins import Basins
 from napari_moran.backend.processing.filters import blur, disc, mean_of_existing
-from napari_moran.backend.processing.intensity import existing, find_padding
+from napari_moran.backend.processing.intensity import LEAST_SPECIMEN, existing, find_padding
 from napari_moran.backend.processing.labelling import (
     keep_labels,
     label_pieces,
@@ -46,8 +46,8 @@ _HAZE = 0.15
 _MOST_BORDER = 0.5
 # Nor is it coverslip if so much of it, as a share of the cells' area, is lit: think of dendrites.
 _MOST_STRAYS = 0.33
-# On a cleared surround, islands of this many pixels are cells, if they are most of it.
-_LEAST_SPECIMEN, _MOSTLY = 500, 0.95
+# On a cleared surround, large islands are cells if they are so much of what is left.
+_MOSTLY = 0.95
 
 
 def outline_cells(frame: Frame) -> Array:
@@ -56,7 +56,7 @@ def outline_cells(frame: Frame) -> Array:
     A volume is outlined on its projection along z. Where the surround has been cleared to
     zero, what was left are the cells.
     """
-    padded = find_padding(frame, specimen=_LEAST_SPECIMEN) is not None
+    padded = find_padding(frame, islands=False) is not None
     valid = exists = existing(frame, padded)
     low, high = frame.limits
     values = frame.scaled(low, high - low or 1)
@@ -70,8 +70,8 @@ def outline_cells(frame: Frame) -> Array:
     if padded and valid is not None and not labels.any():
         islands, count = label_pieces(valid)
         sizes = label_sizes(islands, count)
-        if sizes[sizes >= _LEAST_SPECIMEN].sum() > _MOSTLY * sizes.sum():
-            labels = keep_labels(islands, sizes >= _LEAST_SPECIMEN)
+        if sizes[sizes >= LEAST_SPECIMEN].sum() > _MOSTLY * sizes.sum():
+            labels = keep_labels(islands, sizes >= LEAST_SPECIMEN)
     if exists is not None:
         return np.asarray(labels * exists)
     return labels if frame.pixels.ndim == 2 else np.tile(labels, (len(frame.pixels), 1, 1))

@@ -18,8 +18,6 @@ from napari_moran.backend.processing.filters import at_least, dilate, erode, squ
 from napari_moran.backend.processing.intensity import existing, find_padding
 from napari_moran.backend.source.frame import Frame, as_rows
 
-# On a cleared surround, islands of this many pixels are cells or nuclei, and no spots.
-_LEAST_SPECIMEN = 500
 # Fewer pixels than this spell nothing.
 _LEAST_LETTERING = 50
 _DARK_SQUARE = 8
@@ -194,8 +192,7 @@ def survey_of(frames: Sequence[Frame], padded: bool | None, *, islands: bool) ->
     """
     lows, highs = zip(*map(_measured_limits, frames), strict=True)
     if padded is None:
-        specimen = math.inf if islands else _LEAST_SPECIMEN
-        padded = any(find_padding(frame, specimen=specimen) is not None for frame in frames)
+        padded = any(find_padding(frame, islands=islands) is not None for frame in frames)
     return Survey(padded, (min(lows), max(highs)))
 
 
