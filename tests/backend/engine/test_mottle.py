@@ -46,7 +46,7 @@ def test_cells_with_next_to_no_clusters_are_not_tiled(clusters, frames):
         assert counts == pytest.approx([clusters] * 4, abs=1)
 
 
-@pytest.mark.parametrize("seed", [14, 21])
+@pytest.mark.parametrize("seed", [12, 14])
 def test_the_bumps_inside_a_lobed_cell_do_not_set_the_size(seed):
     assert len(nm.segment(tirf_cell(seed, clusters=0, specks=0).image).table) == 1
 

@@ -13,7 +13,7 @@ from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.background import background_under
 from napari_moran.backend.engine.bins import Bins
 from napari_moran.backend.engine.candidates import Candidates
-from napari_moran.backend.engine.maxima import off_rim, round_maxima, slopes
+from napari_moran.backend.engine.maxima import between_pixels, off_rim, round_maxima, slopes
 from napari_moran.backend.engine.mottle import is_shallow
 from napari_moran.backend.engine.noise import ROUNDING, filter_moments, normal_score
 from napari_moran.backend.engine.picture import Picture, Places
@@ -126,8 +126,8 @@ class Lag:
         return Roundness(self._mean, self.bins.across(self.sigma)[-1], self.bins.exists)
 
     @unlocked_property
-    def _hills(self) -> tuple[Basins, Array, Array]:
-        """The sharpened mean's basins, the top of each one's plateau, and the distinct ones.
+    def _hills(self) -> tuple[Basins, Array, Array, Places]:
+        """The sharpened mean's basins, their plateaus' tops, the distinct ones and their summits.
 
         A basin is distinct if a dip beyond the noise parts it from all higher ones.
         """
@@ -143,12 +143,13 @@ class Lag:
         away = (basins.peaks[leaders] - basins.peaks[plateaus[leaders]]) / self.bins.across(1)
         near = np.linalg.norm(away, axis=1) < c.BACKGROUND_ORDERS * self.order
         distinct = np.flatnonzero(leaders == np.arange(len(leaders)))
-        return basins, np.where(near, plateaus[leaders], leaders), distinct
+        summits = between_pixels(sharpened.reshape(inside.shape), tuple(basins.peaks[distinct].T))
+        return basins, np.where(near, plateaus[leaders], leaders), distinct, summits
 
     @unlocked_property
     def _tested(self) -> tuple[Candidates, Array, Array]:
         """The candidates, the basin of each, and all maxima's heights."""
-        basins, leaders, distinct = self._hills
+        basins, leaders, distinct, summits = self._hills
         tops = np.flatnonzero(leaders == np.arange(len(leaders)))
         at = tuple(basins.peaks[tops].T)
         # A background cannot follow a glow into its corners, and leaves crescents along its rim.
@@ -157,8 +158,7 @@ class Lag:
         lag = np.maximum(self.lag[at] * np.sqrt(off_rim(self.lag[at], rim)), ROUNDING)
         # A plateau's top may lie on its flat middle or its straight rim, so its roundest counts.
         roundest = np.zeros(len(leaders))
-        each = self._roundness.height(tuple(basins.peaks[distinct].T))
-        np.maximum.at(roundest, leaders[distinct], each)
+        np.maximum.at(roundest, leaders[distinct], self._roundness.height(summits))
         round_height = roundest[tops]
         height = np.minimum(lag, round_height + self.sd[at] / 2)
         roundness = height / lag
@@ -189,7 +189,7 @@ class Lag:
 
     def territories(self, chosen: Array) -> Territories:
         """Return the bins that climb to each `chosen` candidate and lie on its flanks."""
-        basins, leaders, _ = self._hills
+        basins, leaders, *_ = self._hills
         tops = self._tested[1][chosen]
         numbers = np.zeros(len(leaders), np.int32)
         numbers[tops] = np.arange(1, len(tops) + 1)

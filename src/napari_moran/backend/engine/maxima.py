@@ -3,11 +3,13 @@
 import math
 
 import numpy as np
+from numba.extending import register_jitable
 
 from napari_moran.backend.compiled import in_bands, kernel
 from napari_moran.backend.engine.noise import ROUNDING
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import dilate, erode
+from napari_moran.backend.source.frame import as_volume
 
 
 def spot_gain(narrow: float, wide: float) -> float:
@@ -63,17 +65,52 @@ def off_rim(rise: Array, rim: Array) -> Array:
     return np.asarray(np.maximum(1 - ratio * ratio, 0))
 
 
-def curvatures(values: Array, at: tuple[Array, ...], sign: int) -> tuple[Array, Array]:
+def between_pixels(values: Array, at: tuple[Array, ...]) -> tuple[Array, ...]:
+    """Return where maxima lie in their planes, by a parabola along each axis."""
+    rows, columns = _around(values, at)
+    lines = values.take([rows + columns[1], rows[1] + columns])
+    before, own, after = lines.swapaxes(0, 1)
+    down, across = (after - before) / (2 * (2 * own - before - after) + ROUNDING**2)
+    return *at[:-2], at[-2] + down.clip(-0.5, 0.5), at[-1] + across.clip(-0.5, 0.5)
+
+
+def curvatures(values: Array, at: tuple[Array, ...], sign: int) -> Array:
     """Return how fast values fall away in their flattest and steepest direction in the plane.
 
-    With a `sign` of -1, it is how fast they rise.
+    The places need not be whole. With a `sign` of -1, it is how fast values rise.
     """
-    rows, columns = _around(values, at)
-    above, beside, below = values.take(rows[:, None] + columns) * sign
-    yy, xx = 2 * beside[1] - above[1] - below[1], 2 * beside[1] - beside[0] - beside[2]
-    xy = (above[0] + below[2] - above[2] - below[0]) / 2
-    apart = np.hypot(xx - yy, xy)
-    return (xx + yy - apart) / 2, (xx + yy + apart) / 2
+    places = np.zeros((3, len(at[0])))
+    places[-len(at) :] = at
+    both = np.empty((2, len(at[0])))
+    _curvatures(as_volume(values), places, sign, both)
+    return both
+
+
+@kernel
+def _curvatures(values: Array, places: Array, sign: int, both: Array) -> None:
+    """Interpolate second differences by a parabola along each axis."""
+    _, height, width = values.shape
+    for n in range(places.shape[1]):
+        z, y, x = int(places[0, n]), int(places[1, n] + 0.5), int(places[2, n] + 0.5)
+        down, across = _stencils(places[1, n] - y), _stencils(places[2, n] - x)
+        yy = xx = xy = 0.0
+        for j in range(5):
+            row, own, slope, bend = np.uint64(min(max(y + j - 2, 0), height - 1)), 0.0, 0.0, 0.0
+            for i in range(5):
+                value = values[z, row, np.uint64(min(max(x + i - 2, 0), width - 1))]
+                own += value * across[i]
+                slope += value * across[5 + i]
+                bend += value * across[10 + i]
+            yy, xx, xy = yy + own * down[10 + j], xx + bend * down[j], xy + slope * down[5 + j]
+        apart = math.sqrt((xx - yy) * (xx - yy) + xy * xy / 4)
+        both[0, n], both[1, n] = (sign * (xx + yy) - apart) / 2, (sign * (xx + yy) + apart) / 2
+
+
+@register_jitable
+def _stencils(offset: float) -> tuple[float, ...]:
+    """Return five pixels' weights for the value, the rise across it, and the fall around it."""
+    a, b, c = offset * (offset - 1) / 2, 1 - offset * offset, offset * (offset + 1) / 2
+    return 0.0, a, b, c, 0.0, -a, -b, a - c, b, c, -a, 2 * a - b, 2 * b - a - c, 2 * c - b, -c
 
 
 @kernel

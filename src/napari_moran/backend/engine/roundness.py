@@ -62,7 +62,7 @@ class Roundness:
         by_scale = (
             c.OFF_SIZE * self.sigma**2 * speck,
             wide**2 * curvatures(self.wider, at, sign)[0],
-            c.OFF_SIZE * wide**2 * curvatures(self._widest, (*planes, y // 2, x // 2), sign)[0],
+            c.OFF_SIZE * wide**2 * curvatures(self._widest, (*planes, y / 2, x / 2), sign)[0],
         )
         return np.asarray(_HEIGHT_PER_CURVATURE * np.max(by_scale, axis=0, initial=0))
 

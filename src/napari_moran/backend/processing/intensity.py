@@ -50,7 +50,7 @@ def find_padding(frame: Frame, *, certain: bool = False, islands: bool = True) -
 def _surrounds_specimen(frame: Frame, blank: Array, flat: Array, islands: bool) -> bool:
     rest = ~flat if frame.valid is None else frame.valid & ~flat
     size = np.count_nonzero(rest)
-    if size == 0 or np.count_nonzero(blank & rest) > size / 5:
+    if size == 0 or np.count_nonzero(blank & rest) > size / 20:
         return False  # noise reaches this value all the time
     sizes = label_sizes(*label_pieces(rest))
     several = not islands and sizes[sizes >= LEAST_SPECIMEN].sum() > size / 2
