@@ -53,3 +53,9 @@ def test_packed_nuclei_are_no_haze_at_half_their_order():
     y, x = np.indices((320, 320))
     nuclei = ndi.gaussian_filter(60.0 * (np.hypot(y % 32 - 15.5, x % 32 - 15.5) < 14), 1.5)
     assert len(nm.segment(np.random.default_rng(0).poisson(20 + nuclei), order=3).table) == 100
+
+
+@pytest.mark.parametrize(("width", "order"), [(3, 2), (4, 4), (6, 8)])
+def test_widely_smoothed_noise_has_no_objects_at_its_own_size(width, order):
+    grain = ndi.gaussian_filter(np.random.default_rng(0).normal(size=(384, 384)), width)
+    assert len(nm.segment(grain, order=order).table) <= 2

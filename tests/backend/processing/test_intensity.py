@@ -42,3 +42,10 @@ def test_a_subtracted_background_with_few_grey_levels_is_not_padding(islands):
     field = ndi.gaussian_filter(np.random.default_rng(0).normal(size=(200, 200)), 5)
     pixels = np.maximum(6 * field / field.std(), 0).round().astype(np.uint8)
     assert find_padding(Frame.of(pixels), islands=islands) is None
+
+
+def test_clipped_noise_is_not_padding_after_a_change_of_gamma():
+    rng = np.random.default_rng(0)
+    light = 6 * ndi.gaussian_filter(1.0 * (DISTANCE < 35), 3)
+    pixels = np.sqrt(rng.poisson(light)).astype(np.float32)
+    assert find_padding(Frame.of(pixels)) is None
