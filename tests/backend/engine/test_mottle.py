@@ -141,3 +141,17 @@ def test_a_lattice_of_spots_is_no_texture(draw_spots, find):
 def test_detection_needs_no_outline_to_leave_out_a_cells_mottle(seed):
     cell = tirf_cell(seed, clusters=2, specks=0, sigma=1.6).image
     assert len(nm.detect_clusters(cell, outline_cells=False).table) == 2
+
+
+@pytest.mark.parametrize("shift", [0, 200])
+def test_a_somas_grain_is_left_out_wherever_the_soma_lies(shift):
+    rng = np.random.default_rng(0)
+    away = np.hypot(*(np.indices((640, 640)) - 320))
+    puncta = np.zeros(away.shape)
+    puncta[tuple(rng.integers(0, 640, (2, 4000)))] = rng.lognormal(6, 0.8, 4000)
+    grain = ndi.gaussian_filter(rng.normal(size=away.shape), 1.2)
+    soma = ndi.gaussian_filter(100.0 * (away < 110), 4) * np.exp(0.08 * grain / grain.std())
+    pixels = rng.poisson(3 + soma + ndi.gaussian_filter(puncta * (away >= 110), 1.5))
+    labels = nm.segment(np.roll(pixels, shift, (0, 1)), order=1.6).labels
+    assert labels.max() > 500
+    assert len(np.unique(np.roll(labels, -shift, (0, 1))[away < 95])) <= 6  # of about 250 bumps

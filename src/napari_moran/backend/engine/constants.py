@@ -114,6 +114,9 @@ STRONGEST_MOTTLE = 12.0
 # A picture is a haze if a band-pass filter of twice the width sees so many times more of it. Edges
 # give 1.5, and blurred nuclei up to 2. Its summits reach so many times the depth of its minima.
 SMOOTH, HAZE_REACH = (2.0, 2.4), 3.0
+# A soma's grain has up to about the first of these noise SDs. From the second, the brightest part
+# of a picture is a dense crowd, as in a neuropil.
+SOMA = 3.0, 5.0
 # Simulated textures have maxima under the first times their minima, and crowds over the second.
 CROWDED = 1.7, 2.2
 # Maxima are alike, as a crowd's are, if the highest in 32 is under this many times their quartile.

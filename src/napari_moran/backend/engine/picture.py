@@ -115,13 +115,23 @@ class Picture:
 
     def middle(self, pixels: int) -> "Picture":
         """Return about so many pixels from the middle of each plane, or all if some are missing."""
-        if self.exists is not None:
+        *_, height, width = self.values.shape
+        return self.around((height // 2, width // 2), pixels) if self.exists is None else self
+
+    def around(self, place: tuple[int, int], pixels: int) -> "Picture":
+        """Return about so many pixels, from around a y and x in each plane."""
+        share = math.sqrt(pixels / self.values.size)
+        if share >= 1:
             return self
-        share = math.sqrt(min(pixels / self.values.size, 1))
-        spare = [int(length * (1 - share) / 2) for length in self.values.shape[-2:]]
-        box = (..., *(slice(cut, -cut or None) for cut in spare))
+        sides = []
+        for middle, length in zip(place, self.values.shape[-2:], strict=True):
+            side = math.ceil(share * length)
+            first = min(max(middle - side // 2, 0), length - side)
+            sides.append(slice(first, first + side))
+        box = (..., *sides)
         values, noise = (np.ascontiguousarray(each[box]) for each in (self.values, self.noise))
-        return replace(self, values=values, noise=noise)
+        exists = None if self.exists is None else np.ascontiguousarray(self.exists[box])
+        return replace(self, values=values, noise=noise, exists=exists)
 
     def drawn_at(self, at: Places, reach: float) -> Array:
         """Tell which places lie within `reach` of burnt-in lettering.

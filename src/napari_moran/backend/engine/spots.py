@@ -34,8 +34,6 @@ from napari_moran.backend.source.frame import as_volume
 _ROUNDNESS_SDS = 1.5
 # A maximum that is rounder than this is no part of a streak.
 _LEAST_ROUND = 0.75
-# The finest texture is measured on an eighth of the pixels, within these numbers.
-_TEXTURE_SAMPLE = 1 << 15, 1 << 17
 FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
 
 
@@ -236,29 +234,6 @@ def _within(maxima: tuple[Array, Array], inside: Array | None) -> tuple[Array, A
         return maxima
     kept = inside.take(at)
     return at.compress(kept), share.compress(kept)
-
-
-def finest_texture(picture: Picture) -> Texture:
-    """Return the texture at the size of the smallest spots, where large objects have none."""
-    return Spots(_texture_sample(picture), c.USUAL_SIGMA).texture(None)
-
-
-def texture_up_to(picture: Picture, sigma: float, finest: Texture) -> Texture:
-    """Return the `finest` texture, or a coarser one where the noise was smoothed that widely."""
-    if finest.strength <= 1:
-        return finest
-    windows = _texture_sample(picture).windows(c.USUAL_SIGMA, None)
-    wider = min(
-        c.COARSE * windows / (len(finest.maxima) + len(finest.minima)), sigma / c.USUAL_SIGMA
-    )
-    if wider <= 1:
-        return finest
-    return Spots(_texture_sample(picture, wider), wider * c.USUAL_SIGMA).texture(None)
-
-
-def _texture_sample(picture: Picture, wider: float = 1) -> Picture:
-    least, most = _TEXTURE_SAMPLE
-    return picture.middle(round(min(max(picture.values.size // 8, least), most) * wider**2))
 
 
 @lru_cache(16)

@@ -22,10 +22,14 @@ _WIDER = 1.3
 
 @dataclass(frozen=True, eq=False)
 class Texture:
-    """All maxima and minima of a filter matched to spots, in the SDs that the pixels suggest."""
+    """All maxima and minima of a filter matched to spots, in the SDs that the pixels suggest.
+
+    `trust` is under 1 where they were picked from a place that may hold the thickest crowd.
+    """
 
     maxima: Array
     minima: Array
+    trust: float = 1.0
 
     @classmethod
     def pooled(cls, textures: Sequence["Texture"]) -> "Texture":
@@ -33,12 +37,18 @@ class Texture:
         if len(textures) == 1:
             return textures[0]
         maxima, minima = [t.maxima for t in textures], [t.minima for t in textures]
-        return cls(np.concatenate(maxima), np.concatenate(minima))
+        trust = float(np.mean([t.trust for t in textures]))
+        return cls(np.concatenate(maxima), np.concatenate(minima), trust)
 
     @property
     def strength(self) -> float:
         """The texture's SD beyond the pixels' noise, in SDs of that noise."""
         return math.prod(self._excess_and_share)
+
+    @property
+    def excess(self) -> float:
+        """The minima's SD beyond the pixels' noise, be it a texture's or a crowd's."""
+        return self._excess_and_share[0]
 
     @property
     def gain(self) -> float:
@@ -82,7 +92,7 @@ class Texture:
         highest = _mean_of_ranks(self.maxima, slice(rank // 16, rank * 3 // 16 + 1))
         alike = max(c.ALIKE * high / (highest or 1), 1)
         alike = alike if rank >= 2 * c.OUTLIERS else 1
-        share = float(np.interp(alike * high / deep, c.CROWDED, (1, 0)))
+        share = self.trust * float(np.interp(alike * high / deep, c.CROWDED, (1, 0)))
         return math.sqrt(max((deep / _WHITE_QUARTILE) ** 2 - 1, 0)), share
 
 

@@ -10,13 +10,14 @@ import numpy as np
 from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.candidates import Candidates
+from napari_moran.backend.engine.finest import finest_texture, texture_up_to
 from napari_moran.backend.engine.lag import Lag
 from napari_moran.backend.engine.level import Grain
 from napari_moran.backend.engine.mottle import Mottle, is_shallow
 from napari_moran.backend.engine.noise import false_maxima
 from napari_moran.backend.engine.picture import Picture, Survey, survey_of
 from napari_moran.backend.engine.scale import Blobs, blobs_of
-from napari_moran.backend.engine.spots import FWHM_PER_SIGMA, Spots, finest_texture, texture_up_to
+from napari_moran.backend.engine.spots import FWHM_PER_SIGMA, Spots
 from napari_moran.backend.engine.texture import Texture
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.settings import SegmentSettings
@@ -168,7 +169,8 @@ class View:
 
     @property
     def _texture(self) -> Texture:
-        return self._stages.reuse("texture", self._cells_key, lambda: finest_texture(self._subject))
+        measure = partial(finest_texture, self._subject, glow=self._segments)
+        return self._stages.reuse("texture", self._cells_key, measure)
 
     @property
     def _subject(self) -> Picture:

@@ -1,0 +1,61 @@
+"""The texture at the size of the smallest spots, where large objects have none."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from napari_moran.backend.engine import constants as c
+from napari_moran.backend.engine.bins import Bins
+from napari_moran.backend.engine.picture import Picture
+from napari_moran.backend.engine.spots import Spots
+from napari_moran.backend.engine.texture import Texture, of_rank
+from napari_moran.backend.image import Array
+from napari_moran.backend.processing.filters import opening, square
+
+# So many pixels are measured, and a glow is sought among at most so many.
+_SAMPLE, _SEARCHED = 1 << 15, 1 << 21
+# A glow holds a square of so many bins of this width, which puncta do not.
+_GLOW_BINS, _BIN = 11, 4
+
+
+def finest_texture(picture: Picture, wider: float = 1, *, glow: bool) -> Texture:
+    """Return the texture in the picture's middle, through a filter so many times wider.
+
+    With `glow`, that of a soma counts wherever it lies, if it is stronger. The whole picture
+    would not show it, since the puncta elsewhere make a crowd.
+    """
+    sigma, pixels = wider * c.USUAL_SIGMA, round(_SAMPLE * wider**2)
+    middle = Spots(picture.middle(pixels), sigma).texture(None)
+    soma = _on_glow(picture, sigma, pixels) if glow and picture.values.size > pixels else None
+    return soma if soma and soma.strength > middle.strength else middle
+
+
+def texture_up_to(picture: Picture, sigma: float, finest: Texture) -> Texture:
+    """Return the `finest` texture, or a coarser one where the noise was smoothed that widely."""
+    if finest.strength <= 1:
+        return finest
+    windows = picture.middle(_SAMPLE).windows(c.USUAL_SIGMA, None)
+    wider = min(
+        c.COARSE * windows / (len(finest.maxima) + len(finest.minima)), sigma / c.USUAL_SIGMA
+    )
+    return finest_texture(picture, wider, glow=True) if wider > 1 else finest
+
+
+def _on_glow(picture: Picture, sigma: float, pixels: int) -> Texture | None:
+    """Return the texture of the `pixels` that glow most; None if it is only the pixels' noise."""
+    bins, glow = _glow(picture)
+    *_, y, x = np.unravel_index(glow.argmax(), glow.shape)
+    brightest = _BIN * int(y), _BIN * int(x)
+    if not Spots(picture.around(brightest, pixels), sigma).texture(None).excess:
+        return None  # which spares filtering the rest
+    if picture.values.size > _SEARCHED:
+        picture = picture.around(brightest, _SEARCHED)
+        bins, glow = _glow(picture)
+    inside = bins.spread(glow) >= of_rank(glow.ravel(), pixels // _BIN**2)
+    texture = Spots(picture, sigma).texture(inside)
+    return replace(texture, trust=float(np.interp(texture.excess, c.SOMA, (1, 0))))
+
+
+def _glow(picture: Picture) -> tuple[Bins, Array]:
+    bins = Bins(picture, (1, _BIN, _BIN)[-picture.values.ndim :])
+    return bins, opening(bins.means(picture.values), square(_GLOW_BINS, picture.values.ndim))
