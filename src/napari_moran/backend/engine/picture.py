@@ -128,7 +128,7 @@ class Picture:
             side = math.ceil(share * length)
             first = min(max(middle - side // 2, 0), length - side)
             sides.append(slice(first, first + side))
-        box = (..., *sides)
+        box = np.s_[..., sides[0], sides[1]]
         values, noise = (np.ascontiguousarray(each[box]) for each in (self.values, self.noise))
         exists = None if self.exists is None else np.ascontiguousarray(self.exists[box])
         return replace(self, values=values, noise=noise, exists=exists)
