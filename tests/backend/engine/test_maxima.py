@@ -28,3 +28,10 @@ def test_a_paraboloids_summit_is_found_between_its_pixels(y, x):
     values = -((Y - y) ** 2) - 3 * (X - x) ** 2
     at = np.unravel_index([values.argmax()], values.shape)
     np.testing.assert_allclose(np.ravel(between_pixels(values, at)), (y, x), atol=1e-3)
+
+
+def test_a_summit_on_the_border_curves_as_with_its_mirror_image():
+    values = np.exp(-((Y + 0.5) ** 2 + (X - 5) ** 2) / 8)
+    at = between_pixels(values, (np.array([0]), np.array([5])))
+    whole = curvatures(np.vstack([values[::-1], values]), (at[0] + len(values), at[1]), 1)
+    np.testing.assert_allclose(curvatures(values, at, 1), whole)

@@ -95,15 +95,21 @@ def _curvatures(values: Array, places: Array, sign: int, both: Array) -> None:
         down, across = _stencils(places[1, n] - y), _stencils(places[2, n] - x)
         yy = xx = xy = 0.0
         for j in range(5):
-            row, own, slope, bend = np.uint64(min(max(y + j - 2, 0), height - 1)), 0.0, 0.0, 0.0
+            row, own, slope, bend = _mirrored(y + j - 2, height), 0.0, 0.0, 0.0
             for i in range(5):
-                value = values[z, row, np.uint64(min(max(x + i - 2, 0), width - 1))]
+                value = values[z, row, _mirrored(x + i - 2, width)]
                 own += value * across[i]
                 slope += value * across[5 + i]
                 bend += value * across[10 + i]
             yy, xx, xy = yy + own * down[10 + j], xx + bend * down[j], xy + slope * down[5 + j]
         apart = math.sqrt((xx - yy) * (xx - yy) + xy * xy / 4)
         both[0, n], both[1, n] = (sign * (xx + yy) - apart) / 2, (sign * (xx + yy) + apart) / 2
+
+
+@register_jitable
+def _mirrored(place: int, length: int) -> np.uint64:
+    place = max(place, -1 - place)
+    return np.uint64(max(min(place, 2 * length - 1 - place), 0))
 
 
 @register_jitable
