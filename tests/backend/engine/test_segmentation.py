@@ -333,9 +333,9 @@ def test_a_fibre_is_not_cut_into_puncta_beside_those_on_it(draw_spots, seed):
     fibres = sum(np.exp(-(each**2) / 2) for each in across)
     beads = [(y - 0.23 * (x - 128), x) for y, x in CENTRES]
     light = 100 + 300 * fibres + draw_spots((SIZE, SIZE), beads, 250, 1.6)
-    table = nm.segment(photons(light, seed), order=1.6, level=70).table
-    assert len(table) == 9
-    np.testing.assert_allclose(np.sort(table.x), np.repeat([45, 128, 211], 3), atol=12)
+    labels = nm.segment(photons(light, seed), order=1.6, level=70).labels
+    assert labels.max() == 9
+    assert set(labels[tuple(np.rint(beads).astype(int).T)]) == set(range(1, 10))
 
 
 def test_the_straight_middle_of_a_rod_is_kept():

@@ -90,7 +90,7 @@ LAG_RIM, SPOT_RIM = 1.5, 0.8
 # The rest is a haze's summit, which curves the second times as much before it is so smoothed.
 SPOT_CURVATURE, SUMMIT = 0.035, 2.4
 # Maxima lie on one plateau if the saddle between them has this share of the higher. Fitted.
-PLATEAU = 0.5
+PLATEAU = 0.47
 
 # Level
 
@@ -190,7 +190,7 @@ NECK = 0.9
 # its owner's lag, it is the middle of a rod.
 SHAFT, ROD = 0.25, 0.75
 # Objects near the pixels' size are peaks, with no edge or neck of their own, and blur evens them
-# out. So both shares are higher by this over the window's squared sigma. Fitted.
-PEAKED = 0.11
+# out. So both shares are higher, by half of this at order 1 and little from order 3. Fitted.
+PEAKED = 0.17
 # A spot reaches at most this many spot sizes, and what holds a square so wide is its background.
 SPOT_REACH = 2.5

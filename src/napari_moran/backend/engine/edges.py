@@ -16,7 +16,7 @@ def within_edges(seen: Lag, owned: Territories, sds: Array) -> Array:
 
     `sds` are the lag's noise at the objects' maxima.
     """
-    share = c.EDGE + c.PEAKED / seen.sigma**2
+    share = c.EDGE + seen.peaked
     # A clear object is drawn on the sharp picture, and a faint one on the lag.
     clear = np.append(0, 1 / (1 + (c.CLEAR_SDS * sds / owned.tops) ** 2)).astype(np.float32)
     heights, bins, labels = np.append(1.0, owned.tops), owned.bins, as_volume(owned.labels)

@@ -53,6 +53,11 @@ class Lag:
         return window_sigma(self.order)
 
     @property
+    def peaked(self) -> float:
+        """How much higher the objects' edges and necks lie, for being near the pixels' size."""
+        return c.PEAKED * math.exp(-(self.sigma**2) / 2)
+
+    @property
     def noise_sigmas(self) -> tuple[float, ...]:
         """The window's sigma along each axis, in pixels."""
         return tuple(self.sigma / step for step in self.picture.aspect)

@@ -23,7 +23,7 @@ def between_necks(
     """
     basins = Basins.of(*_bulk(seen, mask))
     at = tuple(basins.peaks.T)
-    neck, lag = c.NECK + c.PEAKED / seen.sigma**2, seen.lag[at]
+    neck, lag = c.NECK + seen.peaked, seen.lag[at]
     bars = basins.heights * (neck - seen.sd[at] / 2 / np.maximum(lag, 1e-9))
     leaders = basins.joined(bars)
 
