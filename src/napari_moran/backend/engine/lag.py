@@ -158,7 +158,7 @@ class Lag:
         tops = np.flatnonzero(leaders == np.arange(len(leaders)))
         at = tuple(basins.peaks[tops].T)
         # A background cannot follow a glow into its corners, and leaves crescents along its rim.
-        wide = c.ROUND_SIGMAS * self.bins.across(self.sigma)[-1]
+        wide = self._roundness.wider_sigma
         rim = np.minimum(c.LAG_RIM * wide * slopes(self._roundness.wider, at), self.background[at])
         lag = np.maximum(self.lag[at] * np.sqrt(off_rim(self.lag[at], rim)), ROUNDING)
         # A plateau's top may lie on its flat middle or its straight rim, so its roundest counts.
@@ -216,8 +216,7 @@ class Lag:
 
     def shallow_minima(self, dark: float) -> Array:
         """Return the heights that the minima on a glow would have upside down."""
-        sigma, exists = self.bins.across(self.sigma)[-1], self.bins.exists
-        sigmas = sigma, c.ROUND_SIGMAS * sigma
+        sigmas, exists = (self._roundness.sigma, self._roundness.wider_sigma), self.bins.exists
         band = self._mean - self._roundness.wider
         places, _ = round_maxima(band, self._mean, -ROUNDING / 10, sigmas)
         glows, sd = self._mean.take(places) - dark, self.sd.take(places)

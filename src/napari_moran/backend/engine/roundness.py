@@ -31,6 +31,11 @@ class Roundness:
     sigma: float
     exists: Array | None
 
+    @property
+    def wider_sigma(self) -> float:
+        """The second Gaussian's sigma, in bins."""
+        return c.ROUND_SIGMAS * self.sigma
+
     @unlocked_property
     def wider(self) -> Array:
         """The mean under the second Gaussian."""
@@ -41,7 +46,7 @@ class Roundness:
     def _widest(self) -> Array:
         """The mean under twice the Gaussian of `wider`, at every other bin."""
         every_other = np.s_[..., ::2, ::2]
-        more = c.ROUND_SIGMAS * self.sigma * 0.75**0.5
+        more = self.wider_sigma * 0.75**0.5
         return smoothed(
             np.ascontiguousarray(self.wider[every_other]),
             (0, more, more)[-self.mean.ndim :],
@@ -55,7 +60,7 @@ class Roundness:
         an even glow, a fibre or an edge. A `sign` of -1 turns the picture upside down.
         """
         *planes, y, x = at
-        wide = c.ROUND_SIGMAS * self.sigma
+        wide = self.wider_sigma
         flat, steep = curvatures(self.mean, at, sign)
         # A bright fibre's own photon noise makes bumps on it, which are far from round.
         speck = flat * np.clip(2 * flat / (abs(steep) + ROUNDING**2), 0, 1)
@@ -86,5 +91,5 @@ class Roundness:
         if not smooth:
             return 0.0
         deep = max(of_rank(curvatures(self._widest, halved, -1)[0], y.size // 20), 0)
-        depth = _HEIGHT_PER_CURVATURE * (c.ROUND_SIGMAS * self.sigma) ** 2 * deep
+        depth = _HEIGHT_PER_CURVATURE * self.wider_sigma**2 * deep
         return float(smooth * (c.HAZE_REACH * depth + 2 * noise))
