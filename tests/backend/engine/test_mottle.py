@@ -9,7 +9,9 @@ from scipy.spatial import KDTree
 
 import napari_moran as nm
 from napari_moran.backend.engine import method
+from napari_moran.backend.engine.finest import finest_texture, texture_up_to
 from napari_moran.backend.engine.mottle import Mottle, mottle_reach
+from napari_moran.backend.engine.view import View
 from napari_moran.backend.source.frame import Frame
 from napari_moran.samples.tirf import tirf_cell
 
@@ -155,3 +157,15 @@ def test_a_somas_grain_is_left_out_wherever_the_soma_lies(shift):
     labels = nm.segment(np.roll(pixels, shift, (0, 1)), order=1.6).labels
     assert labels.max() > 500
     assert len(np.unique(np.roll(labels, -shift, (0, 1))[away < 95])) <= 6  # of about 250 bumps
+
+
+def test_a_missing_pixel_does_not_make_a_glows_grain_coarser():
+    rng = np.random.default_rng(0)
+    soma = np.hypot(*(np.indices((640, 640)) - 150)) < 130
+    grain = ndi.gaussian_filter(rng.normal(size=soma.shape), 1.2)
+    pixels = rng.poisson(3 + 100 * soma * np.exp(0.08 * grain / grain.std())).astype(np.float32)
+    pixels[-1, -1] = np.nan
+    picture = View(Frame.of(pixels), nm.SegmentSettings()).picture
+    finest = finest_texture(picture, glow=True)
+    assert finest.strength > 1
+    assert texture_up_to(picture, 6, finest) is finest

@@ -25,7 +25,7 @@ def finest_texture(picture: Picture, wider: float = 1, *, glow: bool) -> Texture
     would not show it, since the puncta elsewhere make a crowd.
     """
     sigma, pixels = wider * c.USUAL_SIGMA, round(_SAMPLE * wider**2)
-    middle = Spots(picture.middle(pixels), sigma).texture(None)
+    middle = _measured(picture.middle(pixels), sigma, None)
     soma = _on_glow(picture, sigma, pixels) if glow and picture.values.size > pixels else None
     return soma if soma and soma.strength > middle.strength else middle
 
@@ -34,11 +34,13 @@ def texture_up_to(picture: Picture, sigma: float, finest: Texture) -> Texture:
     """Return the `finest` texture, or a coarser one where the noise was smoothed that widely."""
     if finest.strength <= 1:
         return finest
-    windows = picture.middle(_SAMPLE).windows(c.USUAL_SIGMA, None)
-    wider = min(
-        c.COARSE * windows / (len(finest.maxima) + len(finest.minima)), sigma / c.USUAL_SIGMA
-    )
+    extrema = len(finest.maxima) + len(finest.minima)
+    wider = min(c.COARSE * finest.windows / extrema, sigma / c.USUAL_SIGMA)
     return finest_texture(picture, wider, glow=True) if wider > 1 else finest
+
+
+def _measured(picture: Picture, sigma: float, inside: Array | None) -> Texture:
+    return replace(Spots(picture, sigma).texture(inside), windows=picture.windows(sigma, inside))
 
 
 def _on_glow(picture: Picture, sigma: float, pixels: int) -> Texture | None:
@@ -52,7 +54,7 @@ def _on_glow(picture: Picture, sigma: float, pixels: int) -> Texture | None:
         picture = picture.around(brightest, _SEARCHED)
         bins, glow = _glow(picture)
     inside = bins.spread(glow) >= of_rank(glow.ravel(), pixels // _BIN**2)
-    texture = Spots(picture, sigma).texture(inside)
+    texture = _measured(picture, sigma, inside)
     return replace(texture, trust=float(np.interp(texture.excess, c.SOMA, (1, 0))))
 
 

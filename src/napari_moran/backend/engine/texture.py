@@ -24,12 +24,14 @@ _WIDER = 1.3
 class Texture:
     """All maxima and minima of a filter matched to spots, in the SDs that the pixels suggest.
 
+    `windows` is the area that they lie in, in squares of the filter's sigma, if it was noted.
     `trust` is under 1 where they were picked from a place that may hold the thickest crowd.
     """
 
     maxima: Array
     minima: Array
     trust: float = 1.0
+    windows: float = 0.0
 
     @classmethod
     def pooled(cls, textures: Sequence["Texture"]) -> "Texture":
