@@ -22,7 +22,7 @@ T = TypeVar("T")
 Row = dict[str, float | str]
 
 # The values of a channel's analysis that decide what is counted.
-CALIBRATED = ("order", "spot_size", "level", "sensitivity")
+VALUES_USED = ("order", "spot_size", "fibres", "level", "sensitivity")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -170,7 +170,7 @@ class Colocalization:
             for measure, effect in side.effects.iterrows():
                 row |= {f"{role}_{measure}_{key}": value for key, value in effect.items()}
             used = side.result.settings.as_dict() if side.result else {}
-            row |= {f"{role}_{n}": used[n] for n in CALIBRATED if used.get(n) is not None}
+            row |= {f"{role}_{n}": used[n] for n in VALUES_USED if used.get(n) is not None}
         axes = self.first.channel.axes
         shift = self.shift or Alignment(np.full(len(axes), np.nan), np.nan, np.nan)
         row |= {f"shift_{a}_px": float(px) for a, px in zip(axes, shift.pixels, strict=True)}

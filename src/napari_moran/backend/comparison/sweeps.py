@@ -9,7 +9,7 @@ import numpy as np
 from napari_moran.backend.comparison.baselines import standard_scores
 from napari_moran.backend.comparison.marks import Marks, marks_of
 from napari_moran.backend.comparison.observers import pieces_of
-from napari_moran.backend.finders import Finder
+from napari_moran.backend.finders import CALIBRATED, Finder
 from napari_moran.backend.finding.find import Search, find_with
 from napari_moran.backend.image import Array, Image
 from napari_moran.backend.moran.settings import SegmentSettings
@@ -75,8 +75,7 @@ def automatic(settings: Finder) -> Finder:
 
 
 def _fitted(settings: Finder) -> list[str]:
-    names = ("order", "spot_size", "level", "threshold", "min_snr", "taught")
-    return [name for name in names if name in settings.specs()]
+    return [name for name in (*CALIBRATED, "taught") if name in settings.specs()]
 
 
 def size_name(settings: Finder) -> str:

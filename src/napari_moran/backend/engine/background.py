@@ -29,10 +29,10 @@ def background_under(mean: Array, sd: Array, bins: Bins, width: float) -> Array:
     shape, ndim = mean.shape, mean.ndim
     width = bins.across(width)[-1]
     step = coarse_step(width)
-    mean, sd, width = _middles(mean, step), _middles(sd, step), width / step
+    mean, sd, width = coarsened(mean, step), coarsened(sd, step), width / step
     exists = np.ones(mean.shape, bool)
     if bins.exists is not None:
-        exists = _middles(bins.exists.astype(np.float32), step) > 0.999
+        exists = coarsened(bins.exists.astype(np.float32), step) > 0.999
     box = square(width, ndim)
     floor = np.maximum(_opening(mean, exists, box), _round_opening(mean, exists, box[-1]))
     above = mean - floor
@@ -45,7 +45,7 @@ def background_under(mean: Array, sd: Array, bins: Bins, width: float) -> Array:
     return np.ascontiguousarray(enlarge(floor + lift, (1, step, step)[-ndim:], shape))
 
 
-def _middles(values: Array, step: int) -> Array:
+def coarsened(values: Array, step: int) -> Array:
     """Return the value at the middle of each square of `step` bins."""
     below, beside = (-length % step for length in values.shape[-2:])
 

@@ -77,6 +77,15 @@ LONGEST_SMEAR = 18.0
 BACKGROUND_ORDERS = 20.0
 # The background's mean leaves out what lies more than so many noise SDs above it.
 BACKGROUND_SDS = 2.8
+# A fibre holds a line of the first so many window sigmas, and is straight along the second.
+LONG_LINE, SHORT_LINE = 32.0, 10.0
+# For its bends and its grain, it is up to so many times as high as those lines reach.
+OVER_LONG, OVER_SHORT = 1.6, 1.15
+# Fibres are rows of objects from these orders, or if they cover so much of the field. Dendrites
+# covered up to 0.38, and a tissue's nuclei from 0.4.
+PUNCTA_ORDER, PACKED = (3.0, 4.0), (0.35, 0.45)
+# Puncta are more pointed than this, about 0.8, and small nuclei with flat tops about 0.6.
+POINTED = 0.67, 0.74
 # Roundness is seen at this many window sigmas and twice that, where specks are gone. Fitted.
 ROUND_SIGMAS = 1.82
 # Roundness at one sigma may be a speck's, and at the widest a glow's; so much counts. Fitted.

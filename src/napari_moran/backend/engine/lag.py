@@ -10,18 +10,16 @@ import scipy
 
 from napari_moran.backend.compiled import unlocked_property
 from napari_moran.backend.engine import constants as c
-from napari_moran.backend.engine.background import background_under
 from napari_moran.backend.engine.bins import Bins
 from napari_moran.backend.engine.candidates import Candidates
-from napari_moran.backend.engine.maxima import between_pixels, off_rim, round_maxima, slopes
-from napari_moran.backend.engine.mottle import is_shallow
-from napari_moran.backend.engine.noise import ROUNDING, filter_moments, normal_score
+from napari_moran.backend.engine.fibres import Fibres
+from napari_moran.backend.engine.maxima import between_pixels, off_rim, slopes
+from napari_moran.backend.engine.means import Means
+from napari_moran.backend.engine.noise import ROUNDING, normal_score
 from napari_moran.backend.engine.picture import Picture, Places
-from napari_moran.backend.engine.roundness import Roundness
 from napari_moran.backend.image import Array
-from napari_moran.backend.moran.window import window_sigma
 from napari_moran.backend.processing.basins import Basins
-from napari_moran.backend.processing.filters import gaussian_taps, smoothed
+from napari_moran.backend.processing.filters import smoothed
 from napari_moran.backend.source.frame import as_rows
 
 # The blur that the pixel grid needs to give a smooth outline.
@@ -42,69 +40,50 @@ class Territories(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Lag:
-    """A picture seen through the Moran window of this `order`, at the middle of each bin."""
+    """The lag of some `means`, with this `share` of their `fibres` as background."""
 
-    picture: Picture
-    order: float
+    means: Means
+    fibres: Fibres
+    share: float
+
+    @property
+    def picture(self) -> Picture:
+        """What is filtered."""
+        return self.means.picture
+
+    @property
+    def bins(self) -> Bins:
+        """The bins at whose middles it is."""
+        return self.means.bins
 
     @property
     def sigma(self) -> float:
         """The window's sigma, in pixel widths."""
-        return window_sigma(self.order)
+        return self.means.sigma
+
+    @property
+    def noise_sigmas(self) -> tuple[float, ...]:
+        """The window's sigma along each axis, in pixels."""
+        return self.means.noise_sigmas
 
     @property
     def peaked(self) -> float:
         """How much higher the objects' edges and necks lie, for being near the pixels' size."""
         return c.PEAKED * math.exp(-(self.sigma**2) / 2)
 
-    @property
-    def noise_sigmas(self) -> tuple[float, ...]:
-        """The window's sigma along each axis, in pixels."""
-        return tuple(self.sigma / step for step in self.picture.aspect)
-
-    @unlocked_property
-    def bins(self) -> Bins:
-        """Bins a little narrower than the window's sigma."""
-        return Bins.of(self.picture, self.sigma)
-
-    @unlocked_property
-    def _window(self) -> tuple[float, float, float]:
-        """The centre's share of the Gaussian, and the SD and skewness of the lag without it."""
-        taps = [gaussian_taps(sigma).astype(float) for sigma in self.noise_sigmas]
-        centre = math.prod(float(each.max()) for each in taps)
-        sd, skew = filter_moments(taps)
-        squares, cubes = sd**2 - centre**2, skew * sd**3 - centre**3
-        return centre, math.sqrt(squares) / (1 - centre), cubes / squares**1.5
-
-    @unlocked_property
-    def _mean(self) -> Array:
-        """The window's mean with its centre, which is smooth enough to show shapes."""
-        return self.bins.smoothed(self.sigma)
-
-    @unlocked_property
-    def sd(self) -> Array:
-        """The lag's SD in noise."""
-        sd = self.bins.middles(self.picture.noise) * np.float32(self._window[1])
-        return sd if self._cover is None else np.asarray(sd / np.sqrt(self._cover))
-
-    @unlocked_property
-    def _cover(self) -> Array | None:
-        share = self.bins.share
-        return None if share is None else smoothed(share, self.bins.across(self.sigma), None) + 1e-6
-
     @unlocked_property
     def background(self) -> Array:
         """The local background."""
-        return background_under(self._mean, self.sd, self.bins, c.BACKGROUND_ORDERS * self.order)
+        return self.fibres.on_glow(self.share)
 
     @unlocked_property
     def lag(self) -> Array:
         """The neighbours' weighted mean over the local background: a pixel is not its own."""
-        centre = self._window[0]
-        own, mean = as_rows(self.bins.middles(self.picture.values)), as_rows(self._mean)
+        centre = self.means.moments[0]
+        own, mean = as_rows(self.bins.middles(self.picture.values)), as_rows(self.means.mean)
         lag = cv2.addWeighted(mean, 1 / (1 - centre), own, -centre / (1 - centre), 0)
         lag -= as_rows(self.background)
-        return lag.reshape(self._mean.shape)
+        return lag.reshape(self.means.mean.shape)
 
     @unlocked_property
     def sharp(self) -> Array:
@@ -118,7 +97,7 @@ class Lag:
             rows = as_rows(values)
             cv2.addWeighted(rows, 1 + c.DEFOCUS, blurred, -c.DEFOCUS, 0, rows)
         if picture.exists is not None:
-            np.copyto(values, self.bins.spread(self._mean), where=~picture.exists)
+            np.copyto(values, self.bins.spread(self.means.mean), where=~picture.exists)
         return values
 
     @unlocked_property
@@ -127,26 +106,24 @@ class Lag:
         return self.bins.means(self.sharp)
 
     @unlocked_property
-    def _roundness(self) -> Roundness:
-        return Roundness(self._mean, self.bins.across(self.sigma)[-1], self.bins.exists)
-
-    @unlocked_property
     def _hills(self) -> tuple[Basins, Array, Array, Places]:
         """The sharpened mean's basins, their plateaus' tops, the distinct ones and their summits.
 
         A basin is distinct if a dip beyond the noise parts it from all higher ones.
         """
-        inside = self.lag > self.sd
+        inside = self.lag > self.means.sd
         inside = inside if self.bins.exists is None else inside & self.bins.exists
-        mean, wider, background = map(as_rows, (self._mean, self._roundness.wider, self.background))
+        mean, wider, background = map(
+            as_rows, (self.means.mean, self.means.roundness.wider, self.background)
+        )
         sharpened = cv2.addWeighted(wider, -c.UNSHARP, background, c.UNSHARP - 1, 0)
         sharpened += mean
         basins = Basins.of(sharpened.reshape(inside.shape), inside)
-        bars = basins.heights - self.sd[tuple(basins.peaks.T)]
+        bars = basins.heights - self.means.sd[tuple(basins.peaks.T)]
         leaders, plateaus = basins.joined(bars), basins.joined(bars, c.PLATEAU)
         # A plateau goes with its highest maximum, but a whole fibre is no plateau.
         away = (basins.peaks[leaders] - basins.peaks[plateaus[leaders]]) / self.bins.across(1)
-        near = np.linalg.norm(away, axis=1) < c.BACKGROUND_ORDERS * self.order
+        near = np.linalg.norm(away, axis=1) < c.BACKGROUND_ORDERS * self.means.order
         distinct = np.flatnonzero(leaders == np.arange(len(leaders)))
         summits = between_pixels(sharpened.reshape(inside.shape), tuple(basins.peaks[distinct].T))
         return basins, np.where(near, plateaus[leaders], leaders), distinct, summits
@@ -158,17 +135,17 @@ class Lag:
         tops = np.flatnonzero(leaders == np.arange(len(leaders)))
         at = tuple(basins.peaks[tops].T)
         # A background cannot follow a glow into its corners, and leaves crescents along its rim.
-        wide = self._roundness.wider_sigma
-        rim = np.minimum(c.LAG_RIM * wide * slopes(self._roundness.wider, at), self.background[at])
+        seen = self.means.roundness
+        rim = np.minimum(c.LAG_RIM * seen.wider_sigma * slopes(seen.wider, at), self.means.glow[at])
         lag = np.maximum(self.lag[at] * np.sqrt(off_rim(self.lag[at], rim)), ROUNDING)
         # A plateau's top may lie on its flat middle or its straight rim, so its roundest counts.
         roundest = np.zeros(len(leaders))
-        np.maximum.at(roundest, leaders[distinct], self._roundness.height(summits))
+        np.maximum.at(roundest, leaders[distinct], seen.height(summits))
         round_height = roundest[tops]
-        height = np.minimum(lag, round_height + self.sd[at] / 2)
+        height = np.minimum(lag, round_height + self.means.sd[at] / 2)
         roundness = height / lag
         # The test is of the lag, less what is plainly a rim, a fibre or a glow.
-        z, sd = self._z(at, np.minimum(lag, round_height + 3 * self.sd[at]))
+        z, sd = self._z(at, np.minimum(lag, round_height + 3 * self.means.sd[at]))
         good = z > c.LEAST_SNR
         unit = abs(self.picture.unit)
         found = Candidates(
@@ -214,27 +191,10 @@ class Lag:
         """The heights of all the lag's maxima, however faint."""
         return self._tested[2]
 
-    def shallow_minima(self, dark: float) -> Array:
-        """Return the heights that the minima on a glow would have upside down."""
-        sigmas, exists = (self._roundness.sigma, self._roundness.wider_sigma), self.bins.exists
-        band = self._mean - self._roundness.wider
-        places, _ = round_maxima(band, self._mean, -ROUNDING / 10, sigmas)
-        glows, sd = self._mean.take(places) - dark, self.sd.take(places)
-        lit = is_shallow(c.LEAST_SNR * sd, glows)
-        lit = lit if exists is None else lit & exists.take(places)
-        depths = self._roundness.height(np.unravel_index(places[lit], self._mean.shape), -1)
-        depths += sd[lit] / 2
-        return np.asarray(depths[is_shallow(depths, glows[lit])] * abs(self.picture.unit))
-
-    @property
-    def haze_reach(self) -> float:
-        """The height that the summits of a smooth, lumpy background reach."""
-        return self._roundness.haze_reach(self.sd) * abs(self.picture.unit)
-
     def is_round(self, bins: Array) -> Array:
         """Tell which bins, given as flat indices, are rounder than a noisy fibre."""
-        heights = self._roundness.height(np.unravel_index(bins, self.lag.shape))
-        return heights > c.SHAFT * self.lag.take(bins) + self.sd.take(bins)
+        heights = self.means.roundness.height(np.unravel_index(bins, self.lag.shape))
+        return heights > c.SHAFT * self.lag.take(bins) + self.means.sd.take(bins)
 
     def maps(self) -> tuple[Array, Array]:
         """Return each pixel's local I, in noise variances, and the chance of so high a lag."""
@@ -250,9 +210,9 @@ class Lag:
         return local_i, p
 
     def _z(self, at: Places, lag: Array) -> tuple[Array, Array]:
-        _, gain, skew = self._window
+        _, gain, skew = self.means.moments
         noise = self.picture.noise_at(self.bins.pixels(at), self.sigma)
-        noise = noise if self._cover is None else noise / np.sqrt(self._cover[at])
+        noise = noise if self.means.cover is None else noise / np.sqrt(self.means.cover[at])
         return normal_score(
             lag / (noise * gain), skew * self.picture.skew(noise, self.background[at])
         ), noise * gain

@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.noise import ROUNDING
-from napari_moran.backend.engine.texture import Texture, count_reaching, of_rank
+from napari_moran.backend.engine.texture import Texture, count_reaching, of_rank, without_outliers
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import gaussian_taps
 
@@ -172,20 +172,11 @@ def _midmean(weights: Array) -> float:
 
 def _typical(by_frame: Sequence[Array]) -> tuple[float, float]:
     """Return the height that halves the sum of squared heights, and the frames' usual top."""
-    frames = [_clipped(own[own > 0]) for own in by_frame if (own > 0).any()]
+    frames = [np.sort(without_outliers(own[own > 0])) for own in by_frame if (own > 0).any()]
     clipped, tops = np.sort(np.concatenate(frames)), np.array([own[-1] for own in frames])
     energy = np.cumsum((clipped / clipped[-1]) ** 2)
     typical = float(np.interp(energy[-1] / 2, energy, clipped))
     return typical, max(float(np.average(tops, weights=tops / clipped[-1])), typical)
-
-
-def _clipped(heights: Array) -> Array:
-    """Sort heights, and lower the few highest, which may be dirt or lettering, to the next."""
-    # Dirt is rare: of a few dozen heights, eight are the objects.
-    outliers = max(min(c.OUTLIERS, len(heights) // 10), len(heights) // 100, 3)
-    outliers = min(outliers, len(heights) // 2 + 1)
-    ascending = np.sort(heights)
-    return np.asarray(np.minimum(ascending, ascending[-outliers]))
 
 
 def _over_groups(by_frame: Sequence[Array], grains: Sequence[Grain], typical: float) -> Array:

@@ -14,6 +14,7 @@ from napari_moran.backend.engine.background import coarse_step
 from napari_moran.backend.engine.bins import bin_steps
 from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.doubts import doubts
+from napari_moran.backend.engine.fibres import fibre_share
 from napari_moran.backend.engine.lag import Lag
 from napari_moran.backend.engine.level import SNRS, choose_level, least_snr, strict_snr
 from napari_moran.backend.engine.mottle import Mottle, mottle_reach
@@ -44,7 +45,7 @@ def calibrate(
     stages: Stages = NO_REUSE,
     cells: Sequence[Array | None] | None = None,
 ) -> S:
-    """Fill in the size, level and least SNR that are unset, from all the frames together.
+    """Fill in the size, fibres, level and least SNR that are unset, from all the frames together.
 
     `cells` holds each frame's cell labels, or None. With one frame, `find` reuses the `stages`.
     """
@@ -52,12 +53,14 @@ def calibrate(
     views = _views(frames, settings, stages, cells)
     if getattr(settings, size_name) is None:
         settings = settings.replace(**{size_name: _sizes(views, settings)[0]})
-    if settings.level is not None and getattr(settings, snr_name) is not None:
-        return settings
-
     if isinstance(settings, SegmentSettings):  # a frame too small for the order fails alone
         order = math.floor(settings.order or 1)
         views = [view for view in views if order <= largest_order(view.shape)] or views
+        if settings.fibres is None:
+            settings = settings.replace(fibres=fibre_share([v.fibres(settings) for v in views]))
+    if settings.level is not None and getattr(settings, snr_name) is not None:
+        return settings
+
     offered = each_at_once(lambda view: view.candidates(settings), views)
     found = [every.chosen(inside) for every, inside in offered]
     height, noise, snr = (

@@ -24,7 +24,7 @@ def between_necks(
     basins = Basins.of(*_bulk(seen, mask))
     at = tuple(basins.peaks.T)
     neck, lag = c.NECK + seen.peaked, seen.lag[at]
-    bars = basins.heights * (neck - seen.sd[at] / 2 / np.maximum(lag, 1e-9))
+    bars = basins.heights * (neck - seen.means.sd[at] / 2 / np.maximum(lag, 1e-9))
     leaders = basins.joined(bars)
 
     tops = seen.bins_of(chosen)

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_moran.backend.compiled import unlocked_property
 from napari_moran.backend.engine import constants as c
-from napari_moran.backend.engine.maxima import curvatures
+from napari_moran.backend.engine.maxima import curvatures, round_maxima
 from napari_moran.backend.engine.noise import ROUNDING
 from napari_moran.backend.engine.picture import Places
 from napari_moran.backend.engine.texture import of_rank
@@ -70,6 +70,22 @@ class Roundness:
             c.OFF_SIZE * wide**2 * curvatures(self._widest, (*planes, y / 2, x / 2), sign)[0],
         )
         return np.asarray(_HEIGHT_PER_CURVATURE * np.max(by_scale, axis=0, initial=0))
+
+    def extrema(self, least: float) -> Array:
+        """Return the flat indices of the `round_maxima` of the mean less the wider one."""
+        sigmas = self.sigma, self.wider_sigma
+        return round_maxima(self.mean - self.wider, self.mean, least, sigmas)[0]
+
+    def tops(self, sd: Array) -> tuple[Array, Array]:
+        """Return how far the clear, round maxima rise above `wider`, and how pointed they are.
+
+        That is their curvature over that rise, which a pedestal under them does not change.
+        """
+        places = self.extrema(c.LEAST_SNR * float(sd.min()))
+        rises = self.mean.take(places) - self.wider.take(places)
+        clear = rises > c.LEAST_SNR * sd.take(places)
+        flat, steep = curvatures(self.mean, np.unravel_index(places[clear], sd.shape), 1)
+        return rises[clear], self.sigma**2 * (flat + steep) / 2 / rises[clear]
 
     def haze_reach(self, sd: Array) -> float:
         """Return the round height that a haze's summits reach, where the mean's noise is `sd`.

@@ -126,6 +126,13 @@ def of_rank(values: Array, higher: int) -> float:
     return float(np.partition(values, -higher - 1)[-higher - 1]) if higher < len(values) else 0.0
 
 
+def without_outliers(heights: Array) -> Array:
+    """Lower the few highest, which may be dirt or lettering, to the next."""
+    # Dirt is rare: of a few dozen heights, eight are the objects.
+    outliers = max(min(c.OUTLIERS, len(heights) // 10), len(heights) // 100, 3)
+    return np.asarray(np.minimum(heights, of_rank(heights, min(outliers - 1, len(heights) // 2))))
+
+
 def _mean_of_ranks(values: Array, ranks: slice) -> float:
     """Return the mean of these ranks from the top; those that are missing count as 0."""
     return float(np.sort(values)[::-1][ranks].sum() / (ranks.stop - ranks.start))

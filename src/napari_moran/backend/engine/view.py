@@ -10,9 +10,11 @@ import numpy as np
 from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.candidates import Candidates
+from napari_moran.backend.engine.fibres import Fibres
 from napari_moran.backend.engine.finest import finest_texture, texture_up_to
 from napari_moran.backend.engine.lag import Lag
 from napari_moran.backend.engine.level import Grain
+from napari_moran.backend.engine.means import Means
 from napari_moran.backend.engine.mottle import Mottle, is_shallow
 from napari_moran.backend.engine.noise import false_maxima
 from napari_moran.backend.engine.picture import Picture, Survey, survey_of
@@ -98,10 +100,15 @@ class View:
             sigma = max((settings.spot_size or 0) / FWHM_PER_SIGMA, _LEAST_SIGMA)
             spots = partial(Spots, self.picture, sigma, self.frame.timed)
             return self._stages.reuse("seen", sigma, spots)
+        fibres, share = self.fibres(settings), settings.fibres or 0
+        return self._stages.reuse("seen", (fibres, share), lambda: Lag(fibres.means, fibres, share))
+
+    def fibres(self, settings: SegmentSettings) -> Fibres:
+        """Return what may be fibres under the settings' window."""
         order = settings.order or 1
         check_order(math.floor(order), self.shape)
         key = order, self._cells_key
-        return self._stages.reuse("seen", key, lambda: Lag(self._subject, order))
+        return self._stages.reuse("fibres", key, lambda: Fibres(Means(self._subject, order)))
 
     def grain(self, settings: Finder) -> Grain:
         """Return the small ups and downs within the cells."""
@@ -112,9 +119,10 @@ class View:
                 return seen.grain(self._inside)
             texture = texture_up_to(seen.picture, seen.sigma, self._texture)
             windows = seen.picture.windows(seen.sigma, self._inside)
-            return Grain(seen.heights, windows, texture, seen.haze_reach)
+            return Grain(seen.heights, windows, texture, seen.means.haze_reach)
 
-        return self._stages.reuse("grain", (seen.sigma, self._cells_key), found)
+        key = seen.sigma, isinstance(seen, Lag) and seen.share, self._cells_key
+        return self._stages.reuse("grain", key, found)
 
     def mottle(self, settings: Finder, found: Candidates, strict: float, *, snrs: bool) -> Mottle:
         """Set some candidates beside the minima; noise seldom reaches the `strict` SNR.
@@ -126,7 +134,7 @@ class View:
         def minima() -> Array:
             if isinstance(seen, Spots):
                 return seen.shallow_minima(picture.dark, self._inside)
-            return seen.shallow_minima(picture.dark)[None]
+            return seen.means.shallow_minima(picture.dark)[None]
 
         glows = (found.background - picture.intensity(np.zeros(1))) / picture.unit - picture.dark
         shallow = is_shallow(found.height / abs(picture.unit), glows)

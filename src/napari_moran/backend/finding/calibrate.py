@@ -14,7 +14,7 @@ from napari_moran.backend.compiled import beside
 from napari_moran.backend.engine import method as engine
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finder_settings import FinderSettings
-from napari_moran.backend.finders import Finder
+from napari_moran.backend.finders import CALIBRATED, Finder
 from napari_moran.backend.finding.cell_choice import OF_NUCLEI, calibrate_cells, hold_the_spots
 from napari_moran.backend.finding.cells import (
     Cells,
@@ -236,7 +236,7 @@ def cell_stages(stages: Stages, settings: FinderSettings) -> Stages:
 
 def is_calibrated(stack: Stack, settings: FinderSettings, *, cells_given: bool) -> bool:
     """Tell whether the settings leave nothing to choose for this image."""
-    names = ["order", "spot_size", "level", "threshold", "min_snr"]
+    names = [*CALIBRATED]
     if settings.published:
         names = ["order"]
     if not cells_given and cell_stack(stack, settings):

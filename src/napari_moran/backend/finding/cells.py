@@ -89,6 +89,7 @@ def nuclei_settings(settings: FinderSettings) -> SegmentSettings:
     stained = (settings.cells_from or "").casefold().replace("hema", "haema") in STAINS
     return SegmentSettings(
         order=order,
+        fibres=0,
         level=settings.nuclei_level,
         false_objects=_FALSE_NUCLEI,
         threshold=settings.nuclei_threshold,

@@ -74,6 +74,15 @@ class SegmentSettings(FinderSettings):
         method="refined",
         automatic=True,
     )
+    fibres: float | None = setting(
+        None,
+        "Fibres as background",
+        "1 takes dendrites and other long fibres for background; 0 keeps rods and rows of objects.",
+        low=0,
+        high=1,
+        method="refined",
+        automatic=True,
+    )
     padded: bool | None = setting(
         None,
         "Zeros are padding",

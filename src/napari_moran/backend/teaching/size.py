@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage as ndi
 
 from napari_moran.backend.errors import InputError
-from napari_moran.backend.finders import Finder
+from napari_moran.backend.finders import OF_SIZE, Finder
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.settings import DIAMETER_PER_ORDER, SegmentSettings
 from napari_moran.backend.source.frame import Frame
@@ -54,9 +54,9 @@ def diameter_of(outline: Array) -> float:
 
 def with_diameter(settings: S, across: float) -> S:
     """Return settings for objects of this width, with what depends on the size left to choose."""
-    name, size, snr = "spot_size", _SPOT_SIZE_PER_DIAMETER * across, "min_snr"
+    name, size = "spot_size", _SPOT_SIZE_PER_DIAMETER * across
     if isinstance(settings, SegmentSettings):
-        name, size, snr = "order", across / DIAMETER_PER_ORDER, "threshold"
+        name, size = "order", across / DIAMETER_PER_ORDER
     spec = settings.specs()[name]
     size = round(min(max(size, spec.low), spec.high), 1)
-    return settings.replace(**{name: size, snr: None}, level=None)  # type: ignore[return-value]
+    return settings.without(*OF_SIZE).replace(**{name: size})  # type: ignore[return-value]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from napari_moran.backend.colocalization.result import CALIBRATED, Colocalization
+from napari_moran.backend.colocalization.result import VALUES_USED, Colocalization
 from napari_moran.backend.colocalization.side import Side
 from napari_moran.backend.colocalization.sources import in_prose
 from napari_moran.io.figures import colocalization as figures
@@ -73,7 +73,7 @@ class Shown:
         specs, used = side.result.settings.specs(), side.result.settings.as_dict()
         values = [
             f"{specs[name].label.lower()} {rounded(used[name])} {specs[name].unit}".strip()
-            for name in CALIBRATED
+            for name in VALUES_USED
             if used.get(name) is not None
         ]
         source = f"calibrated on {self.calibrated_on}" if found_here else "from its own dock"

@@ -12,6 +12,7 @@ from psygnal import Signal
 
 from napari_moran.backend.errors import InputError
 from napari_moran.backend.finder_settings import FinderSettings
+from napari_moran.backend.finders import CALIBRATED
 from napari_moran.backend.image import Array, Image
 from napari_moran.backend.progress import Progress
 from napari_moran.backend.results.annotation import Annotation
@@ -25,7 +26,7 @@ from napari_moran.widgets.model.scope import THIS_IMAGE
 
 KEYS = {"yes": "Y", "no": "N", "skip": "K", "undo": "U"}
 # What teaching fixes, so that the model means the same on every image.
-_FIXED = ("order", "spot_size", "level", "threshold", "min_snr", "taught")
+_FIXED = (*CALIBRATED, "taught")
 # Settings that leave the candidates as they are.
 _LATER = ("taught", "sensitivity", "split", "min_size", "keep", "positive", "cut_cells")
 # A pointer that moves less than this many screen pixels has clicked.
