@@ -113,25 +113,14 @@ class Picture:
         exists = inside if self.exists is None else inside & self.exists
         return replace(self, values=self.values * exists, exists=exists)
 
-    def middle(self, pixels: int) -> "Picture":
-        """Return about so many pixels from the middle of each plane, or all if some are missing."""
-        *_, height, width = self.values.shape
-        return self.around((height // 2, width // 2), pixels) if self.exists is None else self
+    def taken(self, rows: Array, columns: Array) -> "Picture":
+        """Return the picture that these rows and columns of each plane make."""
 
-    def around(self, place: tuple[int, int], pixels: int) -> "Picture":
-        """Return about so many pixels, from around a y and x in each plane."""
-        share = math.sqrt(pixels / self.values.size)
-        if share >= 1:
-            return self
-        sides = []
-        for middle, length in zip(place, self.values.shape[-2:], strict=True):
-            side = math.ceil(share * length)
-            first = min(max(middle - side // 2, 0), length - side)
-            sides.append(slice(first, first + side))
-        box = np.s_[..., sides[0], sides[1]]
-        values, noise = (np.ascontiguousarray(each[box]) for each in (self.values, self.noise))
-        exists = None if self.exists is None else np.ascontiguousarray(self.exists[box])
-        return replace(self, values=values, noise=noise, exists=exists)
+        def of(layer: Array) -> Array:
+            return np.asarray(layer.take(rows, -2).take(columns, -1))
+
+        exists = None if self.exists is None else of(self.exists)
+        return replace(self, values=of(self.values), noise=of(self.noise), exists=exists)
 
     def drawn_at(self, at: Places, reach: float) -> Array:
         """Tell which places lie within `reach` of burnt-in lettering.
