@@ -128,6 +128,9 @@ SMOOTH, HAZE_REACH = (2.0, 2.4), 3.0
 SOMA = 3.0, 5.0
 # Simulated textures have maxima under the first times their minima, and crowds over the second.
 CROWDED = 1.7, 2.2
+# No texture's minima are so many times as deep as its maxima are high, times their ratio in
+# number. Few may be by chance, so that is lowered by so much over the root of their number.
+LOPSIDED, BY_CHANCE = (1.0, 1.15), 5.0
 # Maxima are alike, as a crowd's are, if the highest in 32 is under this many times their quartile.
 # Blurred sparse photons are a crowd too, and pass for objects from 2.
 ALIKE = 1.8

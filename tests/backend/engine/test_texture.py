@@ -1,0 +1,48 @@
+"""What is a background's texture, and what is packed objects."""
+
+import numpy as np
+import pytest
+from scipy import ndimage as ndi
+from skimage.segmentation import expand_labels
+
+import napari_moran as nm
+
+SIZE = 320
+
+
+def monolayer(width):
+    """Return cells that fill the field, with thin dark borders, and their number."""
+    rng, seeds = np.random.default_rng(0), np.zeros((SIZE, SIZE), int)
+    rows, columns = np.indices((int(SIZE / width / 0.87) + 1, SIZE // width)).reshape(2, -1)
+    places = width * (
+        np.array([0.87 * rows, columns + rows % 2 / 2]) + rng.normal(0, 0.08, (2, len(rows)))
+    )
+    seeds[tuple(places.clip(0, SIZE - 1).astype(int))] = np.arange(1, len(rows) + 1)
+    cells = expand_labels(seeds, 0.52 * width)
+    borders = ndi.maximum_filter(cells, 2) != ndi.minimum_filter(cells, 2)
+    light = np.append(0, 100 * rng.lognormal(0, 0.1, len(rows)))[cells] * (1 - 0.7 * borders)
+    return rng.poisson(10 + ndi.gaussian_filter(light, 1)), len(rows)
+
+
+@pytest.mark.parametrize("width", [10, 14, 20])
+def test_a_confluent_layer_is_no_texture(width):
+    image, count = monolayer(width)
+    assert len(nm.segment(image).table) == pytest.approx(count, rel=0.12)
+
+
+@pytest.mark.parametrize("size", [64, 128, 1024])
+@pytest.mark.parametrize("sigmas", [1, 2, (0, 1.5)])
+def test_smoothed_noise_is_a_texture_at_any_size(size, sigmas):
+    image = ndi.gaussian_filter(np.random.default_rng(0).normal(100, 10, (size, size)), sigmas)
+    assert len(nm.segment(image).table) == 0
+
+
+def test_one_missing_pixel_does_not_change_where_texture_is_measured(draw_spots):
+    rng, shape = np.random.default_rng(0), (600, 600)
+    middle = np.hypot(*(np.indices(shape) - 300)) < 130
+    grain = ndi.gaussian_filter(rng.normal(size=shape), 1.3)
+    spots = draw_spots(shape, rng.uniform(0, 600, (500, 2)), 90 * rng.lognormal(0, 0.7, 500), 1.5)
+    image = rng.poisson(200 + 35 * middle * grain / grain.std() + spots).astype(np.float32)
+    whole = nm.calibrate(image).level
+    image[0, 0] = np.nan
+    assert nm.calibrate(image).level == pytest.approx(whole, rel=0.02)
