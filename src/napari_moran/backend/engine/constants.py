@@ -84,8 +84,8 @@ OVER_LONG, OVER_SHORT = 1.6, 1.15
 # Fibres are rows of objects from these orders, or if they cover so much of the field. Dendrites
 # covered up to 0.38, and a tissue's nuclei from 0.4.
 PUNCTA_ORDER, PACKED = (3.0, 4.0), (0.35, 0.45)
-# Puncta are more pointed than this, about 0.8, and small nuclei with flat tops about 0.6.
-POINTED = 0.67, 0.74
+# Puncta are more pointed than this: about 0.8, against 0.6 for small nuclei and 0.45 for rods.
+POINTED = 0.65, 0.72
 # Roundness is seen at this many window sigmas and twice that, where specks are gone. Fitted.
 ROUND_SIGMAS = 1.82
 # Roundness at one sigma may be a speck's, and at the widest a glow's; so much counts. Fitted.

@@ -79,13 +79,13 @@ class Roundness:
     def tops(self, sd: Array) -> tuple[Array, Array]:
         """Return how far the clear, round maxima rise above `wider`, and how pointed they are.
 
-        That is their curvature over that rise, which a pedestal under them does not change.
+        That is the geometric mean of their curvatures over that rise, whatever they stand on.
         """
         places = self.extrema(c.LEAST_SNR * float(sd.min()))
         rises = self.mean.take(places) - self.wider.take(places)
         clear = rises > c.LEAST_SNR * sd.take(places)
         flat, steep = curvatures(self.mean, np.unravel_index(places[clear], sd.shape), 1)
-        return rises[clear], self.sigma**2 * (flat + steep) / 2 / rises[clear]
+        return rises[clear], self.sigma**2 * np.sqrt(np.maximum(flat * steep, 0)) / rises[clear]
 
     def haze_reach(self, sd: Array) -> float:
         """Return the round height that a haze's summits reach, where the mean's noise is `sd`.
