@@ -5,11 +5,12 @@ They are traced by sliding straight lines under the picture (Soille and Talbot 2
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
+import cv2
 import numpy as np
 
-from napari_moran.backend.compiled import kernel, unlocked_property
+from napari_moran.backend.compiled import unlocked_property
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.background import coarse_step, coarsened
 from napari_moran.backend.engine.means import Means
@@ -80,7 +81,7 @@ def fibre_share(frames: Sequence[Fibres]) -> float:
     if not share:
         return 0.0
     tops = [each.means.roundness.tops(each.means.sd) for each in frames]
-    weights = np.concatenate([without_outliers(rises) ** 3 for rises, _ in tops])
+    weights = np.concatenate([rises * without_outliers(rises) ** 2 for rises, _ in tops])
     if weights.size:
         pointed = np.average(np.concatenate([each for _, each in tops]), weights=weights)
         share *= np.interp(pointed, c.POINTED, (0, 1))
@@ -93,28 +94,23 @@ def line_opening(plane: Array, reach: int) -> Array:
     Its two ends do not count, since they reach into the spines on a shaft. Up to half of it may
     hang over the border, where a fibre goes on.
     """
-    padded = np.pad(plane, reach, constant_values=np.inf)
-    # From the ends inwards, since most lines fail there.
-    along = np.outer(np.arange(reach, -1, -1), (1, -1)).ravel()[:-1]
-    down, across = (np.rint(np.outer(f(_ANGLES), along)).astype(int) for f in (np.sin, np.cos))
-    middles, reached = np.flatnonzero(np.pad(plane > 0, reach)), np.zeros_like(padded)
-    _slide(padded.ravel(), middles, down * padded.shape[1] + across, reached.ravel())
-    return np.asarray(reached[reach : reach + plane.shape[0], reach : reach + plane.shape[1]])
+    reached = np.zeros_like(plane)
+    for line, inner, unheld in _lines(plane.shape, reach):
+        lowest = cv2.erode(plane, line)
+        lowest.put(unheld, 0)
+        if lowest.any():
+            cv2.max(reached, cv2.dilate(lowest, inner), reached)
+    return reached
 
 
-@kernel
-def _slide(values: Array, middles: Array, lines: Array, reached: Array) -> None:
-    """Each of the `lines` holds the flat offsets of its pixels from its middle."""
-    for at in middles:
-        for n in range(len(lines)):
-            first, last = values[np.uint64(at + lines[n, 0])], values[np.uint64(at + lines[n, 1])]
-            lowest, k = first if first < last else last, 2
-            if lowest == np.inf:
-                continue
-            while lowest > 0 and k < lines.shape[1]:
-                own = values[np.uint64(at + lines[n, k])]
-                lowest, k = own if own < lowest else lowest, k + 1
-            if lowest > 0:
-                for k in range(2, lines.shape[1]):
-                    on = np.uint64(at + lines[n, k])
-                    reached[on] = lowest if lowest > reached[on] else reached[on]
+@lru_cache(8)
+def _lines(shape: tuple[int, ...], reach: int) -> list[tuple[Array, Array, Array]]:
+    """Return each line's footprint, that without its ends, and where both ends hang over."""
+    lines, steps = [], np.arange(-reach, reach + 1)
+    for angle in _ANGLES:
+        y, x = (reach + np.rint(f(angle) * steps).astype(int) for f in (np.sin, np.cos))
+        ends, inner = np.zeros((2, len(steps), len(steps)), np.uint8)
+        ends[y[[0, -1]], x[[0, -1]]] = inner[y[1:-1], x[1:-1]] = 1
+        held = cv2.dilate(np.ones(shape, np.uint8), ends)
+        lines.append((ends | inner, inner, np.flatnonzero(held == 0)))
+    return lines

@@ -81,9 +81,9 @@ class Roundness:
 
         That is the geometric mean of their curvatures over that rise, whatever they stand on.
         """
-        places = self.extrema(c.LEAST_SNR * float(sd.min()))
+        places = self.extrema(c.VOTING_SDS * float(sd.min()))
         rises = self.mean.take(places) - self.wider.take(places)
-        clear = rises > c.LEAST_SNR * sd.take(places)
+        clear = rises > c.VOTING_SDS * sd.take(places)
         flat, steep = curvatures(self.mean, np.unravel_index(places[clear], sd.shape), 1)
         return rises[clear], self.sigma**2 * np.sqrt(np.maximum(flat * steep, 0)) / rises[clear]
 
