@@ -98,8 +98,8 @@ class Texture:
         unequal = max((more - 2 * math.sqrt(more)) / fewer, 1)
         crowded = high / deep * unequal * (alike if rank >= 2 * c.OUTLIERS else 1)
         lopsided = deep / (high or deep) * more / fewer * (1 - c.BY_CHANCE / math.sqrt(more))
-        share = np.interp(crowded, c.CROWDED, (1, 0)) * np.interp(lopsided, c.LOPSIDED, (1, 0))
-        share = self.trust * float(share)
+        share = self.trust * float(np.interp(crowded, c.CROWDED, (1, 0)))
+        share *= float(np.interp(lopsided, c.LOPSIDED, (1, 0)))
         return math.sqrt(max((deep / _WHITE_QUARTILE) ** 2 - 1, 0)), share
 
 
