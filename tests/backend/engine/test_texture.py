@@ -46,3 +46,11 @@ def test_one_missing_pixel_does_not_change_where_texture_is_measured(draw_spots)
     whole = nm.calibrate(image).level
     image[0, 0] = np.nan
     assert nm.calibrate(image).level == pytest.approx(whole, rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_dim_nuclei_are_not_outvoted_by_their_smoothed_photons(seed):
+    y, x = np.indices((512, 512))
+    nuclei = np.hypot(abs(y - 250) - 100, abs(x - 250) - 100) < 24
+    photons = np.random.default_rng(seed).poisson(0.05 + ndi.gaussian_filter(0.7 * nuclei, 4))
+    assert 9 < nm.calibrate(ndi.gaussian_filter(1.0 * photons, 1)).order < 13

@@ -125,7 +125,8 @@ def sigmas_voted(blobs: Sequence[Array], *, large: bool) -> list[float]:
     octaves, heights, weights, clearances, copies, filled = np.hstack(blobs)
     # Clutter fades into noise or mottle, so each faint blob stands for a few that are no objects.
     objects = max(len(heights) - c.DIM_GROUP * np.count_nonzero(clearances < 1), 0)
-    votes = np.minimum(heights, c.CEILING * of_rank(heights, int(objects / 2))) ** 2 * weights
+    capped = np.minimum(heights, c.CEILING * of_rank(heights, int(objects / 2)))
+    votes = (capped + filled * (heights - capped)) ** 2 * weights
     octaves, votes, copies, clearances, filled = np.compress(
         weights, [octaves, votes, copies, clearances, filled], 1
     )
