@@ -54,3 +54,11 @@ def test_dim_nuclei_are_not_outvoted_by_their_smoothed_photons(seed):
     nuclei = np.hypot(abs(y - 250) - 100, abs(x - 250) - 100) < 24
     photons = np.random.default_rng(seed).poisson(0.05 + ndi.gaussian_filter(0.7 * nuclei, 4))
     assert 9 < nm.calibrate(ndi.gaussian_filter(1.0 * photons, 1)).order < 13
+
+
+@pytest.mark.parametrize("find", [nm.segment, nm.detect_clusters])
+@pytest.mark.parametrize("photons", [0.5, 1])
+@pytest.mark.parametrize("seed", [3, 6, 8])
+def test_smoothed_photons_rounded_to_a_few_grey_levels_hold_nothing(find, photons, seed):
+    counts = np.random.default_rng(seed).poisson(photons, (512, 512)).astype(np.float32)
+    assert len(find(ndi.gaussian_filter(counts, 1).round().astype(np.uint8)).table) <= 2

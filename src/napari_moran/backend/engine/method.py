@@ -90,6 +90,8 @@ def calibrate(
         # Many objects hide the haze under them, so the hazier frames speak for all.
         lowest = max(lowest, sorted(grain.haze for grain in grains)[len(grains) * 3 // 4])
         level = choose_level(heights, noises, grains, reach, lowest, segments=segments)
+        if not level and noise.size:  # the least SNR may yet fall, and must not let the texture in
+            level = reach * float(np.median(noise))
     least = getattr(settings, snr_name)
     if least is None:
         least = least_snr(snr, height >= level, by_chance, strict)

@@ -85,18 +85,19 @@ class Texture:
         """The minima's SD beyond the noise, and how much of that is texture.
 
         Texture has minima as deep as its maxima are high. The gaps in a crowd are far shallower
-        than its objects, or those are more alike than any texture's maxima. Packed objects with
-        flat tops have deeper gaps than maxima, and more of the one than of the other.
+        than its objects or outnumber them, or those are more alike than any texture's maxima.
+        Packed objects with flat tops have deeper gaps than maxima, and unequal numbers.
         """
         rank = len(self.minima) // 4
         if not rank:
             return 0.0, 0.0
         high, deep = self._quartiles
         highest = _mean_of_ranks(self.maxima, slice(rank // 16, rank * 3 // 16 + 1))
-        fewer, more = sorted((len(self.maxima) or 1, len(self.minima)))
+        tops, gaps = len(self.maxima) or 1, len(self.minima)
+        fewer, more = sorted((tops, gaps))
         alike = max(c.ALIKE * high / (highest or 1), 1)
-        unequal = max((more - 2 * math.sqrt(more)) / fewer, 1)
-        crowded = high / deep * unequal * (alike if rank >= 2 * c.OUTLIERS else 1)
+        packed = max((gaps - 2 * math.sqrt(gaps)) / tops, 1)
+        crowded = high / deep * packed * (alike if rank >= 2 * c.OUTLIERS else 1)
         lopsided = deep / (high or deep) * more / fewer * (1 - c.BY_CHANCE / math.sqrt(more))
         share = self.trust * float(np.interp(crowded, c.CROWDED, (1, 0)))
         share *= float(np.interp(lopsided, c.LOPSIDED, (1, 0)))
