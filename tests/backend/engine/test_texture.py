@@ -62,3 +62,13 @@ def test_dim_nuclei_are_not_outvoted_by_their_smoothed_photons(seed):
 def test_smoothed_photons_rounded_to_a_few_grey_levels_hold_nothing(find, photons, seed):
     counts = np.random.default_rng(seed).poisson(photons, (512, 512)).astype(np.float32)
     assert len(find(ndi.gaussian_filter(counts, 1).round().astype(np.uint8)).table) <= 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_nuclei_in_a_mottled_tissue_that_fills_the_field(seed):
+    rng, shape = np.random.default_rng(seed), (256, 256)
+    mottle = sum(sigma * ndi.gaussian_filter(rng.normal(size=shape), sigma) for sigma in (3, 6, 12))
+    y, x = np.indices(shape)
+    nuclei = np.hypot(abs(y - 128) - 60, abs(x - 128) - 50) < 8
+    light = 100 + 5 * mottle / mottle.std() + ndi.gaussian_filter(45.0 * nuclei, 1.5)
+    assert len(nm.segment(rng.normal(light, 6)).table) == 4

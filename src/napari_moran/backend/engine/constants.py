@@ -123,11 +123,14 @@ STRONGEST_MOTTLE = 12.0
 # A picture is a haze if a band-pass filter of twice the width sees so many times more of it. Edges
 # give 1.5, and blurred nuclei up to 2. Its summits reach so many times the depth of its minima.
 SMOOTH, HAZE_REACH = (2.0, 2.4), 3.0
-# A soma's grain has up to about the first of these noise SDs. From the second, the brightest part
-# of a picture is a dense crowd, as in a neuropil.
+# A soma's or a tissue's grain has up to about the first of these noise SDs. From the second, it
+# is a dense crowd, as in a neuropil.
 SOMA = 3.0, 5.0
 # Simulated textures have maxima under the first times their minima, and crowds over the second.
 CROWDED = 1.7, 2.2
+# At the objects' own size, a tissue's maxima were up to 1.3 times its minima, and noisy packed
+# nuclei's more. The highest of packed objects is under so many times their upper quartile.
+EVEN, TOWERING = (1.15, 1.5), (4.0, 7.0)
 # No texture's minima are so many times as deep as its maxima are high, times their ratio in
 # number. Few may be by chance, so that is lowered by so much over the root of their number.
 LOPSIDED, BY_CHANCE = (1.0, 1.15), 5.0

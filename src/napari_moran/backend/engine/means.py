@@ -13,9 +13,13 @@ from napari_moran.backend.engine.mottle import is_shallow
 from napari_moran.backend.engine.noise import ROUNDING, filter_moments
 from napari_moran.backend.engine.picture import Picture
 from napari_moran.backend.engine.roundness import Roundness
+from napari_moran.backend.engine.texture import Texture
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.window import window_sigma
 from napari_moran.backend.processing.filters import gaussian_taps, smoothed
+
+# Round heights are divided by this, so that white noise shows no texture at any order.
+_OVER_WHITE = 1.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,12 +85,26 @@ class Means:
         """The height that the summits of a smooth, lumpy background reach."""
         return self.roundness.haze_reach(self.sd) * abs(self.picture.unit)
 
+    @unlocked_property
+    def texture(self) -> Texture:
+        """The round heights of all maxima and minima, in SDs of the lag's noise."""
+        both = self._extrema(1), self._minima
+        return Texture(*(heights / self.sd.take(at) / _OVER_WHITE for at, heights in both))
+
     def shallow_minima(self, dark: float) -> Array:
         """Return the heights that the minima on a glow would have upside down."""
-        places, exists = self.roundness.extrema(-ROUNDING / 10), self.bins.exists
+        places, depths = self._minima
         glows, sd = self.mean.take(places) - dark, self.sd.take(places)
-        lit = is_shallow(c.LEAST_SNR * sd, glows)
-        lit = lit if exists is None else lit & exists.take(places)
-        depths = self.roundness.height(np.unravel_index(places[lit], self.mean.shape), -1)
-        depths += sd[lit] / 2
-        return np.asarray(depths[is_shallow(depths, glows[lit])] * abs(self.picture.unit))
+        depths = depths + sd / 2
+        shallow = is_shallow(np.maximum(depths, c.LEAST_SNR * sd), glows)
+        return np.asarray(depths[shallow] * abs(self.picture.unit))
+
+    @unlocked_property
+    def _minima(self) -> tuple[Array, Array]:
+        return self._extrema(-1)
+
+    def _extrema(self, sign: int) -> tuple[Array, Array]:
+        """Return the maxima's flat indices and round heights; the minima's with a `sign` of -1."""
+        places, exists = self.roundness.extrema(sign * ROUNDING / 10), self.bins.exists
+        places = places if exists is None else places[exists.take(places)]
+        return places, self.roundness.height(np.unravel_index(places, self.mean.shape), sign)

@@ -22,7 +22,7 @@ from napari_moran.backend.engine.outlines import outline_objects
 from napari_moran.backend.engine.picture import Survey, survey_of
 from napari_moran.backend.engine.scale import sigmas_voted
 from napari_moran.backend.engine.spots import FWHM_PER_SIGMA, Spots
-from napari_moran.backend.engine.texture import Texture, shared_reach
+from napari_moran.backend.engine.texture import Texture, reach_under_objects, shared_reach
 from napari_moran.backend.engine.view import SMALLEST_SPOT, Finder, View, bars, setting_names
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.settings import DIAMETER_PER_ORDER, MAX_ORDER, SegmentSettings
@@ -86,6 +86,9 @@ def calibrate(
         # Segmentation's texture is seen through a finer filter, which cannot bound the lag's.
         rare = math.inf if segments else strict / texture.gain
         reach = shared_reach(texture, [grain.texture for grain in grains], sure, rare)
+        if isinstance(settings, SegmentSettings):
+            own_size = each_at_once(lambda view: view.texture_of_size(settings), views)
+            reach = max(reach, reach_under_objects(own_size))
         noises, lowest = noise[snr >= strict], mottle(sure, snrs=False)
         # Many objects hide the haze under them, so the hazier frames speak for all.
         lowest = max(lowest, sorted(grain.haze for grain in grains)[len(grains) * 3 // 4])

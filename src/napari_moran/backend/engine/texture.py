@@ -69,13 +69,13 @@ class Texture:
         count, most = len(self.minima), c.TEXTURE_REACH * self.strength
         if not most:
             return 0.0
-        (high, deep), deepest = self._quartiles, of_rank(self.minima, count // 32)
+        (high, deep), deepest = self.quartiles, of_rank(self.minima, count // 32)
         tail = max(deepest / deep / _GAUSSIAN_SPREAD, 1) ** 2
         error = 2 / math.sqrt(count // 4)  # few minima cannot show that a tail is short
         return min(most, rare * max(high, deep) / _WHITE_QUARTILE * tail * (1 + error))
 
     @unlocked_property
-    def _quartiles(self) -> tuple[float, float]:
+    def quartiles(self) -> tuple[float, float]:
         """The upper quartiles, as means of the ranks around them, which a crop moves less."""
         ranks = slice(len(self.minima) // 7, len(self.minima) * 3 // 8 + 1)
         return _mean_of_ranks(self.maxima, ranks), _mean_of_ranks(self.minima, ranks)
@@ -91,7 +91,7 @@ class Texture:
         rank = len(self.minima) // 4
         if not rank:
             return 0.0, 0.0
-        high, deep = self._quartiles
+        high, deep = self.quartiles
         highest = _mean_of_ranks(self.maxima, slice(rank // 16, rank * 3 // 16 + 1))
         tops, gaps = len(self.maxima) or 1, len(self.minima)
         fewer, more = sorted((tops, gaps))
@@ -120,6 +120,21 @@ def shared_reach(
         clear = np.count_nonzero(each.height > max(own, c.PLAIN_SDS) * each.noise)
         least = min(least, float(np.interp(clear, (c.OUTLIERS, c.MANY[0]), (reach, own))))
     return least
+
+
+def reach_under_objects(textures: Sequence[Texture]) -> float:
+    """Return the reach of the frames' texture at the objects' own size, as a tissue has.
+
+    Packed objects in noise look much the same. So it counts only if it is weak, its minima
+    mirror its maxima closely, and more than one thing in each frame stands far above it.
+    """
+    pooled = Texture.pooled(textures)
+    high, deep = pooled.quartiles
+    if not high or not deep:
+        return 0.0
+    sure = np.interp(pooled.excess, c.SOMA, (1, 0)) * np.interp(high / deep, c.EVEN, (1, 0))
+    sure *= np.interp(of_rank(pooled.maxima, len(textures)) / high, c.TOWERING, (0, 1))
+    return float(sure * pooled.reach(math.inf))
 
 
 def count_reaching(values: Array, levels: Array) -> Array:

@@ -124,6 +124,10 @@ class View:
         key = seen.sigma, isinstance(seen, Lag) and seen.share, self._cells_key
         return self._stages.reuse("grain", key, found)
 
+    def texture_of_size(self, settings: SegmentSettings) -> Texture:
+        """Return the ups and downs that are as large as the objects."""
+        return self.fibres(settings).means.texture
+
     def mottle(self, settings: Finder, found: Candidates, strict: float, *, snrs: bool) -> Mottle:
         """Set some candidates beside the minima; noise seldom reaches the `strict` SNR.
 
