@@ -19,6 +19,11 @@ NOISE_WINDOW = 21
 LEAST_NOISE = 0.5
 # So many of a frame's brightest blobs may be dirt or lettering, and count as the next one does.
 OUTLIERS = 8
+# Detection's size allows for more, as each shows in two octaves. Segmentation's few are nuclei.
+OUTLYING_BLOBS = 12
+# To the level, dirt is at least and at most these shares of the clear things under it, and so many
+# times wider than most. Spots among a grain of their own size were up to 1.15 times wider.
+DIRT, WIDER = (0.025, 0.25), (1.25, 1.5)
 # Where objects stand clear of the noise, nothing has more say than one so many times their usual
 # height. So aggregates count by their number, however bright they are.
 CEILING = 2.0

@@ -191,6 +191,10 @@ class Lag:
         """The heights of all the lag's maxima, however faint."""
         return self._tested[2]
 
+    def bands_at(self, positions: Array) -> tuple[Array, Array]:
+        """Return what a narrow band-pass filter and the next wider one see at some pixels."""
+        return self.means.roundness.bands_at(tuple((positions // self.bins.steps).T))
+
     def is_round(self, bins: Array) -> Array:
         """Tell which bins, given as flat indices, are rounder than a noisy fibre."""
         heights = self.means.roundness.height(np.unravel_index(bins, self.lag.shape))

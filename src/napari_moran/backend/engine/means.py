@@ -89,7 +89,8 @@ class Means:
     def texture(self) -> Texture:
         """The round heights of all maxima and minima, in SDs of the lag's noise."""
         both = self._extrema(1), self._minima
-        return Texture(*(heights / self.sd.take(at) / _OVER_WHITE for at, heights in both))
+        maxima, minima = (heights / self.sd.take(at) / _OVER_WHITE for at, heights in both)
+        return Texture(maxima, minima)
 
     def shallow_minima(self, dark: float) -> Array:
         """Return the heights that the minima on a glow would have upside down."""

@@ -16,13 +16,12 @@ from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.doubts import doubts
 from napari_moran.backend.engine.fibres import fibre_share
 from napari_moran.backend.engine.lag import Lag
-from napari_moran.backend.engine.level import SNRS, choose_level, least_snr, strict_snr
-from napari_moran.backend.engine.mottle import Mottle, mottle_reach
+from napari_moran.backend.engine.level import SNRS
 from napari_moran.backend.engine.outlines import outline_objects
 from napari_moran.backend.engine.picture import Survey, survey_of
+from napari_moran.backend.engine.sample import Sample
 from napari_moran.backend.engine.scale import sigmas_voted
 from napari_moran.backend.engine.spots import FWHM_PER_SIGMA, Spots
-from napari_moran.backend.engine.texture import Texture, reach_under_objects, shared_reach
 from napari_moran.backend.engine.view import SMALLEST_SPOT, Finder, View, bars, setting_names
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.settings import DIAMETER_PER_ORDER, MAX_ORDER, SegmentSettings
@@ -58,49 +57,10 @@ def calibrate(
         views = [view for view in views if order <= largest_order(view.shape)] or views
         if settings.fibres is None:
             settings = settings.replace(fibres=fibre_share([v.fibres(settings) for v in views]))
-    if settings.level is not None and getattr(settings, snr_name) is not None:
-        return settings
-
-    offered = each_at_once(lambda view: view.candidates(settings), views)
-    found = [every.chosen(inside) for every, inside in offered]
-    height, noise, snr = (
-        np.concatenate([getattr(each, name) for each in found])
-        for name in ("height", "noise", "snr")
-    )
-    grains = each_at_once(lambda view: view.grain(settings), views)
-    texture = Texture.pooled([grain.texture for grain in grains])
-    by_chance = np.sum([view.by_chance(settings, SNRS / texture.gain) for view in views], axis=0)
-    strict = strict_snr(by_chance, settings.false_objects * sum(v.share_of_whole for v in views))
-    segments, level = isinstance(settings, SegmentSettings), settings.level
-
-    def mottle(among: Sequence[Candidates], *, snrs: bool) -> float:
-        def own(n: int) -> Mottle:
-            return views[n].mottle(settings, among[n], strict, snrs=snrs)
-
-        margin = c.MOTTLE_SNR if snrs else c.MOTTLE_HEIGHT
-        return mottle_reach(each_at_once(own, range(len(views))), margin)
-
-    if level is None:
-        sure = [each.chosen(np.flatnonzero(each.snr >= strict)) for each in found]
-        heights = [view.own_heights(settings, each) for view, each in zip(views, sure, strict=True)]
-        # Segmentation's texture is seen through a finer filter, which cannot bound the lag's.
-        rare = math.inf if segments else strict / texture.gain
-        reach = shared_reach(texture, [grain.texture for grain in grains], sure, rare)
-        if isinstance(settings, SegmentSettings):
-            own_size = each_at_once(lambda view: view.texture_of_size(settings), views)
-            reach = max(reach, reach_under_objects(own_size))
-        noises, lowest = noise[snr >= strict], mottle(sure, snrs=False)
-        # Many objects hide the haze under them, so the hazier frames speak for all.
-        lowest = max(lowest, sorted(grain.haze for grain in grains)[len(grains) * 3 // 4])
-        level = choose_level(heights, noises, grains, reach, lowest, segments=segments)
-        if not level and noise.size:  # the least SNR may yet fall, and must not let the texture in
-            level = reach * float(np.median(noise))
-    least = getattr(settings, snr_name)
-    if least is None:
-        least = least_snr(snr, height >= level, by_chance, strict)
-        if not segments:
-            least = max(least, round(min(mottle(found, snrs=True), c.STRONGEST_MOTTLE), 2))
-    return settings.replace(level=level, **{snr_name: least})
+    if settings.level is None or getattr(settings, snr_name) is None:
+        level, least = Sample(views, settings).thresholds()
+        settings = settings.replace(level=level, **{snr_name: least})
+    return settings
 
 
 def sizes(

@@ -76,6 +76,12 @@ class Roundness:
         sigmas = self.sigma, self.wider_sigma
         return round_maxima(self.mean - self.wider, self.mean, least, sigmas)[0]
 
+    def bands_at(self, at: Places) -> tuple[Array, Array]:
+        """Return what a narrow band-pass filter and the next wider one see at some bins."""
+        *planes, y, x = at
+        wider = self.wider[at]
+        return self.mean[at] - wider, wider - self._widest[(*planes, y // 2, x // 2)]
+
     def tops(self, sd: Array) -> tuple[Array, Array]:
         """Return how far the clear, round maxima rise above `wider`, and how pointed they are.
 
@@ -99,9 +105,8 @@ class Roundness:
         if not y.size:
             return 0.0
         at, halved = (*planes, 2 * step * y, 2 * step * x), (*planes, step * y, step * x)
-        wider, noise = self.wider[at], float(sd[at].mean())
-        bands = np.square([self.mean[at] - wider, wider - self._widest[halved]])
-        narrow, wide = (of_rank(band, y.size // 10) for band in bands)
+        noise = float(sd[at].mean())
+        narrow, wide = (of_rank(np.square(band), y.size // 10) for band in self.bands_at(at))
         chance = _NOISE_SQUARED * noise**2
         smooth = np.interp(math.sqrt(wide / max(narrow - chance, chance / 10)), c.SMOOTH, (0, 1))
         if not smooth:

@@ -131,7 +131,8 @@ def sigmas_voted(blobs: Sequence[Array], *, large: bool) -> list[float]:
         weights, [octaves, votes, copies, clearances, filled], 1
     )
     frames = max(sum(own.shape[1] > 1 for own in blobs), 1)  # a blank has the usual blob alone
-    ranks = np.minimum([c.OUTLIERS, c.OUTLIERS * frames], len(votes) // 2 + 1)
+    dirt = c.OUTLIERS if large else c.OUTLYING_BLOBS
+    ranks = np.minimum([dirt, dirt * frames], len(votes) // 2 + 1)
     blank = votes[clearances == 0].max(initial=0) * (c.LONE_VOTE if large else 1)
     most, usual = np.maximum(np.sort(votes)[-ranks], blank)
     as_dirt = np.minimum(votes, np.sqrt(usual * np.minimum(votes, most)))

@@ -180,6 +180,11 @@ class Spots:
         found = (_within(each, inside) for each in (self._maxima, self._minima))
         return Texture(*(abs(response[at]) * share / noise[at] / gain for at, share in found))
 
+    def bands_at(self, positions: Array) -> tuple[Array, Array]:
+        """Return what a narrow band-pass filter and the next wider one see at some pixels."""
+        at = tuple(positions.T)
+        return self.response[at], self.smooth[at] - self.response[at] - self._surround[at]
+
     def shallow_minima(self, dark: float, inside: Array | None) -> Array:
         """Return the heights and SNRs that the minima on a glow would have upside down."""
         at, share = _within(self._minima, inside)

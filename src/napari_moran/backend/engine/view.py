@@ -16,7 +16,7 @@ from napari_moran.backend.engine.lag import Lag
 from napari_moran.backend.engine.level import Grain
 from napari_moran.backend.engine.means import Means
 from napari_moran.backend.engine.mottle import Mottle, is_shallow
-from napari_moran.backend.engine.noise import false_maxima
+from napari_moran.backend.engine.noise import ROUNDING, false_maxima
 from napari_moran.backend.engine.picture import Picture, Survey, survey_of
 from napari_moran.backend.engine.scale import Blobs, blobs_of
 from napari_moran.backend.engine.spots import FWHM_PER_SIGMA, Spots
@@ -124,10 +124,6 @@ class View:
         key = seen.sigma, isinstance(seen, Lag) and seen.share, self._cells_key
         return self._stages.reuse("grain", key, found)
 
-    def texture_of_size(self, settings: SegmentSettings) -> Texture:
-        """Return the ups and downs that are as large as the objects."""
-        return self.fibres(settings).means.texture
-
     def mottle(self, settings: Finder, found: Candidates, strict: float, *, snrs: bool) -> Mottle:
         """Set some candidates beside the minima; noise seldom reaches the `strict` SNR.
 
@@ -160,6 +156,11 @@ class View:
         """Return candidates' heights, with 0 on lettering, unless the picture is a drawing."""
         drawn = self.picture.drawn_at(tuple(found.positions.T), 2 * self.seen(settings).sigma)
         return found.height if 2 * drawn.sum() >= len(drawn) else found.height * ~drawn
+
+    def breadths(self, settings: Finder, found: Candidates) -> Array:
+        """Return how many times more a wide filter sees of some candidates than a narrow one."""
+        narrow, wide = self.seen(settings).bands_at(found.positions)
+        return np.asarray(wide / np.maximum(narrow, ROUNDING))
 
     def by_chance(self, settings: Finder, z: Array) -> Array:
         """Return how many candidates above `z` noise alone would give in the cells."""

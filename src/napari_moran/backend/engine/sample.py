@@ -1,0 +1,88 @@
+"""What the frames of a calibration show together, and the level and least SNR that follow."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from napari_moran.backend.compiled import each_at_once
+from napari_moran.backend.engine import constants as c
+from napari_moran.backend.engine.candidates import Candidates
+from napari_moran.backend.engine.level import SNRS, choose_level, least_snr, strict_snr
+from napari_moran.backend.engine.mottle import Mottle, mottle_reach
+from napari_moran.backend.engine.texture import Texture, reach_under_objects, shared_reach
+from napari_moran.backend.engine.view import Finder, View, setting_names
+from napari_moran.backend.image import Array
+from napari_moran.backend.moran.settings import SegmentSettings
+
+
+class Sample:
+    """The candidates and the grain of some frames, under settings whose size is known."""
+
+    def __init__(self, views: Sequence[View], settings: Finder) -> None:
+        self._views, self._settings = views, settings
+        self._segments = isinstance(settings, SegmentSettings)
+        offered = each_at_once(lambda view: view.candidates(settings), views)
+        self._found = [every.chosen(inside) for every, inside in offered]
+        self._grains = each_at_once(lambda view: view.grain(settings), views)
+        self._texture = Texture.pooled([grain.texture for grain in self._grains])
+        snrs = SNRS / self._texture.gain
+        self._by_chance = np.sum([view.by_chance(settings, snrs) for view in views], axis=0)
+        images = sum(view.share_of_whole for view in views)
+        self._strict = strict_snr(self._by_chance, settings.false_objects * images)
+
+    def thresholds(self) -> tuple[float, float]:
+        """Return the level and the least SNR; one that the settings give stays."""
+        level = self._level() if self._settings.level is None else self._settings.level
+        least = getattr(self._settings, setting_names(self._settings)[1])
+        return level, self._least_snr(level) if least is None else least
+
+    def _level(self) -> float:
+        settings, grains = self._settings, self._grains
+        sure = [each.chosen(each.snr >= self._strict) for each in self._found]
+        pairs = list(zip(self._views, sure, strict=True))
+        heights = [view.own_heights(settings, each) for view, each in pairs]
+        breadths = np.concatenate([view.breadths(settings, each) for view, each in pairs])
+        reach = self._texture_reach(sure)
+        # Many objects hide the haze under them, so the hazier frames speak for all.
+        haze = sorted(grain.haze for grain in grains)[len(grains) * 3 // 4]
+        lowest = max(self._mottle(sure, snrs=False), haze)
+        level = choose_level(
+            heights,
+            _pooled(sure, "noise"),
+            breadths,
+            grains,
+            reach,
+            lowest,
+            segments=self._segments,
+        )
+        # Where nothing is sure the least SNR may yet fall, and must not let the texture in.
+        noises = _pooled(self._found, "noise")
+        return level or reach * float(np.median(noises) if noises.size else 0)
+
+    def _least_snr(self, level: float) -> float:
+        snrs, heights = _pooled(self._found, "snr"), _pooled(self._found, "height")
+        least = least_snr(snrs, heights >= level, self._by_chance, self._strict)
+        if self._segments:
+            return least
+        return max(least, round(min(self._mottle(self._found, snrs=True), c.STRONGEST_MOTTLE), 2))
+
+    def _texture_reach(self, sure: Sequence[Candidates]) -> float:
+        settings, textures = self._settings, [grain.texture for grain in self._grains]
+        if not isinstance(settings, SegmentSettings):
+            return shared_reach(self._texture, textures, sure, self._strict / self._texture.gain)
+        # Segmentation's texture is seen through a finer filter, which cannot bound the lag's.
+        finest = shared_reach(self._texture, textures, sure, math.inf)
+        of_size = each_at_once(lambda view: view.fibres(settings).means.texture, self._views)
+        return max(finest, reach_under_objects(of_size))
+
+    def _mottle(self, among: Sequence[Candidates], *, snrs: bool) -> float:
+        def own(n: int) -> Mottle:
+            return self._views[n].mottle(self._settings, among[n], self._strict, snrs=snrs)
+
+        margin = c.MOTTLE_SNR if snrs else c.MOTTLE_HEIGHT
+        return mottle_reach(each_at_once(own, range(len(among))), margin)
+
+
+def _pooled(found: Sequence[Candidates], column: str) -> Array:
+    return np.concatenate([getattr(each, column) for each in found])
