@@ -1,7 +1,9 @@
-"""A few aggregates do not take the place of many faint objects."""
+"""Aggregates, lettering and fibres do not take the place of many faint objects."""
 
+import cv2
 import numpy as np
 import pytest
+from scipy import ndimage as ndi
 
 import napari_moran as nm
 
@@ -35,3 +37,28 @@ def test_aggregates_leave_the_faint_spots_counted(
     )
     assert without > spots / 2
     assert with_dirt - aggregates == pytest.approx(without, rel=0.2)  # they may enlarge the size
+
+
+def lettered(image):
+    text = cv2.putText(np.zeros(SHAPE, np.uint8), "GFP 12 min", (8, 20), 0, 0.6, 1, 2) > 0
+    return np.where(text, 400, image), ndi.maximum_filter(text, 11)
+
+
+def with_fibre(image):
+    line, x = np.zeros(SHAPE), np.arange(20, 360)
+    line[np.rint(190 + 40 * np.sin(x / 50)).astype(int), x] = 3000
+    light = ndi.gaussian_filter(line, 1.2)
+    return image + np.random.default_rng(0).poisson(light), ndi.maximum_filter(light, 5) > 3
+
+
+@pytest.mark.parametrize("find", [nm.segment, nm.detect_clusters])
+@pytest.mark.parametrize("spoil", [lettered, with_fibre])
+def test_lettering_and_fibres_leave_the_faint_spots_counted(fields, find, spoil):
+    clean, _ = fields(0, 400, 0)
+    spoiled, near = spoil(clean)
+    without, beside = (
+        np.count_nonzero(~near[tuple(find(each).table[["y", "x"]].to_numpy().astype(int).T)])
+        for each in (clean, spoiled)
+    )
+    assert without > 200
+    assert beside == pytest.approx(without, rel=0.15)

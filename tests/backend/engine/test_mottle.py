@@ -169,3 +169,13 @@ def test_a_missing_pixel_does_not_make_a_glows_grain_coarser():
     finest = finest_texture(picture, glow=True)
     assert finest.strength > 1
     assert texture_up_to(picture, 6, finest) is finest
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_gaps_between_dim_spots_on_a_ramp_are_no_mottle(draw_spots, seed):
+    rng = np.random.default_rng(seed)
+    light = draw_spots(Y.shape, rng.uniform(0, 320, (1200, 2)), 6, 1.2)
+    pixels = rng.poisson(0.3 + light)
+    even, ramped = (len(nm.detect_clusters(pixels + slope * X).table) for slope in (0, 0.4))
+    assert even > 800
+    assert ramped == pytest.approx(even, rel=0.1)

@@ -107,7 +107,7 @@ def candidates(
 
 
 def own_heights(frame: Frame, settings: Finder, stages: Stages, found: Candidates) -> Array:
-    """Return the heights of some candidates, with 0 for those on burnt-in lettering."""
+    """Return the heights of some candidates, with 0 for those on lettering or fibres."""
     return View(frame, settings, stages).own_heights(settings, found)
 
 

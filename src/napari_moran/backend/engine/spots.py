@@ -32,8 +32,8 @@ from napari_moran.backend.source.frame import as_volume
 
 # Noise alone takes so many SDs off a round spot's height.
 _ROUNDNESS_SDS = 1.5
-# A maximum that is rounder than this is no part of a streak.
-_LEAST_ROUND = 0.75
+# A maximum that is rounder than this is no part of a streak or a fibre.
+LEAST_ROUND = 0.75
 FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
 
 
@@ -136,7 +136,7 @@ class Spots:
         if picture.exists is not None:
             cover = smoothed(picture.exists.astype(np.float32), self.noise_sigmas, None)
             noise /= np.sqrt(cover.take(at))
-        skews = sign * picture.skew(noise, surround.take(at))
+        skews = picture.skew(noise, surround.take(at))
         # A ridge or an edge has more photon noise than its surroundings, so shape counts twice.
         snr = np.maximum(
             normal_score(own * share / noise, skews * skew),
@@ -157,7 +157,7 @@ class Spots:
         """Put one candidate on each streak, with the height that its light would have at rest."""
         (at, share), gain, noise = self._maxima, self._moments(c.WIDE)[0], self.picture.noise
         clear = self.response.take(at) > c.VOTING_SDS * gain * noise.take(at)
-        seeds = at.compress(clear & (share < _LEAST_ROUND))
+        seeds = at.compress(clear & (share < LEAST_ROUND))
         smears = Smears.of(self.response, self._surround, seeds, found[0].astype(int), self.sigma)
         at, scale = smears.middles, 1 / spot_gain(c.NARROW, c.WIDE)
         top, sd = self.response.take(smears.tops) * scale, noise.take(at) * gain * scale

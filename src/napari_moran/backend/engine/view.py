@@ -19,7 +19,7 @@ from napari_moran.backend.engine.mottle import Mottle, is_shallow
 from napari_moran.backend.engine.noise import ROUNDING, false_maxima
 from napari_moran.backend.engine.picture import Picture, Survey, survey_of
 from napari_moran.backend.engine.scale import Blobs, blobs_of
-from napari_moran.backend.engine.spots import FWHM_PER_SIGMA, Spots
+from napari_moran.backend.engine.spots import FWHM_PER_SIGMA, LEAST_ROUND, Spots
 from napari_moran.backend.engine.texture import Texture
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.settings import SegmentSettings
@@ -153,9 +153,16 @@ class View:
         return every, np.flatnonzero(self._cells[tuple(every.positions.T)] > 0)
 
     def own_heights(self, settings: Finder, found: Candidates) -> Array:
-        """Return candidates' heights, with 0 on lettering, unless the picture is a drawing."""
+        """Return candidates' heights, with 0 on lettering and, to detection, on a fibre's bends.
+
+        Where most are such, the picture is a drawing, or the objects are oblong.
+        """
         drawn = self.picture.drawn_at(tuple(found.positions.T), 2 * self.seen(settings).sigma)
-        return found.height if 2 * drawn.sum() >= len(drawn) else found.height * ~drawn
+        own = ~drawn | (2 * drawn.sum() >= len(drawn))
+        if not self._segments:
+            bent = own & (found.roundness < LEAST_ROUND)
+            own &= ~bent | (2 * bent.sum() >= own.sum())
+        return np.asarray(found.height * own)
 
     def breadths(self, settings: Finder, found: Candidates) -> Array:
         """Return how many times more a wide filter sees of some candidates than a narrow one."""
