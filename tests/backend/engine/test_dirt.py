@@ -62,3 +62,14 @@ def test_lettering_and_fibres_leave_the_faint_spots_counted(fields, find, spoil)
     )
     assert without > 200
     assert beside == pytest.approx(without, rel=0.15)
+
+
+def test_a_black_border_does_not_hand_the_size_to_foci_in_nuclei():
+    rng, (y, x) = np.random.default_rng(0), np.indices(SHAPE)
+    nuclei = np.hypot(y % 32 - 16, x % 32 - 16) < 11
+    foci = ndi.gaussian_filter(5400.0 * (rng.random(SHAPE) < 0.012) * nuclei, 1.2)
+    image = 1000 + rng.poisson(2 + ndi.gaussian_filter(100.0 * nuclei, 1) + foci)
+    whole = nm.calibrate(image).order
+    image[:2] = 0
+    assert nm.calibrate(image).order == pytest.approx(whole, rel=0.12)
+    assert whole > 3

@@ -254,6 +254,8 @@ def _take_root(
     """
     mask = None if exists is None else np.ascontiguousarray(exists).view(np.uint8)
     low, mean = cv2.minMaxLoc(values, mask)[0], cv2.mean(values, mask)[0]
+    # Dark specks, or a black border, are no background.
+    low = max(low, min(dark, mean) - c.VOTING_SDS * cv2.mean(noise, mask)[0])
     least = (mean - low) / 10 + ROUNDING
     values += np.float32(least - low)
     np.sqrt(at_least(values, least), out=values)

@@ -66,7 +66,7 @@ def contrast_columns(totals: Totals, background: Array, noise: Array, *, dark: b
     """Return how far each object stands out from its background; positive for dark ones too."""
     sign = -1 if dark else 1
     contrast = sign * (totals.extreme(lowest=dark) - background)
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         snr = contrast / noise
     return {
         "background": background,
