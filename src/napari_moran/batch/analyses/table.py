@@ -99,9 +99,9 @@ _RECORDS = (
             "published": "Objects were segmented by Local Moran's I as in Dávid et al. (2024).",
             "refined": "Objects were segmented where the spatial lag of Local Moran's I (Dávid et "
             "al. 2024), the Gaussian-weighted mean of a pixel's neighbours without the pixel "
-            "itself, significantly exceeded the local background in a one-sided test against the "
-            "local pixel noise, corrected for the image's size, and reached a common contrast "
-            "level.",
+            "itself, significantly exceeded the local background (with the stated share of any "
+            "long fibres) in a one-sided test against the local pixel noise, corrected for the "
+            "image's size, and reached a common contrast level.",
         },
     ),
     Analysis(
