@@ -13,7 +13,6 @@ from napari_moran.backend.engine.mottle import is_shallow
 from napari_moran.backend.engine.noise import ROUNDING, filter_moments
 from napari_moran.backend.engine.picture import Picture
 from napari_moran.backend.engine.roundness import Roundness
-from napari_moran.backend.engine.texture import Texture
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.window import window_sigma
 from napari_moran.backend.processing.filters import gaussian_taps, smoothed
@@ -85,12 +84,10 @@ class Means:
         """The height that the summits of a smooth, lumpy background reach."""
         return self.roundness.haze_reach(self.sd) * abs(self.picture.unit)
 
-    @unlocked_property
-    def texture(self) -> Texture:
-        """The round heights of all maxima and minima, in SDs of the lag's noise."""
-        both = self._extrema(1), self._minima
-        maxima, minima = (heights / self.sd.take(at) / _OVER_WHITE for at, heights in both)
-        return Texture(maxima, minima)
+    def texture(self, sign: int) -> Array:
+        """Return all maxima's round heights in SDs of the noise; the minima's if `sign` is -1."""
+        at, heights = self._minima if sign < 0 else self._maxima
+        return np.asarray(heights / self.sd.take(at) / _OVER_WHITE)
 
     def shallow_minima(self, dark: float) -> Array:
         """Return the heights that the minima on a glow would have upside down."""
@@ -103,6 +100,10 @@ class Means:
     @unlocked_property
     def _minima(self) -> tuple[Array, Array]:
         return self._extrema(-1)
+
+    @unlocked_property
+    def _maxima(self) -> tuple[Array, Array]:
+        return self._extrema(1)
 
     def _extrema(self, sign: int) -> tuple[Array, Array]:
         """Return the maxima's flat indices and round heights; the minima's with a `sign` of -1."""

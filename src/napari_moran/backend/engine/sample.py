@@ -79,8 +79,12 @@ class Sample:
             return shared_reach(self._texture, textures, sure, self._strict / self._texture.gain)
         # Segmentation's texture is seen through a finer filter, which cannot bound the lag's.
         finest = shared_reach(self._texture, textures, sure, math.inf)
-        of_size = each_at_once(lambda view: view.fibres(settings).means.texture, self._views)
-        return max(finest, reach_under_objects(of_size))
+        means = [view.fibres(settings).means for view in self._views]
+
+        def extrema(sign: int) -> Array:
+            return np.concatenate(each_at_once(lambda each: each.texture(sign), means))
+
+        return max(finest, reach_under_objects(extrema, len(means)))
 
     def _mottle(self, among: Sequence[Candidates], *, snrs: bool) -> float:
         def own(n: int) -> Mottle:

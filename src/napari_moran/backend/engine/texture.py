@@ -1,7 +1,7 @@
 """The background's own ups and downs: the grain of a tissue, or noise that was smoothed."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -122,19 +122,21 @@ def shared_reach(
     return least
 
 
-def reach_under_objects(textures: Sequence[Texture]) -> float:
-    """Return the reach of the frames' texture at the objects' own size, as a tissue has.
+def reach_under_objects(extrema: Callable[[int], Array], frames: int) -> float:
+    """Return the reach of a texture at the objects' own size, as a tissue has.
 
-    Packed objects in noise look much the same. So it counts only if it is weak, its minima
-    mirror its maxima closely, and more than one thing in each frame stands far above it.
+    `extrema` gives the frames' maxima for 1, and their minima for -1. Packed objects in noise
+    look much the same. So it counts only if it is weak, its minima mirror its maxima closely,
+    and more than one thing in each frame stands far above it.
     """
-    pooled = Texture.pooled(textures)
-    high, deep = pooled.quartiles
-    if not high or not deep:
-        return 0.0
-    sure = np.interp(pooled.excess, c.SOMA, (1, 0)) * np.interp(high / deep, c.EVEN, (1, 0))
-    sure *= np.interp(of_rank(pooled.maxima, len(textures)) / high, c.TOWERING, (0, 1))
-    return float(sure * pooled.reach(math.inf))
+    minima = extrema(-1)
+    if not 0 < Texture(minima, minima).excess < c.SOMA[1]:
+        return 0.0  # which spares measuring the maxima
+    texture = Texture(extrema(1), minima)
+    high, deep = texture.quartiles
+    sure = np.interp(texture.excess, c.SOMA, (1, 0)) * np.interp(high / deep, c.EVEN, (1, 0))
+    sure *= np.interp(of_rank(texture.maxima, frames) / (high or deep), c.TOWERING, (0, 1))
+    return float(sure * texture.reach(math.inf))
 
 
 def count_reaching(values: Array, levels: Array) -> Array:
