@@ -73,3 +73,12 @@ def test_a_black_border_does_not_hand_the_size_to_foci_in_nuclei():
     image[:2] = 0
     assert nm.calibrate(image).order == pytest.approx(whole, rel=0.12)
     assert whole > 3
+
+
+@pytest.mark.parametrize(("find", "settings"), FINDERS)
+def test_a_negative_control_with_one_aggregate_does_not_raise_the_level(fields, find, settings):
+    images = [fields(seed, spots, 1)[1] for seed, spots in enumerate((100, 100, 0, 0))]
+    calibrated = nm.calibrate(images, settings)
+    counts = [len(find(image, settings=calibrated).table) for image in images]
+    assert min(counts[:2]) > 50
+    assert max(counts[2:]) <= 5

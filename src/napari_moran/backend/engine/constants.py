@@ -21,9 +21,11 @@ LEAST_NOISE = 0.5
 OUTLIERS = 8
 # Detection's size allows for more, as each shows in two octaves. Segmentation's few are nuclei.
 OUTLYING_BLOBS = 12
-# To the level, dirt is at least and at most these shares of the clear things under it, and so many
-# times wider than most. Spots among a grain of their own size were up to 1.15 times wider.
-DIRT, WIDER = (0.025, 0.25), (1.25, 1.5)
+# To the level, aggregates may be as many, within these shares of all clear things.
+DIRT = 0.025, 0.2
+# They are so many times wider than most, and higher than the rest. Spots among a grain of their
+# own size were up to 1.15 times wider.
+WIDER, HIGHER = 1.33, 3.0
 # Where objects stand clear of the noise, nothing has more say than one so many times their usual
 # height. So aggregates count by their number, however bright they are.
 CEILING = 2.0

@@ -68,7 +68,6 @@ def least_snr(snrs: Array, high_enough: Array, by_chance: Array, strict: float) 
 def choose_level(
     by_frame: Sequence[Array],
     noises: Array,
-    breadths: Array,
     grains: Sequence[Grain],
     reach: float,
     mottle: float,
@@ -83,7 +82,7 @@ def choose_level(
     """
     heights = np.concatenate(by_frame)
     clear = np.split(heights * (heights > c.VOTING_SDS * noises), np.cumsum([*map(len, by_frame)]))
-    heights, noises, breadths = (each[heights > 0] for each in (heights, noises, breadths))
+    heights, noises = heights[heights > 0], noises[heights > 0]
     if not heights.size:
         return 0.0
     maxima = np.concatenate([grain.heights for grain in grains])
@@ -100,8 +99,7 @@ def choose_level(
     # Where a crowd is nearly as high as the typical object, the field is full of objects.
     full = min(of_rank(maxima, int(sum(grain.windows for grain in grains) / c.FULL_AREA)), 1)
     expected = math.log(cues.share) - cues.full * full
-    dirt = _dirt(heights, breadths, lowest, len(by_frame))
-    weights = _by_histogram(maxima, heights, dirt, cues, lowest)
+    weights = _by_histogram(maxima, heights, cues, lowest)
     weights -= cues.tails * np.log1p(((_LOGS - expected) / cues.leeway) ** 2)
     # A gap above the objects, or above a dim group of them, is not the one below them.
     weights -= cues.bend * np.maximum(_LOGS - math.log(apart / typical), 0)
@@ -126,13 +124,10 @@ def _height_apart(maxima: Array, significant: Array) -> float:
     return unit * math.exp(_midmean(apart))
 
 
-def _by_histogram(
-    maxima: Array, significant: Array, dirt: Array, cues: c.Cues, texture: float
-) -> Array:
+def _by_histogram(maxima: Array, significant: Array, cues: c.Cues, texture: float) -> Array:
     """Return the logarithm of each level's weight, by the heights around it.
 
     On logarithmic axes their histogram falls along the clutter, and bends where objects begin.
-    A level that leaves only `dirt` leaves nothing.
     """
     # A larger sample has the same shape, but ever deeper feet, which would outweigh all else.
     thinning = 1 + len(significant) / c.ENOUGH
@@ -143,7 +138,7 @@ def _by_histogram(
     weights = cues.bend * (_spread(density, cues.span) - density)
     weights += cues.fall * np.minimum(np.gradient(significant_density, _STEP), 0)
 
-    passing = _passing(of_all)
+    passing = _spread(np.cumsum(of_all[::-1])[::-1], 2 * _STEP)
     around = np.add.outer(np.multiply(cues.span, cues.counted_at), _LOGS)
     weights += cues.counts @ np.interp(around, _LOGS, np.log(passing + cues.crowd))
     # The foot above all heights is a bend too, and means no objects only if they may be texture.
@@ -151,28 +146,12 @@ def _by_histogram(
     beyond = np.clip((_LOGS - math.log(reach + ROUNDING)) / c.SMOOTHING, 0, 1)
     # The more candidates the texture cannot explain, the less likely that none is an object.
     none = 0.03 / (1 + (beyond @ of_significant if cues.texture else 0))
-    left = np.maximum(passing - dirt / thinning, 0) + none
-    return np.asarray(weights - cues.empty * beyond * np.log1p(c.OUTLIERS / left))
+    return np.asarray(weights - cues.empty * beyond * np.log1p(c.OUTLIERS / (passing + none)))
 
 
-def _dirt(significant: Array, breadths: Array, texture: float, frames: int) -> Array:
-    """Return how many of those that pass each level are aggregates.
-
-    Those are few, far wider than most, and above many that the `texture` does not explain.
-    """
-    wide = np.interp(breadths / max(float(np.median(breadths)), ROUNDING), c.WIDER, (0, 1))
-    under = np.cumsum(_histogram(significant[significant > texture]))
-    few = np.clip(c.OUTLIERS * frames, *np.outer(c.DIRT, under))
-    return np.asarray(np.minimum(_passing(_histogram(significant, wide)), few))
-
-
-def _histogram(shares: Array, weights: Array | None = None) -> Array:
-    places = np.rint((np.log(np.maximum(shares, ROUNDING**2)) - _LOGS[0]) / _STEP).astype(int)
-    return np.bincount(places.clip(-1, len(_LOGS) - 1) + 1, weights, len(_LOGS) + 1)[1:]
-
-
-def _passing(histogram: Array) -> Array:
-    return _spread(np.cumsum(histogram[::-1])[::-1], 2 * _STEP)
+def _histogram(shares: Array) -> Array:
+    places = np.rint((np.log(shares[shares > 0]) - _LOGS[0]) / _STEP).astype(int)
+    return np.bincount(np.minimum(places[places >= 0], len(_LOGS) - 1), minlength=len(_LOGS))
 
 
 def _spread(values: Array, sigma: float) -> Array:

@@ -8,13 +8,13 @@ import numpy as np
 from napari_moran.backend.compiled import each_at_once
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.candidates import Candidates
-from napari_moran.backend.engine.level import SNRS, Grain, choose_level, least_snr, strict_snr
+from napari_moran.backend.engine.dirt import own_grain, without_aggregates
+from napari_moran.backend.engine.level import SNRS, choose_level, least_snr, strict_snr
 from napari_moran.backend.engine.mottle import Mottle, mottle_reach
 from napari_moran.backend.engine.texture import (
     Texture,
     reach_under_objects,
     shared_reach,
-    without_outliers,
 )
 from napari_moran.backend.engine.view import Finder, View, setting_names
 from napari_moran.backend.image import Array
@@ -47,21 +47,14 @@ class Sample:
         sure = [each.chosen(each.snr >= self._strict) for each in self._found]
         pairs = list(zip(self._views, sure, strict=True))
         heights = [view.own_heights(settings, each) for view, each in pairs]
-        grains = [_own_grain(grain, own) for grain, own in zip(grains, heights, strict=True)]
         breadths = np.concatenate([view.breadths(settings, each) for view, each in pairs])
-        reach = self._texture_reach(sure)
+        noises, reach = _pooled(sure, "noise"), self._texture_reach(sure)
         # Many objects hide the haze under them, so the hazier frames speak for all.
         haze = sorted(grain.haze for grain in grains)[len(grains) * 3 // 4]
         lowest = max(self._mottle(sure, snrs=False), haze)
-        level = choose_level(
-            heights,
-            _pooled(sure, "noise"),
-            breadths,
-            grains,
-            reach,
-            lowest,
-            segments=self._segments,
-        )
+        heights = without_aggregates(heights, breadths, np.maximum(reach * noises, lowest))
+        grains = list(map(own_grain, grains, heights))
+        level = choose_level(heights, noises, grains, reach, lowest, segments=self._segments)
         # Where nothing is sure the least SNR may yet fall, and must not let the texture in.
         noises = _pooled(self._found, "noise")
         return level or reach * float(np.median(noises) if noises.size else 0)
@@ -92,15 +85,6 @@ class Sample:
 
         margin = c.MOTTLE_SNR if snrs else c.MOTTLE_HEIGHT
         return mottle_reach(each_at_once(own, range(len(among))), margin)
-
-
-def _own_grain(grain: Grain, own_heights: Array) -> Grain:
-    """Leave out the highest maxima of lettering and fibres, whose candidates have no own height."""
-    if own_heights.all():
-        return grain
-    top = without_outliers(own_heights[own_heights > 0]).max(initial=0)
-    kept = grain.heights[grain.heights <= top], own_heights[own_heights > top]
-    return grain._replace(heights=np.concatenate(kept))
 
 
 def _pooled(found: Sequence[Candidates], column: str) -> Array:
