@@ -6,6 +6,7 @@ from scipy import ndimage as ndi
 from skimage.segmentation import expand_labels
 
 import napari_moran as nm
+from napari_moran.backend.engine.texture import Texture
 
 SIZE = 320
 
@@ -28,6 +29,15 @@ def monolayer(width):
 def test_a_confluent_layer_is_no_texture(width):
     image, count = monolayer(width)
     assert len(nm.segment(image).table) == pytest.approx(count, rel=0.12)
+
+
+@pytest.mark.parametrize("count", [2000, 50_000])
+def test_deeper_gaps_are_nucleoli_if_they_are_more_and_borders_if_they_are_fewer(count):
+    rng = np.random.default_rng(0)
+    maxima = rng.rayleigh(3, count)
+    nucleus, packed = (Texture(maxima, rng.rayleigh(3.3, int(n * count))) for n in (1.2, 0.7))
+    assert nucleus.strength == nucleus.excess > 2
+    assert packed.strength < 0.1 * packed.excess
 
 
 @pytest.mark.parametrize("size", [64, 128, 1024])

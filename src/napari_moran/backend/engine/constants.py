@@ -138,8 +138,8 @@ CROWDED = 1.7, 2.2
 # At the objects' own size, a tissue's maxima were up to 1.3 times its minima, and noisy packed
 # nuclei's more. The highest of packed objects is under so many times their upper quartile.
 EVEN, TOWERING = (1.15, 1.5), (4.0, 7.0)
-# No texture's minima are so many times as deep as its maxima are high, times their ratio in
-# number. Few may be by chance, so that is lowered by so much over the root of their number.
+# No texture's minima are so many times as deep as its maxima are high, times the maxima for each
+# minimum. Few may be by chance, so that is lowered by so much over the root of their number.
 LOPSIDED, BY_CHANCE = (1.0, 1.15), 5.0
 # Maxima are alike, as a crowd's are, if the highest in 32 is under this many times their quartile.
 # Blurred sparse photons are a crowd too, and pass for objects from 2.

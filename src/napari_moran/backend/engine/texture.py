@@ -86,7 +86,8 @@ class Texture:
 
         Texture has minima as deep as its maxima are high. The gaps in a crowd are far shallower
         than its objects or outnumber them, or those are more alike than any texture's maxima.
-        Packed objects with flat tops have deeper gaps than maxima, and unequal numbers.
+        Packed objects with flat tops have deeper gaps than maxima, and fewer; a nucleus with
+        dark nucleoli has deeper ones too, but more.
         """
         rank = len(self.minima) // 4
         if not rank:
@@ -94,11 +95,10 @@ class Texture:
         high, deep = self.quartiles
         highest = _mean_of_ranks(self.maxima, slice(rank // 16, rank * 3 // 16 + 1))
         tops, gaps = len(self.maxima) or 1, len(self.minima)
-        fewer, more = sorted((tops, gaps))
         alike = max(c.ALIKE * high / (highest or 1), 1)
         packed = max((gaps - 2 * math.sqrt(gaps)) / tops, 1)
         crowded = high / deep * packed * (alike if rank >= 2 * c.OUTLIERS else 1)
-        lopsided = deep / (high or deep) * more / fewer * (1 - c.BY_CHANCE / math.sqrt(more))
+        lopsided = deep / (high or deep) * tops / gaps * (1 - c.BY_CHANCE / math.sqrt(tops))
         share = self.trust * float(np.interp(crowded, c.CROWDED, (1, 0)))
         share *= float(np.interp(lopsided, c.LOPSIDED, (1, 0)))
         return math.sqrt(max((deep / _WHITE_QUARTILE) ** 2 - 1, 0)), share
