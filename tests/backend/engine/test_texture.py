@@ -82,3 +82,26 @@ def test_a_few_nuclei_in_a_mottled_tissue_that_fills_the_field(seed):
     nuclei = np.hypot(abs(y - 128) - 60, abs(x - 128) - 50) < 8
     light = 100 + 5 * mottle / mottle.std() + ndi.gaussian_filter(45.0 * nuclei, 1.5)
     assert len(nm.segment(rng.normal(light, 6)).table) == 4
+
+
+def grainy_nuclei(rng, grain):
+    """Return the light of four nuclei on a dark field, whose chromatin varies by a share."""
+    y, x = np.indices((400, 400))
+    nuclei = np.hypot(abs(y - 200) - 100, abs(x - 200) - 90) < 60
+    chromatin = ndi.gaussian_filter(rng.normal(size=nuclei.shape), 1.5)
+    return 10 + ndi.gaussian_filter(300.0 * nuclei, 1.5) * (1 + grain * chromatin / chromatin.std())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_dark_field_does_not_hide_the_grain_of_nuclei(seed):
+    rng = np.random.default_rng(seed)
+    image = rng.poisson(grainy_nuclei(rng, 0.15))
+    assert len(nm.detect_clusters(image, outline_cells=False).table) == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_grainy_nuclei_do_not_take_the_count_from_the_spots_around_them(draw_spots, seed):
+    rng = np.random.default_rng(seed)
+    places = np.mgrid[25:400:50, 25:400:50].reshape(2, -1).T
+    image = rng.poisson(grainy_nuclei(rng, 0.1) + draw_spots((400, 400), places, 300))
+    assert len(nm.detect_clusters(image).table) == pytest.approx(len(places), abs=6)

@@ -119,7 +119,7 @@ COARSE = 0.06
 # more, and packed nuclei, cones and particles up to 2.
 SHALLOW = 4.0
 # Maxima are a mottle from the first to the second of these minima for each, and of these shares
-# that are shallow too.
+# that are shallow too. A glow's texture counts by such a share of the candidates on it.
 MIRRORED, ON_GLOW = (0.25, 0.6), (0.5, 0.8)
 # A quarter of a mottle's maxima lie this share of the way from its deep minima to the noise.
 SPREAD_BELOW = 0.4

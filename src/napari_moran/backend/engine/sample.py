@@ -69,7 +69,11 @@ class Sample:
     def _texture_reach(self, sure: Sequence[Candidates]) -> float:
         settings, textures = self._settings, [grain.texture for grain in self._grains]
         if not isinstance(settings, SegmentSettings):
-            return shared_reach(self._texture, textures, sure, self._strict / self._texture.gain)
+            pairs = zip(self._views, sure, strict=True)
+            lit = [view.texture_under(settings, each) for view, each in pairs]
+            rare = self._strict / self._texture.gain
+            everywhere = shared_reach(self._texture, textures, sure, rare)
+            return max(everywhere, shared_reach(Texture.pooled(lit), lit, sure, rare))
         # Segmentation's texture is seen through a finer filter, which cannot bound the lag's.
         finest = shared_reach(self._texture, textures, sure, math.inf)
         means = [view.fibres(settings).means for view in self._views]

@@ -1,7 +1,7 @@
 """Detection: the maxima of a filter matched to the spots, and an outline around each."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -24,7 +24,7 @@ from napari_moran.backend.engine.noise import ROUNDING, filter_moments, normal_s
 from napari_moran.backend.engine.picture import Picture
 from napari_moran.backend.engine.plateaus import Plateaus
 from napari_moran.backend.engine.smears import Smears
-from napari_moran.backend.engine.texture import Texture
+from napari_moran.backend.engine.texture import Texture, without_outliers
 from napari_moran.backend.image import Array
 from napari_moran.backend.processing.filters import gaussian_taps, opening, smoothed, square
 from napari_moran.backend.results.found import Columns
@@ -179,6 +179,21 @@ class Spots:
         response = self.response.ravel()
         found = (_within(each, inside) for each in (self._maxima, self._minima))
         return Texture(*(abs(response[at]) * share / noise[at] / gain for at, share in found))
+
+    def texture_under(self, found: Candidates, inside: Array | None) -> Texture:
+        """Return the texture where it glows at least half as much as under some candidates.
+
+        A dark field around nuclei hides their grain in the `texture` of the whole. This one is
+        trusted as far as the candidates, weighted by their heights, lie on that glow.
+        """
+        weights = without_outliers(found.height)
+        if not weights.any():
+            return Texture(weights[:0], weights[:0])
+        glows = self._surround[tuple(found.positions.T)]
+        least = (np.average(glows, weights=weights) + self.picture.dark) / 2
+        lit = self._surround > np.float32(least)
+        trust = np.interp(np.average(glows > least, weights=weights), c.ON_GLOW, (0, 1))
+        return replace(self.texture(lit if inside is None else lit & inside), trust=float(trust))
 
     def bands_at(self, positions: Array) -> tuple[Array, Array]:
         """Return what a narrow band-pass filter and the next wider one see at some pixels."""

@@ -124,6 +124,12 @@ class View:
         key = seen.sigma, isinstance(seen, Lag) and seen.share, self._cells_key
         return self._stages.reuse("grain", key, found)
 
+    def texture_under(self, settings: DetectSettings, found: Candidates) -> Texture:
+        """Return the texture of the glow that some candidates lie on, within the cells."""
+        seen = self.seen(settings)
+        assert isinstance(seen, Spots)
+        return seen.texture_under(found, self._inside)
+
     def mottle(self, settings: Finder, found: Candidates, strict: float, *, snrs: bool) -> Mottle:
         """Set some candidates beside the minima; noise seldom reaches the `strict` SNR.
 

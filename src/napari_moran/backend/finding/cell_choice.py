@@ -88,7 +88,8 @@ def hold_the_spots(
             continue
         if (counted := heights[inside & kept]).size > _STRAYS:
             alike = heights >= _LIKE_THE_CELLS * quantile(counted, 0.75)
-            spots += np.bincount(inside[alike], minlength=2)
+            # The cells' own grain is no spot.
+            spots += np.bincount(inside[alike & (kept | ~inside)], minlength=2)
         else:  # a scale bar's ends, or an aggregate, say nothing of the spots around
             spots[0] += np.count_nonzero(~inside)
         pixels += labels.size - covered, covered
