@@ -189,7 +189,8 @@ class Spots:
         weights = without_outliers(found.height)
         if not weights.any():
             return Texture(weights[:0], weights[:0])
-        glows = self._surround[tuple(found.positions.T)]
+        own = c.OWN_GLOW * found.height / abs(self.picture.unit)
+        glows = self._surround[tuple(found.positions.T)] - own
         least = (np.average(glows, weights=weights) + self.picture.dark) / 2
         lit = self._surround > np.float32(least)
         trust = np.interp(np.average(glows > least, weights=weights), c.ON_GLOW, (0, 1))
