@@ -121,8 +121,6 @@ SHALLOW = 4.0
 # Maxima are a mottle from the first to the second of these minima for each, and of these shares
 # that are shallow too. A glow's texture counts by such a share of the candidates on it.
 MIRRORED, ON_GLOW = (0.25, 0.6), (0.5, 0.8)
-# Up to this share of a spot's height is its own light in the background under it.
-OWN_GLOW = 0.25
 # A quarter of a mottle's maxima lie this share of the way from its deep minima to the noise.
 SPREAD_BELOW = 0.4
 # The highest of a mottle's maxima pass its deep minima by this factor, in height and in SNR.

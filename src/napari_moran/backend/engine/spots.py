@@ -189,7 +189,8 @@ class Spots:
         weights = without_outliers(found.height)
         if not weights.any():
             return Texture(weights[:0], weights[:0])
-        own = c.OWN_GLOW * found.height / abs(self.picture.unit)
+        # A spot's own light in the surround is no glow.
+        own = found.height / abs(self.picture.unit) / (1 + c.SURROUND**2)
         glows = self._surround[tuple(found.positions.T)] - own
         least = (np.average(glows, weights=weights) + self.picture.dark) / 2
         lit = self._surround > np.float32(least)

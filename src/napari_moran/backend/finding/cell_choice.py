@@ -9,7 +9,6 @@ import numpy as np
 from napari_moran.backend.cells.coverslip import quantile
 from napari_moran.backend.clusters.settings import DetectSettings
 from napari_moran.backend.engine import method as engine
-from napari_moran.backend.engine.constants import OWN_GLOW
 from napari_moran.backend.finder_settings import FinderSettings
 from napari_moran.backend.finding.cells import cells_in, nuclei_settings, outlines_itself
 from napari_moran.backend.image import Array
@@ -81,7 +80,8 @@ def hold_the_spots(
         inside = labels[tuple(found.positions.T)] > 0
         kept = (heights > 0) & (heights >= (settings.level or 0))
         searched = engine.searched(frame, settings, stages)
-        glow = found.background - dark_level(frame, searched) - OWN_GLOW * heights - found.noise
+        # A spot's own light is part of its background.
+        glow = found.background - dark_level(frame, searched) - heights / 4 - found.noise
         glows.append(np.array([glow, inside]).compress(kept, axis=1))
         labels = labels if searched is None else labels[searched]
         if not (covered := np.count_nonzero(labels > 0)):
