@@ -184,7 +184,8 @@ class Spots:
         """Return the texture where it glows at least half as much as under some candidates.
 
         A dark field around nuclei hides their grain in the `texture` of the whole. This one is
-        trusted as far as the candidates, weighted by their heights, lie on that glow.
+        trusted as far as the candidates, weighted by their heights, lie on that glow, and the
+        field does not: leaving out the dips of an even field would only bias its texture.
         """
         weights = without_outliers(found.height)
         if not weights.any():
@@ -194,8 +195,11 @@ class Spots:
         glows = self._surround[tuple(found.positions.T)] - own
         least = (np.average(glows, weights=weights) + self.picture.dark) / 2
         lit = self._surround > np.float32(least)
+        lit = lit if inside is None else lit & inside
+        glow, field = (self.picture.windows(self.sigma, each) for each in (lit, inside))
         trust = np.interp(np.average(glows > least, weights=weights), c.ON_GLOW, (0, 1))
-        return replace(self.texture(lit if inside is None else lit & inside), trust=float(trust))
+        trust *= np.interp(glow / field, (c.ON_GLOW[1], 1), (1, 0))
+        return replace(self.texture(lit), trust=float(trust))
 
     def bands_at(self, positions: Array) -> tuple[Array, Array]:
         """Return what a narrow band-pass filter and the next wider one see at some pixels."""
