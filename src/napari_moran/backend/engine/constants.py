@@ -88,9 +88,9 @@ BACKGROUND_SDS = 2.8
 LONG_LINE, SHORT_LINE = 32.0, 10.0
 # For its bends and its grain, it is up to so many times as high as those lines reach.
 OVER_LONG, OVER_SHORT = 1.6, 1.15
-# Fibres are rows of objects from these orders, or if they cover so much of the field. Dendrites
-# covered up to 0.38, and a tissue's nuclei from 0.4.
-PUNCTA_ORDER, PACKED = (3.0, 4.0), (0.35, 0.45)
+# Fibres are rows of objects from these orders, or if they cover so much of their surroundings.
+# Dendrites covered up to 0.41, and a tissue's nuclei from 0.5.
+PUNCTA_ORDER, PACKED = (3.0, 4.0), (0.4, 0.5)
 # Puncta are more pointed than this: about 0.8, against 0.6 for small nuclei and 0.45 for rods.
 POINTED = 0.65, 0.72
 # Roundness is seen at this many window sigmas and twice that, where specks are gone. Fitted.

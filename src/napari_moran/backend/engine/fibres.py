@@ -16,9 +16,11 @@ from napari_moran.backend.engine.background import coarse_step, coarsened
 from napari_moran.backend.engine.means import Means
 from napari_moran.backend.engine.texture import without_outliers
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import enlarge, per_plane
+from napari_moran.backend.processing.filters import MIRROR, enlarge, mean_of_existing, per_plane
 
 _ANGLES = np.arange(8) * np.pi / 8
+# A line's surroundings are so many times as wide as it is long.
+_AROUND = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +47,16 @@ class Fibres:
 
     @property
     def covered(self) -> float:
-        """The share of the picture that long lines would cover, were they all of one height."""
-        light = self.long if self._exists is None else self.long[self._exists]
-        return float(light.mean() ** 2 / np.square(light).mean()) if light.any() else 0.0
+        """The share of their surroundings that long lines would cover, were all of one height.
+
+        Empty glass beside a tissue is no part of that, and must not make it look sparse.
+        """
+        light, side = self.long, 2 * _AROUND * self._reach(c.LONG_LINE) + 1
+        box = partial(cv2.blur, ksize=(side, side), borderType=MIRROR)
+        around = mean_of_existing(partial(per_plane, box), light, self._exists)
+        if self._exists is not None:
+            light, around = light[self._exists], around[self._exists]
+        return float(np.square(around).sum() / np.square(light).sum()) if light.any() else 0.0
 
     @property
     def _step(self) -> int:
@@ -65,15 +74,17 @@ class Fibres:
         raised *= raised > coarse(means.sd)
         return np.asarray(raised if self._exists is None else raised * self._exists)
 
+    def _reach(self, sigmas: float) -> int:
+        return round(self.means.bins.across(sigmas * self.means.sigma)[-1] / self._step / 2)
+
     def _under_lines(self, values: Array, sigmas: float) -> Array:
-        reach = round(self.means.bins.across(sigmas * self.means.sigma)[-1] / self._step / 2)
-        return per_plane(lambda plane: line_opening(plane, reach), values)
+        return per_plane(partial(line_opening, reach=self._reach(sigmas)), values)
 
 
 def fibre_share(frames: Sequence[Fibres]) -> float:
     """Return how sure it is that what holds long lines is fibres, and no row of touching objects.
 
-    Fibres leave most of the field free, and what lies on them is small and pointed.
+    Fibres leave most of their surroundings free, and what lies on them is small and pointed.
     """
     share = np.interp(frames[0].means.order, c.PUNCTA_ORDER, (1, 0))
     if share:
