@@ -31,6 +31,16 @@ def test_a_confluent_layer_is_no_texture(width):
     assert len(nm.segment(image).table) == pytest.approx(count, rel=0.12)
 
 
+@pytest.mark.parametrize("find", [nm.segment, nm.detect_clusters])
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_does_not_make_a_texture_of_a_crowd(draw_spots, find, seed):
+    rng = np.random.default_rng(seed)
+    places = np.argwhere(np.ones((35, 35))) * 9.0 + rng.uniform(4, 8, (35**2, 2))
+    heights = 18 * rng.lognormal(0, 0.3, len(places))
+    found = find(rng.normal(100 + draw_spots((SIZE, SIZE), places, heights), 10))
+    assert 0.55 < len(found.table) / len(places) < 1  # a third are too faint for any test
+
+
 @pytest.mark.parametrize("count", [2000, 50_000])
 def test_deeper_gaps_are_nucleoli_if_they_are_more_and_borders_if_they_are_fewer(count):
     rng = np.random.default_rng(0)

@@ -30,7 +30,9 @@ def finest_texture(picture: Picture, wider: float = 1, *, glow: bool) -> Texture
     sigma, pixels = wider * c.USUAL_SIGMA, round(_SAMPLE * wider**2)
     overall = _in_tiles(picture, sigma, 2 * pixels)
     soma = _on_glow(picture, sigma, pixels) if glow and picture.values.size > pixels else None
-    return soma if soma and soma.strength > overall.strength else overall
+    if soma and soma.strength > overall.strength:
+        return replace(soma, brightest=pixels / picture.values.size)
+    return overall
 
 
 def texture_up_to(picture: Picture, sigma: float, finest: Texture) -> Texture:

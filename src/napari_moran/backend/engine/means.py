@@ -13,6 +13,7 @@ from napari_moran.backend.engine.mottle import is_shallow
 from napari_moran.backend.engine.noise import ROUNDING, filter_moments
 from napari_moran.backend.engine.picture import Picture
 from napari_moran.backend.engine.roundness import Roundness
+from napari_moran.backend.engine.texture import of_rank
 from napari_moran.backend.image import Array
 from napari_moran.backend.moran.window import window_sigma
 from napari_moran.backend.processing.filters import gaussian_taps, smoothed
@@ -84,9 +85,16 @@ class Means:
         """The height that the summits of a smooth, lumpy background reach."""
         return self.roundness.haze_reach(self.sd) * abs(self.picture.unit)
 
-    def texture(self, sign: int) -> Array:
-        """Return all maxima's round heights in SDs of the noise; the minima's if `sign` is -1."""
+    def texture(self, sign: int, brightest: float = 1) -> Array:
+        """Return the maxima's round heights in SDs of the noise; the minima's if `sign` is -1.
+
+        They are those on the `brightest` share of the glow.
+        """
         at, heights = self._minima if sign < 0 else self._maxima
+        if brightest < 1:
+            glows = self.glow.take(self._minima[0])
+            lit = self.glow.take(at) >= of_rank(glows, int(brightest * len(glows)))
+            at, heights = at[lit], heights[lit]
         return np.asarray(heights / self.sd.take(at) / _OVER_WHITE)
 
     def shallow_minima(self, dark: float) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from napari_moran.backend.engine.level import SNRS, choose_level, least_snr, str
 from napari_moran.backend.engine.mottle import Mottle, mottle_reach
 from napari_moran.backend.engine.texture import (
     Texture,
+    beside_objects,
     reach_under_objects,
     shared_reach,
 )
@@ -31,6 +33,8 @@ class Sample:
         self._found = [every.chosen(inside) for every, inside in offered]
         self._grains = each_at_once(lambda view: view.grain(settings), views)
         self._texture = Texture.pooled([grain.texture for grain in self._grains])
+        if self._segments:
+            self._texture = beside_objects(self._texture, partial(self._extrema, as_finest=True))
         snrs = SNRS / self._texture.gain
         self._by_chance = np.sum([view.by_chance(settings, snrs) for view in views], axis=0)
         images = sum(view.share_of_whole for view in views)
@@ -76,12 +80,17 @@ class Sample:
             return max(everywhere, shared_reach(Texture.pooled(lit), lit, sure, rare))
         # Segmentation's texture is seen through a finer filter, which cannot bound the lag's.
         finest = shared_reach(self._texture, textures, sure, math.inf)
-        means = [view.fibres(settings).means for view in self._views]
+        return max(finest, reach_under_objects(self._extrema, len(self._views)))
 
-        def extrema(sign: int) -> Array:
-            return np.concatenate(each_at_once(lambda each: each.texture(sign), means))
+    def _extrema(self, sign: int, *, as_finest: bool = False) -> Array:
+        """Return the texture at the objects' size, all over or where the finest was measured."""
 
-        return max(finest, reach_under_objects(extrema, len(means)))
+        def own(n: int) -> Array:
+            assert isinstance(self._settings, SegmentSettings)
+            brightest = self._grains[n].texture.brightest if as_finest else 1
+            return self._views[n].fibres(self._settings).means.texture(sign, brightest)
+
+        return np.concatenate(each_at_once(own, range(len(self._views))))
 
     def _mottle(self, among: Sequence[Candidates], *, snrs: bool) -> float:
         def own(n: int) -> Mottle:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from napari_moran.backend.image import Array
 # The upper quartile of the matched filter's minima in white noise is 1.55 of its SDs, and a
 # small picture's comes out up to so high.
 _WHITE_QUARTILE = 1.64
+# So white noise may have this excess over its true quartile.
+_SLIGHT = 0.35
 # In a Gaussian texture, one maximum in 32 is at least this many times that quartile.
 _GAUSSIAN_SPREAD = 1.55
 # Slightly smoothed noise has this many times the excess under a wide filter as under that one.
@@ -26,12 +28,14 @@ class Texture:
 
     `windows` is the area that they lie in, in squares of the filter's sigma, if it was noted.
     `trust` is under 1 where they were picked from a place that may hold the thickest crowd.
+    `brightest` is the share of the picture that they stand for, where it glows most.
     """
 
     maxima: Array
     minima: Array
     trust: float = 1.0
     windows: float = 0.0
+    brightest: float = 1.0
 
     @classmethod
     def pooled(cls, textures: Sequence["Texture"]) -> "Texture":
@@ -45,12 +49,23 @@ class Texture:
     @property
     def strength(self) -> float:
         """The texture's SD beyond the pixels' noise, in SDs of that noise."""
-        return math.prod(self._excess_and_share)
+        return self.excess * self._share
 
-    @property
+    @unlocked_property
     def excess(self) -> float:
         """The minima's SD beyond the pixels' noise, be it a texture's or a crowd's."""
-        return self._excess_and_share[0]
+        if len(self.minima) < 4:
+            return 0.0
+        return math.sqrt(max((self.quartiles[1] / _WHITE_QUARTILE) ** 2 - 1, 0))
+
+    @property
+    def one_sided(self) -> float:
+        """How many times higher the maxima are than the minima are deep.
+
+        Noise would even the two out, so it is taken off both.
+        """
+        high, deep = np.square(self.quartiles) / _WHITE_QUARTILE**2
+        return math.sqrt(max(1 + (high - deep) / (self.excess**2 + _SLIGHT**2), 0))
 
     @property
     def gain(self) -> float:
@@ -58,8 +73,7 @@ class Texture:
 
         It is at most twice; stronger textures are kept out by their `reach`.
         """
-        excess, share = self._excess_and_share
-        return math.hypot(1, min(_WIDER * excess, math.sqrt(3)) * share)
+        return math.hypot(1, min(_WIDER * self.excess, math.sqrt(3)) * self._share)
 
     def reach(self, rare: float) -> float:
         """Return how high the texture's maxima may be, in SDs of the pixels' noise.
@@ -81,27 +95,25 @@ class Texture:
         return _mean_of_ranks(self.maxima, ranks), _mean_of_ranks(self.minima, ranks)
 
     @unlocked_property
-    def _excess_and_share(self) -> tuple[float, float]:
-        """The minima's SD beyond the noise, and how much of that is texture.
+    def _share(self) -> float:
+        """How much of the `excess` is texture.
 
         Texture has minima as deep as its maxima are high. The gaps in a crowd are far shallower
         than its objects or outnumber them, or those are more alike than any texture's maxima.
         Packed objects with flat tops have deeper gaps than maxima, and fewer; a nucleus with
         dark nucleoli has deeper ones too, but more.
         """
-        rank = len(self.minima) // 4
-        if not rank:
-            return 0.0, 0.0
-        high, deep = self.quartiles
+        if not self.excess:
+            return 0.0
+        rank, (high, deep) = len(self.minima) // 4, self.quartiles
         highest = _mean_of_ranks(self.maxima, slice(rank // 16, rank * 3 // 16 + 1))
         tops, gaps = len(self.maxima) or 1, len(self.minima)
         alike = max(c.ALIKE * high / (highest or 1), 1)
         packed = max((gaps - 2 * math.sqrt(gaps)) / tops, 1)
-        crowded = high / deep * packed * (alike if rank >= 2 * c.OUTLIERS else 1)
+        crowded = self.one_sided * packed * (alike if rank >= 2 * c.OUTLIERS else 1)
         lopsided = deep / (high or deep) * tops / gaps * (1 - c.BY_CHANCE / math.sqrt(tops))
         share = self.trust * float(np.interp(crowded, c.CROWDED, (1, 0)))
-        share *= float(np.interp(lopsided, c.LOPSIDED, (1, 0)))
-        return math.sqrt(max((deep / _WHITE_QUARTILE) ** 2 - 1, 0)), share
+        return share * float(np.interp(lopsided, c.LOPSIDED, (1, 0)))
 
 
 def shared_reach(
@@ -120,6 +132,19 @@ def shared_reach(
         clear = np.count_nonzero(each.height > max(own, c.PLAIN_SDS) * each.noise)
         least = min(least, float(np.interp(clear, (c.OUTLIERS, c.MANY[0]), (reach, own))))
     return least
+
+
+def beside_objects(finest: Texture, extrema: Callable[[int], Array]) -> Texture:
+    """Return the `finest` texture, trusted less where it may be the flanks of a noisy crowd.
+
+    Noise hides from so fine a filter how one-sided a crowd is, but not from one of the objects'
+    own size, whose maxima `extrema` gives for 1, and minima for -1.
+    """
+    if not 0 < finest.strength <= finest.excess < c.TISSUE_STRENGTH:
+        return finest
+    crowd = np.interp(Texture(extrema(1), extrema(-1)).one_sided, c.CROWDED, (0, 1))
+    swamped = min(c.TISSUE_STRENGTH - finest.excess, 1)
+    return replace(finest, trust=float(finest.trust * (1 - crowd * swamped)))
 
 
 def reach_under_objects(extrema: Callable[[int], Array], frames: int) -> float:
