@@ -150,6 +150,9 @@ SMOOTHING = 0.22
 GAP = 0.3
 # A histogram weighs at most as much as one of so many heights. Fitted.
 ENOUGH = 600.0
+# A tile so many window sigmas wide is empty glass with this share of the usual candidates. So
+# wide a tile does not see objects cluster.
+TILE, EMPTY = 80.0, 0.15
 # A field is full if it has an object in so many squares of the window's sigma. Fitted.
 FULL_AREA = 110.0
 

@@ -129,8 +129,8 @@ class Lag:
         return basins, np.where(near, plateaus[leaders], leaders), distinct, summits
 
     @unlocked_property
-    def _tested(self) -> tuple[Candidates, Array, Array]:
-        """The candidates, the basin of each, and all maxima's heights."""
+    def _tested(self) -> tuple[Candidates, Array, tuple[Array, Array]]:
+        """The candidates, the basin of each, and the `maxima`."""
         basins, leaders, distinct, summits = self._hills
         tops = np.flatnonzero(leaders == np.arange(len(leaders)))
         at = tuple(basins.peaks[tops].T)
@@ -148,8 +148,9 @@ class Lag:
         z, sd = self._z(at, np.minimum(lag, round_height + 3 * self.means.sd[at]))
         good = z > c.LEAST_SNR
         unit = abs(self.picture.unit)
+        positions, raised = np.transpose(self.bins.pixels(at)), lag > ROUNDING
         found = Candidates(
-            np.transpose(self.bins.pixels(at))[good],
+            positions[good],
             height[good] * unit,
             z[good],
             self.picture.intensity(self.background[at][good]),
@@ -157,7 +158,7 @@ class Lag:
             roundness[good],
             np.zeros(good.sum(), bool),
         )
-        return found, tops[good], height[lag > ROUNDING] * unit
+        return found, tops[good], (positions[raised], height[raised] * unit)
 
     @property
     def candidates(self) -> Candidates:
@@ -187,8 +188,8 @@ class Lag:
         return Territories(bins, shares.take(near), labels, heights[1:])
 
     @property
-    def heights(self) -> Array:
-        """The heights of all the lag's maxima, however faint."""
+    def maxima(self) -> tuple[Array, Array]:
+        """The positions and heights of all the lag's maxima, however faint."""
         return self._tested[2]
 
     def bands_at(self, positions: Array) -> tuple[Array, Array]:

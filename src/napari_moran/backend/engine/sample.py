@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from napari_moran.backend.compiled import each_at_once
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.engine.candidates import Candidates
 from napari_moran.backend.engine.dirt import own_grain, without_aggregates
-from napari_moran.backend.engine.level import SNRS, choose_level, least_snr, strict_snr
+from napari_moran.backend.engine.lag import Lag
+from napari_moran.backend.engine.level import SNRS, Grain, choose_level, least_snr, strict_snr
 from napari_moran.backend.engine.mottle import Mottle, mottle_reach
+from napari_moran.backend.engine.occupancy import on_specimen
 from napari_moran.backend.engine.texture import (
     Texture,
     beside_objects,
@@ -47,8 +50,8 @@ class Sample:
         return level, self._least_snr(level) if least is None else least
 
     def _level(self) -> float:
-        settings, grains = self._settings, self._grains
         sure = [each.chosen(each.snr >= self._strict) for each in self._found]
+        settings, grains = self._settings, self._off_glass(sure) if self._segments else self._grains
         pairs = list(zip(self._views, sure, strict=True))
         heights = [view.own_heights(settings, each) for view, each in pairs]
         breadths = np.concatenate([view.breadths(settings, each) for view, each in pairs])
@@ -62,6 +65,14 @@ class Sample:
         # Where nothing is sure the least SNR may yet fall, and must not let the texture in.
         noises = _pooled(self._found, "noise")
         return level or reach * float(np.median(noises) if noises.size else 0)
+
+    def _off_glass(self, sure: Sequence[Candidates]) -> list[Grain]:
+        """Leave out the noise of empty places, whose maxima would draw the level down to them."""
+        lags = [cast(Lag, view.seen(self._settings)) for view in self._views]
+        places, shapes = [lag.maxima[0] for lag in lags], [lag.picture.values.shape for lag in lags]
+        kept = on_specimen(places, [each.positions for each in sure], shapes, lags[0].sigma)
+        pairs = zip(self._grains, kept, strict=True)
+        return [grain._replace(heights=grain.heights[own]) for grain, own in pairs]
 
     def _least_snr(self, level: float) -> float:
         snrs, heights = _pooled(self._found, "snr"), _pooled(self._found, "height")

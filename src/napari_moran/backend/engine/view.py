@@ -119,7 +119,7 @@ class View:
                 return seen.grain(self._inside)
             texture = texture_up_to(seen.picture, seen.sigma, self._texture)
             windows = seen.picture.windows(seen.sigma, self._inside)
-            return Grain(seen.heights, windows, texture, seen.means.haze_reach)
+            return Grain(seen.maxima[1], windows, texture, seen.means.haze_reach)
 
         key = seen.sigma, isinstance(seen, Lag) and seen.share, self._cells_key
         return self._stages.reuse("grain", key, found)
