@@ -88,13 +88,14 @@ def test_a_strip_of_small_touching_nuclei_is_no_fibre(rows):
     assert found.labels.astype(bool).sum() > 1.5 * (nm.segment(image, fibres=1).labels > 0).sum()
 
 
-@pytest.mark.parametrize("width", [320, 1200])
-def test_empty_glass_beside_a_tissue_does_not_make_fibres_of_it(draw_spots, width):
+@pytest.mark.parametrize(("width", "blanks"), [(320, 0), (1200, 0), (320, 3)])
+def test_empty_glass_does_not_make_fibres_of_a_tissue(draw_spots, width, blanks):
     rng = np.random.default_rng(0)
     places = np.argwhere(np.ones((40, 40))) * 8.0 + rng.uniform(2.5, 5.5, (1600, 2))
     light = np.zeros((SHAPE[0], width))
     light[:, : SHAPE[1]] = draw_spots(SHAPE, places, 100, 2.4)
-    found = nm.segment(rng.poisson(10 + light))
+    images = [rng.poisson(10 + light), *rng.poisson(10, (blanks, *SHAPE))]
+    found = nm.segment(images[0], settings=nm.calibrate(images))
     assert found.settings.fibres == 0
     assert len(found.table) == pytest.approx(len(places), rel=0.1)
 

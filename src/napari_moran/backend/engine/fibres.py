@@ -46,17 +46,19 @@ class Fibres:
         return self._under_lines(self._raised, c.LONG_LINE)
 
     @property
-    def covered(self) -> float:
-        """The share of their surroundings that long lines would cover, were all of one height.
+    def energies(self) -> tuple[float, float]:
+        """The sums of squares of the long lines' mean over their surroundings, and of themselves.
 
-        Empty glass beside a tissue is no part of that, and must not make it look sparse.
+        Were all of one height, the ratio is the share of those that they cover. Empty glass
+        adds to neither, and so does not make a tissue look sparse.
         """
         light, side = self.long, 2 * _AROUND * self._reach(c.LONG_LINE) + 1
         box = partial(cv2.blur, ksize=(side, side), borderType=MIRROR)
         around = mean_of_existing(partial(per_plane, box), light, self._exists)
         if self._exists is not None:
             light, around = light[self._exists], around[self._exists]
-        return float(np.square(around).sum() / np.square(light).sum()) if light.any() else 0.0
+        unit = self.means.picture.unit**2
+        return float(np.square(around).sum()) * unit, float(np.square(light).sum()) * unit
 
     @property
     def _step(self) -> int:
@@ -88,7 +90,8 @@ def fibre_share(frames: Sequence[Fibres]) -> float:
     """
     share = np.interp(frames[0].means.order, c.PUNCTA_ORDER, (1, 0))
     if share:
-        share *= np.interp(np.mean([each.covered for each in frames]), c.PACKED, (1, 0))
+        around, own = np.sum([each.energies for each in frames], axis=0)
+        share *= np.interp(around / (own or 1), c.PACKED, (1, 0))
     if not share:
         return 0.0
     tops = [each.means.roundness.tops(each.means.sd) for each in frames]
