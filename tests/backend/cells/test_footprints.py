@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from scipy import ndimage as ndi
@@ -102,6 +103,20 @@ def test_a_burnt_in_label_is_no_cell():
     pixels[330:375, 270:370] = 3000
     assert outline(pixels).any()
     assert not nm.detect_clusters(pixels).cells.any()
+
+
+@pytest.mark.parametrize("mark", ["lettering", "fibre"])
+def test_lettering_or_a_fibre_does_not_cost_a_few_spots_their_count(mark):
+    places = np.mgrid[140:380:80, 40:380:80].reshape(2, -1).T
+    light = 50 + sum(100 * np.exp(-((Y - y) ** 2 + (X - x) ** 2) / 4.5) for y, x in places)
+    if mark == "fibre":
+        light += 100 * np.exp(-((Y - 60) ** 2) / 200) * (abs(X - 190) < 80)
+    pixels = photons(light)
+    if mark == "lettering":
+        text = cv2.putText(np.zeros(X.shape, np.uint8), "Control 24 h", (8, 30), 0, 0.8, 1)
+        pixels[text > 0] = pixels.max()
+    assert outline(pixels).any()
+    assert (nm.detect_clusters(pixels).table.y > 100).sum() == len(places)
 
 
 def test_cleared_islands_are_cells_but_a_padded_picture_is_none():

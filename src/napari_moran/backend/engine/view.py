@@ -158,12 +158,16 @@ class View:
             return every, np.arange(len(every))
         return every, np.flatnonzero(self._cells[tuple(every.positions.T)] > 0)
 
+    def on_lettering(self, settings: Finder, found: Candidates) -> Array:
+        """Tell which candidates lie on burnt-in lettering."""
+        return self.picture.drawn_at(tuple(found.positions.T), 2 * self.seen(settings).sigma)
+
     def own_heights(self, settings: Finder, found: Candidates) -> Array:
         """Return candidates' heights, with 0 on lettering and, to detection, on a fibre's bends.
 
         Where most are such, the picture is a drawing, or the objects are oblong.
         """
-        drawn = self.picture.drawn_at(tuple(found.positions.T), 2 * self.seen(settings).sigma)
+        drawn = self.on_lettering(settings, found)
         own = ~drawn | (2 * drawn.sum() >= len(drawn))
         if not self._segments:
             bent = own & (found.roundness < LEAST_ROUND)

@@ -27,6 +27,8 @@ _SPOTS_A_CELL = 30
 # Spots of a fifth of the height of a cell's bright ones are this many times denser in it than on
 # the coverslip, if that has more than a few. Real cells had 3.3 or more, and tissue 1.7 or less.
 _LIKE_THE_CELLS, _DENSER, _FEW_SPOTS = 0.2, 2.3, 20
+# Real cells covered at least this share of their field.
+_USUAL_COVER = 0.1
 # So few spots in all of a frame's cells are no population.
 _STRAYS = 4
 # Outlines may miss this share of the cells' spots, as in a neighbour that the border cuts off.
@@ -94,7 +96,8 @@ def hold_the_spots(
             spots[0] += np.count_nonzero(~inside)
         pixels += labels.size - covered, covered
         outlined += 1
-    few = spots[0] < _FEW_SPOTS * outlined
+    # A fibre or a seam gives a small outline, which must not cost even a few spots.
+    few = spots[0] < _FEW_SPOTS * outlined * min(pixels[1] / (_USUAL_COVER * pixels.sum() or 1), 1)
     denser = spots[1] * pixels[0] > _DENSER * spots[0] * pixels[1]
     return bool(few or denser) and not _miss_cells(*np.hstack(glows))
 
