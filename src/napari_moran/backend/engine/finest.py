@@ -30,9 +30,7 @@ def finest_texture(picture: Picture, wider: float = 1, *, glow: bool) -> Texture
     sigma, pixels = wider * c.USUAL_SIGMA, round(_SAMPLE * wider**2)
     overall = _in_tiles(picture, sigma, 2 * pixels)
     soma = _on_glow(picture, sigma, pixels) if glow and picture.values.size > pixels else None
-    if soma and soma.strength > overall.strength:
-        return replace(soma, brightest=pixels / picture.values.size)
-    return overall
+    return soma if soma and soma.strength > overall.strength else overall
 
 
 def texture_up_to(picture: Picture, sigma: float, finest: Texture) -> Texture:
@@ -79,14 +77,18 @@ def _on_glow(picture: Picture, sigma: float, pixels: int) -> Texture | None:
     bins, glow = _glow(picture)
     *_, y, x = np.unravel_index(glow.argmax(), glow.shape)
     brightest = _BIN * int(y), _BIN * int(x)
-    if not Spots(_around(picture, brightest, pixels), sigma).texture(None).excess:
+    around = _around(picture, brightest, pixels)
+    if not Spots(around, sigma).texture(None).excess:
         return None  # which spares filtering the rest
+    # A place that hardly glows is no soma, and stands for the whole picture.
+    soma = glow.max() - picture.dark > c.LEAST_SNR * around.noise.mean()
+    share = pixels / picture.values.size if soma else 1.0
     if picture.values.size > _SEARCHED:
         picture = _around(picture, brightest, _SEARCHED)
         bins, glow = _glow(picture)
     inside = bins.spread(glow) >= of_rank(glow.ravel(), pixels // _BIN**2)
     texture = _measured(picture, sigma, inside)
-    return replace(texture, trust=float(np.interp(texture.excess, c.SOMA, (1, 0))))
+    return replace(texture, trust=float(np.interp(texture.excess, c.SOMA, (1, 0))), brightest=share)
 
 
 def _glow(picture: Picture) -> tuple[Bins, Array]:

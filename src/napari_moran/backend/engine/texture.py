@@ -49,7 +49,7 @@ class Texture:
     @property
     def strength(self) -> float:
         """The texture's SD beyond the pixels' noise, in SDs of that noise."""
-        return self.excess * self._share
+        return self.excess * self.share
 
     @unlocked_property
     def excess(self) -> float:
@@ -59,21 +59,12 @@ class Texture:
         return math.sqrt(max((self.quartiles[1] / _WHITE_QUARTILE) ** 2 - 1, 0))
 
     @property
-    def one_sided(self) -> float:
-        """How many times higher the maxima are than the minima are deep.
-
-        Noise would even the two out, so it is taken off both.
-        """
-        high, deep = np.square(self.quartiles) / _WHITE_QUARTILE**2
-        return math.sqrt(max(1 + (high - deep) / (self.excess**2 + _SLIGHT**2), 0))
-
-    @property
     def gain(self) -> float:
         """How many times noisier a wide filter is than single pixels suggest.
 
         It is at most twice; stronger textures are kept out by their `reach`.
         """
-        return math.hypot(1, min(_WIDER * self.excess, math.sqrt(3)) * self._share)
+        return math.hypot(1, min(_WIDER * self.excess, math.sqrt(3)) * self.share)
 
     def reach(self, rare: float) -> float:
         """Return how high the texture's maxima may be, in SDs of the pixels' noise.
@@ -95,7 +86,7 @@ class Texture:
         return _mean_of_ranks(self.maxima, ranks), _mean_of_ranks(self.minima, ranks)
 
     @unlocked_property
-    def _share(self) -> float:
+    def share(self) -> float:
         """How much of the `excess` is texture.
 
         Texture has minima as deep as its maxima are high. The gaps in a crowd are far shallower
@@ -103,17 +94,28 @@ class Texture:
         Packed objects with flat tops have deeper gaps than maxima, and fewer; a nucleus with
         dark nucleoli has deeper ones too, but more.
         """
-        if not self.excess:
-            return 0.0
-        rank, (high, deep) = len(self.minima) // 4, self.quartiles
+        if not (rank := len(self.minima) // 4):
+            return 1.0
+        high, deep = self.quartiles
         highest = _mean_of_ranks(self.maxima, slice(rank // 16, rank * 3 // 16 + 1))
         tops, gaps = len(self.maxima) or 1, len(self.minima)
         alike = max(c.ALIKE * high / (highest or 1), 1)
         packed = max((gaps - 2 * math.sqrt(gaps)) / tops, 1)
-        crowded = self.one_sided * packed * (alike if rank >= 2 * c.OUTLIERS else 1)
+        crowded = self._one_sided * packed * (alike if rank >= 2 * c.OUTLIERS else 1)
         lopsided = deep / (high or deep) * tops / gaps * (1 - c.BY_CHANCE / math.sqrt(tops))
         share = self.trust * float(np.interp(crowded, c.CROWDED, (1, 0)))
         return share * float(np.interp(lopsided, c.LOPSIDED, (1, 0)))
+
+    @property
+    def _one_sided(self) -> float:
+        """How many times higher the maxima are than the minima are deep.
+
+        Noise evens the two out, so it is taken off both. A noisy crowd swallows the noise's
+        maxima; where those outnumber the minima, a few grey levels have overstated the noise.
+        """
+        high, deep = np.divide(self.quartiles, _WHITE_QUARTILE)
+        beyond = math.sqrt(1 + max(high**2 - deep**2, 0) / (self.excess**2 + _SLIGHT**2))
+        return float(max(high / deep, beyond / max(len(self.maxima) / len(self.minima), 1)))
 
 
 def shared_reach(
@@ -142,7 +144,7 @@ def beside_objects(finest: Texture, extrema: Callable[[int], Array]) -> Texture:
     """
     if not 0 < finest.strength <= finest.excess < c.TISSUE_STRENGTH:
         return finest
-    crowd = np.interp(Texture(extrema(1), extrema(-1)).one_sided, c.CROWDED, (0, 1))
+    crowd = 1 - Texture(extrema(1), extrema(-1)).share
     swamped = min(c.TISSUE_STRENGTH - finest.excess, 1)
     return replace(finest, trust=float(finest.trust * (1 - crowd * swamped)))
 
