@@ -14,7 +14,7 @@ from napari_moran.backend.image import Array
 # The upper quartile of the matched filter's minima in white noise is 1.55 of its SDs, and a
 # small picture's comes out up to so high.
 _WHITE_QUARTILE = 1.64
-# So white noise may have this excess over its true quartile.
+# So an excess may be too low by this share of the minima's depth.
 _SLIGHT = 0.35
 # In a Gaussian texture, one maximum in 32 is at least this many times that quartile.
 _GAUSSIAN_SPREAD = 1.55
@@ -114,7 +114,7 @@ class Texture:
         maxima; where those outnumber the minima, a few grey levels have overstated the noise.
         """
         high, deep = np.divide(self.quartiles, _WHITE_QUARTILE)
-        beyond = math.sqrt(1 + max(high**2 - deep**2, 0) / (self.excess**2 + _SLIGHT**2))
+        beyond = math.sqrt(1 + max(high**2 - deep**2, 0) / (self.excess**2 + (_SLIGHT * deep) ** 2))
         return float(max(high / deep, beyond / max(len(self.maxima) / len(self.minima), 1)))
 
 
