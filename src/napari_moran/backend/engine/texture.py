@@ -94,9 +94,9 @@ class Texture:
         Packed objects with flat tops have deeper gaps than maxima, and fewer; a nucleus with
         dark nucleoli has deeper ones too, but more.
         """
-        if not (rank := len(self.minima) // 4):
+        rank, (high, deep) = len(self.minima) // 4, self.quartiles
+        if not (rank and deep):
             return 1.0
-        high, deep = self.quartiles
         highest = _mean_of_ranks(self.maxima, slice(rank // 16, rank * 3 // 16 + 1))
         tops, gaps = len(self.maxima) or 1, len(self.minima)
         alike = max(c.ALIKE * high / (highest or 1), 1)
