@@ -16,7 +16,7 @@ from napari_moran.backend.engine.background import coarse_step, coarsened
 from napari_moran.backend.engine.means import Means
 from napari_moran.backend.engine.texture import without_outliers
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import MIRROR, enlarge, mean_of_existing, per_plane
+from napari_moran.backend.processing.filters import box_mean, enlarge, per_plane
 
 _ANGLES = np.arange(8) * np.pi / 8
 # A line's surroundings are so many times as wide as it is long.
@@ -53,8 +53,7 @@ class Fibres:
         adds to neither, and so does not make a tissue look sparse.
         """
         light, side = self.long, 2 * _AROUND * self._reach(c.LONG_LINE) + 1
-        box = partial(cv2.blur, ksize=(side, side), borderType=MIRROR)
-        around = mean_of_existing(partial(per_plane, box), light, self._exists)
+        around = box_mean(light, side, self._exists)
         if self._exists is not None:
             light, around = light[self._exists], around[self._exists]
         unit = self.means.picture.unit**2

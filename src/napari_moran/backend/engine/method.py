@@ -108,8 +108,7 @@ def candidates(
 
 def own_heights(frame: Frame, settings: Finder, stages: Stages, found: Candidates) -> Array:
     """Return the heights of some candidates, with 0 for those on any lettering or on fibres."""
-    view = View(frame, settings, stages)
-    return np.asarray(view.own_heights(settings, found) * ~view.on_lettering(settings, found))
+    return View(frame, settings, stages).own_heights(settings, found, drawings=False)
 
 
 def find(

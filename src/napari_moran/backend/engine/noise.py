@@ -11,7 +11,7 @@ import numpy as np
 from napari_moran.backend.compiled import each_at_once
 from napari_moran.backend.engine import constants as c
 from napari_moran.backend.image import Array
-from napari_moran.backend.processing.filters import MIRROR, mean_of_existing
+from napari_moran.backend.processing.filters import MIRROR, box_mean
 from napari_moran.backend.source.frame import as_rows, as_volume
 
 # What float32 rounding makes of values from 0 to 1.
@@ -58,7 +58,7 @@ class Roughness:
             box, inner = np.s_[z, first : top + rows + _MARGIN], np.s_[top - first :]
             exists = None if known is None else as_volume(known)[box]
             rough = cv2.sepFilter2D(volume[box], -1, *_TAPS, borderType=MIRROR)
-            mean = mean_of_existing(_in_squares, np.abs(rough, out=rough), exists)
+            mean = box_mean(np.abs(rough, out=rough), c.NOISE_WINDOW, exists)
             rough, mean = rough[inner][:rows], mean[inner][:rows]
             as_volume(noise)[z, top : top + rows] = mean
             high, own = rough > np.multiply(mean, 2 * c.SPIKE, out=mean), rough
@@ -87,10 +87,6 @@ def _sum_and_step(rough: Array, every: int) -> tuple[float, float]:
     sample = np.ascontiguousarray(rough[::every]).reshape(1, -1)
     step = cv2.minMaxLoc(sample, (sample > ROUNDING / 5).view(np.uint8))[0]
     return cv2.sumElems(rough.reshape(1, -1))[0], step or math.inf
-
-
-def _in_squares(values: Array) -> Array:
-    return cv2.blur(values, (c.NOISE_WINDOW,) * 2, borderType=MIRROR)
 
 
 def least_skew(values: Array, known: Array | None) -> float:

@@ -142,7 +142,7 @@ def beside_objects(finest: Texture, extrema: Callable[[int], Array]) -> Texture:
     Noise hides from so fine a filter how one-sided a crowd is, but not from one of the objects'
     own size, whose maxima `extrema` gives for 1, and minima for -1.
     """
-    if not 0 < finest.strength <= finest.excess < c.TISSUE_STRENGTH:
+    if not finest.strength or finest.excess >= c.TISSUE_STRENGTH:
         return finest
     crowd = 1 - Texture(extrema(1), extrema(-1)).share
     swamped = min(c.TISSUE_STRENGTH - finest.excess, 1)

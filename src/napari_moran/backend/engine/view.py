@@ -158,21 +158,18 @@ class View:
             return every, np.arange(len(every))
         return every, np.flatnonzero(self._cells[tuple(every.positions.T)] > 0)
 
-    def on_lettering(self, settings: Finder, found: Candidates) -> Array:
-        """Tell which candidates lie on burnt-in lettering."""
-        return self.picture.drawn_at(tuple(found.positions.T), 2 * self.seen(settings).sigma)
-
-    def own_heights(self, settings: Finder, found: Candidates) -> Array:
+    def own_heights(self, settings: Finder, found: Candidates, *, drawings: bool = True) -> Array:
         """Return candidates' heights, with 0 on lettering and, to detection, on a fibre's bends.
 
-        Where most are such, the picture is a drawing, or the objects are oblong.
+        Where most are such, the objects are oblong, or the picture is one of the `drawings` that
+        may be counted.
         """
-        drawn = self.on_lettering(settings, found)
+        drawn = self.picture.drawn_at(tuple(found.positions.T), 2 * self.seen(settings).sigma)
         own = ~drawn | (2 * drawn.sum() >= len(drawn))
         if not self._segments:
             bent = own & (found.roundness < LEAST_ROUND)
             own &= ~bent | (2 * bent.sum() >= own.sum())
-        return np.asarray(found.height * own)
+        return np.asarray(found.height * (own if drawings else own & ~drawn))
 
     def breadths(self, settings: Finder, found: Candidates) -> Array:
         """Return how many times more a wide filter sees of some candidates than a narrow one."""

@@ -44,6 +44,12 @@ def smoothed(values: Array, sigmas: Sequence[float], exists: Array | None = None
     return mean_of_existing(lambda plane: blur(plane, sigmas, MIRROR), values, exists)
 
 
+def box_mean(values: Array, side: int, exists: Array | None) -> Array:
+    """Return the mean of the pixels that exist in a square of each plane, mirrored at its rim."""
+    box = partial(cv2.blur, ksize=(side, side), borderType=MIRROR)
+    return mean_of_existing(partial(per_plane, box), values, exists)
+
+
 def smoothed_at(values: Array, sigma: float, exists: Array | None, y: Array, x: Array) -> Array:
     """Return what `smoothed` gives at a few pixels of a plane."""
     taps = gaussian_taps(sigma)
