@@ -38,7 +38,7 @@ def test_noise_does_not_make_a_texture_of_a_crowd(draw_spots, find, seed):
     places = np.argwhere(np.ones((35, 35))) * 9.0 + rng.uniform(4, 8, (35**2, 2))
     heights = 18 * rng.lognormal(0, 0.3, len(places))
     found = find(rng.normal(100 + draw_spots((SIZE, SIZE), places, heights), 10))
-    assert 0.55 < len(found.table) / len(places) < 1  # a third are too faint for any test
+    assert 0.55 < len(found.table) / len(places) < 1  # about a third are lost in the noise
 
 
 @pytest.mark.parametrize("count", [2000, 50_000])
